@@ -1,0 +1,1 @@
+//! The CUDA driver API and NVRTC on the CPU.

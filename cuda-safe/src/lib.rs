@@ -1,0 +1,1 @@
+//! Safe CUDA: contexts, memory, streams and kernels compiled at run time.

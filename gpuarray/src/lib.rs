@@ -1,0 +1,1 @@
+//! Strided GPU arrays whose expressions fuse into tuned kernels.
