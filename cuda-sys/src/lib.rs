@@ -1,1 +1,40 @@
-//! The CUDA driver API and NVRTC, loaded at run time.
+//! The whole CUDA driver API and NVRTC under their C names, loaded at run time.
+//!
+//! Building needs no toolkit, and one binary runs on CUDA 12 and 13. A missing library or symbol is an error value,
+//! never a panic.
+//!
+//! ```
+//! use cuda_sys::*;
+//!
+//! let mut count = 0;
+//! // SAFETY: the pointer is to a live local.
+//! let status = unsafe { if cuInit(0) == CUDA_SUCCESS { cuDeviceGetCount(&mut count) } else { CUDA_ERROR_NO_DEVICE } };
+//! println!("{count} GPUs ({:?})\n{}", status.name(), driver_report());
+//! ```
+//!
+//! # From C to Rust
+//!
+//! - A name calls what it calls in CUDA 13's headers: [`cuMemAlloc`] is [`cuMemAlloc_v2`]. Where that symbol is newer
+//!   than some CUDA 12 drivers, the older one is here too: [`cuCtxCreate_v2`], or [`cuEventElapsedTime_v1`] for a symbol
+//!   with no suffix. [`required_version`] tells which driver a function needs.
+//! - A function that the driver lacks returns [`CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER`]. With no driver every function
+//!   returns [`CUDA_ERROR_NO_DEVICE`], and [`load`] says why. NVRTC's return [`NVRTC_ERROR_INTERNAL_ERROR`] in both cases.
+//! - Enums are integer newtypes, so a value from a newer driver is no undefined behaviour. Their constants work in
+//!   patterns. Flags that C passes as integers are plain integer constants.
+//! - Every struct's `Default` is all zeros. Anonymous members are named `__bindgen_anon_1` and so on.
+//!
+//! # Tables
+//!
+//! The free functions call the installed libraries. An [`Api`] or [`Nvrtc`] has the same functions as methods and can
+//! be made from any name-to-pointer function, so several providers can live in one process.
+
+mod constants;
+mod generated;
+mod loader;
+mod table;
+
+pub use constants::*;
+pub use generated::{driver::*, nvrtc::*, types::*};
+pub use loader::{Attempt, Library, LoadError, Outcome, Report};
+pub use loader::{driver_report, include_dirs, load, load_library, load_nvrtc, nvrtc_report, toolkit_file};
+pub use table::{Api, Nvrtc, Symbol, required_version};

@@ -1,0 +1,1 @@
+/* Included by cudaEGL.h; egl.h beside it has all that is needed. */
