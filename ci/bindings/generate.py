@@ -56,7 +56,7 @@ def bindgen(headers: Path, *options: str) -> str:
         "--with-derive-default",
         "--no-prepend-enum-name",
         "--default-enum-style=newtype_global",
-        "--allowlist-item=(cu|CU|nvrtc|NVRTC|cl_|RESOURCE_ABI|MAX_PLANES|GL|EGL|Vdp|HGPUNV).*",
+        "--allowlist-item=(cu|CU|nvrtc|NVRTC|cl_|MAX_PLANES|GL|EGL|Vdp|HGPUNV).*",
         # bindgen takes `~0u` for a signed -1; constants.rs has this one.
         "--blocklist-item=CU_DEV_SM_RESOURCE_GROUP_LOCALITY_DOMAIN_ID_ANY",
         *options,

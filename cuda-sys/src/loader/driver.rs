@@ -2,7 +2,7 @@
 
 use super::Search;
 use super::library::Library;
-use super::places::Host;
+use super::places::Candidate;
 use super::report::{Dotted, LoadError, Outcome, Report};
 use crate::{Api, CUDA_ERROR_STUB_LIBRARY, CUDA_SUCCESS, CUresult};
 use std::ffi::c_int;
@@ -10,9 +10,9 @@ use std::ffi::c_int;
 const REMEDY: &str = "Install NVIDIA's driver (525 or newer), or set CUDA_DRIVER_LIBRARY to its path.";
 const OLDEST_VERSION: u32 = 12_000;
 
-pub(super) fn search(host: &Host) -> Search<Api> {
+pub(super) fn search(candidates: Vec<Candidate>) -> Search<Api> {
     let mut report = Report::new("CUDA driver", REMEDY);
-    for candidate in host.driver_candidates() {
+    for candidate in candidates {
         let Some(library) = Library::open(&candidate, &mut report) else { continue };
         let file = library.file(c"cuDriverGetVersion");
         match examine(&library) {
@@ -22,11 +22,9 @@ pub(super) fn search(host: &Host) -> Search<Api> {
                 return (Ok(unsafe { Api::from_resolver(move |name| library.address(name)) }), report);
             }
             Err(outcome) => {
-                if outcome == Outcome::Stub {
-                    // Other CUDA libraries open the driver by name, and would be handed the stub.
-                    // SAFETY: `examine` keeps no address.
-                    unsafe { library.unload() };
-                }
+                // Other CUDA libraries open the driver by name, and would be handed this one.
+                // SAFETY: `examine` keeps no address.
+                unsafe { library.unload() };
                 report.note(file, outcome);
             }
         }

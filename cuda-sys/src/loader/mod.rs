@@ -5,6 +5,8 @@ mod library;
 mod nvrtc;
 mod places;
 mod report;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 
 pub use library::Library;
 pub use report::{Attempt, LoadError, Outcome, Report};
@@ -19,12 +21,15 @@ type Search<T> = (Result<T, LoadError>, Report);
 
 fn driver_search() -> &'static Search<Api> {
     static SEARCH: OnceLock<Search<Api>> = OnceLock::new();
-    SEARCH.get_or_init(|| driver::search(&Host::current()))
+    SEARCH.get_or_init(|| driver::search(Host::current().driver_candidates()))
 }
 
 fn nvrtc_search() -> &'static Search<Nvrtc> {
     static SEARCH: OnceLock<Search<Nvrtc>> = OnceLock::new();
-    SEARCH.get_or_init(|| nvrtc::search(&Host::current(), driver_report().version()))
+    SEARCH.get_or_init(|| {
+        let driver = driver_report().version();
+        nvrtc::search(Host::current().nvrtc_candidates(driver), driver)
+    })
 }
 
 /// The installed driver, which is the table that the free functions call. It does not call `cuInit`.

@@ -2,7 +2,7 @@
 
 use super::Search;
 use super::library::Library;
-use super::places::{Host, files_in};
+use super::places::{Candidate, files_in};
 use super::report::{Dotted, LoadError, Outcome, Report};
 use crate::{NVRTC_SUCCESS, Nvrtc};
 use std::path::{Path, PathBuf};
@@ -17,10 +17,10 @@ struct Found {
     version: u32,
 }
 
-pub(super) fn search(host: &Host, driver_version: Option<u32>) -> Search<Nvrtc> {
+pub(super) fn search(candidates: Vec<Candidate>, driver_version: Option<u32>) -> Search<Nvrtc> {
     let mut report = Report::new("NVRTC", REMEDY);
     let mut chosen = None;
-    for candidate in host.nvrtc_candidates(driver_version) {
+    for candidate in candidates {
         let Some(library) = Library::open(&candidate, &mut report) else { continue };
         let file = library.file(c"nvrtcVersion");
         // SAFETY: the library is NVRTC, and stays loaded.

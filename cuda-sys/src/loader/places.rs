@@ -56,7 +56,11 @@ impl Host {
             let paths = places().into_iter().flat_map(|dir| names.iter().map(move |name| dir.join(name)));
             return distinct(paths).into_iter().map(Candidate::from).collect();
         };
-        let paths = if chosen.is_dir() { names.iter().map(|name| chosen.join(name)).collect() } else { vec![chosen] };
+        let mut paths =
+            if chosen.is_dir() { names.iter().map(|name| chosen.join(name)).collect() } else { vec![chosen] };
+        if paths.iter().any(|path| path.exists()) {
+            paths.retain(|path| path.exists());
+        }
         paths.into_iter().map(|path| Candidate { path, named_by: Some(variable) }).collect()
     }
 

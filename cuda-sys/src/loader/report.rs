@@ -43,7 +43,10 @@ impl Report {
     }
 
     pub(super) fn note(&mut self, path: PathBuf, outcome: Outcome) {
-        self.attempts.push(Attempt { path, outcome });
+        // The system loader's choice comes up again among the folders.
+        if !self.attempts.iter().any(|attempt| attempt.path == path) {
+            self.attempts.push(Attempt { path, outcome });
+        }
     }
 
     pub(super) fn accept(&mut self, path: PathBuf, version: Option<u32>) {
