@@ -1,1 +1,77 @@
 //! Safe CUDA: contexts, memory, streams and kernels compiled at run time.
+//!
+//! ```
+//! use cuda_safe::{In, Launch, Out, SourceModule};
+//!
+//! let module = SourceModule::new(
+//!     "__global__ void square(float *out, const float *in, int n) {
+//!          int i = blockIdx.x * blockDim.x + threadIdx.x;
+//!          if (i < n) out[i] = in[i] * in[i];
+//!      }",
+//! )?;
+//! let mut out = [0.0f32; 3];
+//! // SAFETY: the kernel touches 3 elements of each array and writes only `out`.
+//! unsafe { module.kernel("square")?.launch(&Launch::for_elements(3), (Out(&mut out), In(&[1.0f32, 2.0, 3.0]), 3)) }?;
+//! assert_eq!(out, [1.0, 4.0, 9.0]);
+//! # Ok::<(), cuda_safe::Error>(())
+//! ```
+//!
+//! # The contract
+//!
+//! - **Things are made in the current context, and remember it.** That is the top of this thread's stack of
+//!   [contexts](Context::push) and [streams](Stream::push), or else the primary context of [`Device::auto`]. Work runs in
+//!   its operands' context, on the topmost stream pushed for it. Mixing contexts is an error.
+//! - **Everything is `Send + Sync`, and may be dropped in any order,** also while the device still uses it. No call
+//!   changes which context is current in the driver, except a push.
+//! - **[Streams](Stream) order themselves.** Work waits for the work that it conflicts with, and for nothing else.
+//! - **Only reads to the host wait.** A copy from or to a borrowed slice is done with the slice on return.
+//! - **Launching a [kernel](Kernel::launch) is `unsafe`, and checked anyway,** against its real parameter types.
+//! - **Every failure is an [`Error`].** After a fault in a kernel, every call in its context returns that first cause.
+//!
+//! # Environment
+//!
+//! | variable | effect |
+//! | --- | --- |
+//! | `CUDA_SAFE_DEVICE` | the default device: `gpu`, `gpu:N` or `cpu` |
+//! | `CUDA_SAFE_CHECK=1` | guard bands round allocations and a wait after each launch, to find a kernel's stray writes |
+//! | `CUDA_SAFE_CACHE_DIR` | the folder for compiled code, in place of `cuda-safe` in the user's cache folder |
+//! | `CUDA_SAFE_CACHE_MIB` | that folder's bound, 512 by default; 0 turns the disk cache off |
+
+mod compile;
+mod context;
+mod device;
+mod element;
+mod error;
+mod graph;
+mod green;
+mod growable;
+mod ipc;
+mod launch;
+mod linker;
+mod memory;
+mod module;
+mod order;
+mod process;
+mod profiling;
+pub mod raw;
+mod stream;
+mod texture;
+mod transfer;
+pub mod vector;
+
+pub use bytemuck;
+pub use cuda_sys as sys;
+
+pub use compile::{CompileStats, compile_stats};
+pub use context::{CacheConfig, Context, Limit, MemoryInfo, Pushed};
+pub use device::{Device, load_report};
+pub use element::{DevicePtr, Element};
+pub use error::{Error, Result};
+pub use graph::Graph;
+pub use launch::{ArgList, Args, Dim3, Extent, In, InOut, Launch, Null, Out, Uses, Value};
+pub use memory::{Advice, Location, ManagedBuffer, PinnedBuffer, ReadGuard, WriteGuard};
+pub use memory::{DeviceBuffer, DeviceSlice, DeviceSliceMut, PitchedBuffer, Placement, PoolStats};
+pub use module::{Global, Kernel, KernelAttributes, Module, SourceBuilder, SourceModule};
+pub use stream::{Completion, Download, Event, OnStream, Stream};
+#[allow(unused_imports, unreachable_pub)]
+pub use {green::*, growable::*, ipc::*, linker::*, profiling::*, texture::*};

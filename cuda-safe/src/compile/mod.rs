@@ -1,0 +1,47 @@
+//! From CUDA C to loadable code: NVRTC, the probe for parameter types, and the caches.
+
+mod cache;
+mod disk;
+mod includes;
+mod nvrtc;
+pub(crate) mod probe;
+pub(crate) mod scan;
+
+pub use cache::{CompileStats, compile_stats};
+pub(crate) use nvrtc::Compiler;
+
+/// Everything that a compilation depends on, apart from the compiler and files on disk.
+#[derive(Clone, Debug, Default, Hash)]
+pub(crate) struct Request {
+    pub(crate) source: String,
+    /// The file name in messages.
+    pub(crate) name: String,
+    /// With the architecture among them.
+    pub(crate) options: Vec<String>,
+    /// Names and contents.
+    pub(crate) headers: Vec<(String, String)>,
+    /// Names that must be instantiated and looked up.
+    pub(crate) required: Vec<String>,
+    /// Names to look up if that does not make the compilation fail.
+    pub(crate) wanted: Vec<String>,
+}
+
+/// A function or variable as the compiler sees it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Symbol {
+    /// As written in the request.
+    pub(crate) name: String,
+    /// As the module knows it.
+    pub(crate) lowered: String,
+    /// The probe's answer, which [`probe::parse`] reads. Empty if the probe could not be compiled.
+    pub(crate) signature: String,
+}
+
+/// The result of a compilation.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Image {
+    /// A cubin, or PTX with its closing NUL.
+    pub(crate) code: Vec<u8>,
+    pub(crate) log: String,
+    pub(crate) symbols: Vec<Symbol>,
+}

@@ -1,0 +1,150 @@
+//! Each thread's stack of contexts and streams.
+
+use crate::error::call;
+use crate::order::{LaneId, Target};
+use crate::{Context, Device, Error, Result, Stream, process};
+use std::cell::{Cell, RefCell};
+use std::marker::PhantomData;
+use std::ptr::null_mut;
+
+struct Entry {
+    id: u64,
+    context: Context,
+    stream: Option<Stream>,
+    /// The stream records a graph. It then takes all of this thread's work, whatever is pushed above it.
+    capturing: bool,
+}
+
+thread_local! {
+    static STACK: RefCell<Vec<Entry>> = const { RefCell::new(Vec::new()) };
+    static NEXT_ID: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Looks at the stack, which counts as empty once the exiting thread has destroyed it.
+#[inline]
+fn find<R>(look: impl FnOnce(&[Entry]) -> Option<R>) -> Option<R> {
+    STACK.try_with(|stack| look(&stack.borrow())).ok().flatten()
+}
+
+/// The entry whose stream takes this thread's work in `context`.
+#[inline]
+fn deciding<'s>(stack: &'s [Entry], context: &Context) -> Option<&'s Entry> {
+    let topmost = || stack.iter().rfind(|entry| entry.stream.is_some() && entry.context == *context);
+    stack.iter().find(|entry| entry.capturing).or_else(topmost)
+}
+
+/// Where this thread's work in `context` goes.
+#[inline]
+pub(crate) fn target(context: &Context) -> Result<Target> {
+    let found = find(|stack| {
+        let entry = deciding(stack, context)?;
+        Some((entry.context == *context, Target { lane: entry.stream.as_ref()?.lane(), capturing: entry.capturing }))
+    });
+    match found {
+        None => Ok(Target { lane: LaneId::DEFAULT, capturing: false }),
+        Some((true, target)) => Ok(target),
+        Some((false, _)) => Err(Error::capture(
+            "a graph records one context, and this work is in another: push that context before Graph::capture",
+        )),
+    }
+}
+
+pub(crate) fn is_capturing() -> bool {
+    find(|stack| stack.iter().find(|entry| entry.capturing).map(drop)).is_some()
+}
+
+/// Fails inside a capture, where `what` could not be replayed.
+pub(crate) fn refuse_in_capture(what: &str) -> Result<()> {
+    if is_capturing() {
+        return Err(Error::capture(format!("{what} cannot be recorded in a graph: do it outside Graph::capture")));
+    }
+    Ok(())
+}
+
+pub(crate) fn push(context: &Context, stream: Option<&Stream>, capturing: bool) -> Result<Pushed> {
+    context.usable()?;
+    STACK.try_with(|_| ()).map_err(|_| Error::unsupported("nothing can be pushed on a thread that is exiting"))?;
+    // SAFETY: the entry keeps the context alive until the guard has popped it.
+    unsafe { call!(context, cuCtxPushCurrent(context.as_raw())) }?;
+    let id = NEXT_ID.replace(NEXT_ID.get() + 1);
+    STACK.with_borrow_mut(|stack| {
+        stack.push(Entry { id, context: context.clone(), stream: stream.cloned(), capturing })
+    });
+    Ok(Pushed { id, context: context.clone(), _this_thread: PhantomData })
+}
+
+/// Keeps a context or stream on this thread's stack. Guards may drop in any order.
+///
+/// While it lives, its context is also current in the driver, so raw calls work under it. It cannot leave its thread:
+///
+/// ```compile_fail,E0277
+/// let pushed = cuda_safe::Context::current()?.push()?;
+/// std::thread::spawn(move || drop(pushed));
+/// # Ok::<(), cuda_safe::Error>(())
+/// ```
+#[must_use = "the push ends when the guard is dropped"]
+#[derive(Debug)]
+pub struct Pushed {
+    id: u64,
+    context: Context,
+    _this_thread: PhantomData<*const ()>,
+}
+
+impl Drop for Pushed {
+    fn drop(&mut self) {
+        let device = self.context.device();
+        let removed = STACK.try_with(|stack| {
+            let mut stack = stack.borrow_mut();
+            let index = stack.iter().rposition(|entry| entry.id == self.id)?;
+            let entry = stack.remove(index);
+            let above = stack[index..].iter().filter(|entry| entry.context.device().shares_driver_with(device));
+            Some((entry, above.map(|entry| entry.context.as_raw()).collect::<Vec<_>>()))
+        });
+        if process::is_forked() {
+            return;
+        }
+        // The driver's stack mirrors ours, so taking an entry from the middle means lifting those above it.
+        let above = removed.as_ref().ok().and_then(Option::as_ref).map_or(&[][..], |(_, above)| above);
+        // SAFETY: each pop undoes a push of ours, and the stack keeps the contexts pushed back alive.
+        unsafe {
+            (0..=above.len()).for_each(|_| _ = device.api().cuCtxPopCurrent(&mut null_mut()));
+            above.iter().for_each(|&raw| _ = device.api().cuCtxPushCurrent(raw));
+        }
+    }
+}
+
+impl Context {
+    /// The context in which constructors make things: the top of this thread's stack, else the primary context of
+    /// [`Device::auto`]. What another library made current in the driver does not count.
+    #[doc(alias = "get_current")]
+    pub fn current() -> Result<Self> {
+        process::usable()?;
+        match find(|stack| stack.last().map(|entry| entry.context.clone())) {
+            Some(context) => Ok(context),
+            None => Device::auto()?.default_context(),
+        }
+    }
+
+    /// Makes this the current context until the guard drops.
+    #[doc(alias = "cuCtxPushCurrent")]
+    pub fn push(&self) -> Result<Pushed> {
+        push(self, None, false)
+    }
+
+    /// Runs `work` with this context pushed.
+    pub fn with<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let _pushed = self.push()?;
+        work()
+    }
+
+    /// The stream that this thread's work in this context goes to: the topmost one pushed, else the default stream.
+    pub fn current_stream(&self) -> Result<Stream> {
+        target(self)?;
+        find(|stack| deciding(stack, self)?.stream.clone()).map_or_else(|| self.default_stream(), Ok)
+    }
+
+    /// Whether this thread's work in this context is being recorded by [`Graph::capture`](crate::Graph::capture).
+    pub fn is_capturing(&self) -> bool {
+        target(self).is_ok_and(|target| target.capturing)
+    }
+}

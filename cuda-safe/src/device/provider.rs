@@ -1,0 +1,146 @@
+//! The two providers of the driver API, and the choice between them. Nothing else knows that there are two.
+
+use super::{Device, DeviceInfo};
+use crate::compile::Compiler;
+use crate::error::{call, check};
+use crate::process::{self, lock};
+use crate::{Error, Result};
+use cuda_sys::{Api, CUresult};
+use std::sync::{Mutex, OnceLock};
+
+const CHOICE: &str = "CUDA_SAFE_DEVICE";
+
+/// An initialised driver with its compiler and devices.
+pub(crate) struct Provider {
+    api: &'static Api,
+    pub(crate) compiler: fn() -> Result<&'static Compiler>,
+    pub(crate) version: u32,
+    pub(super) is_cpu: bool,
+    pub(super) devices: Vec<OnceLock<DeviceInfo>>,
+}
+
+impl Provider {
+    fn start(api: &'static Api, compiler: fn() -> Result<&'static Compiler>, is_cpu: bool) -> Result<Self> {
+        process::watch_for_fork();
+        let mut provider = Self { api, compiler, version: 0, is_cpu, devices: Vec::new() };
+        let (mut version, mut count) = (0, 0);
+        // SAFETY: the pointers are to live locals.
+        unsafe {
+            call!(provider, cuInit(0))?;
+            call!(provider, cuDriverGetVersion(&mut version))?;
+            call!(provider, cuDeviceGetCount(&mut count))?;
+        }
+        provider.version = version.unsigned_abs();
+        provider.devices.resize_with(count.max(0) as usize, OnceLock::new);
+        Ok(provider)
+    }
+
+    pub(super) fn gpu() -> Result<&'static Self> {
+        static GPU: OnceLock<Provider> = OnceLock::new();
+        keep(&GPU, || {
+            let api = cuda_sys::load()?;
+            std::thread::scope(|scope| {
+                // Opening NVRTC takes 10 ms, which hides behind cuInit. If this fails, the first compile says so.
+                _ = std::thread::Builder::new().spawn_scoped(scope, Compiler::installed);
+                Self::start(api, Compiler::installed, false)
+            })
+        })
+    }
+
+    pub(super) fn cpu() -> Result<&'static Self> {
+        Err(Error::unsupported("the CPU device needs the `emu` feature of cuda-safe"))
+    }
+
+    pub(crate) fn api(&self) -> &'static Api {
+        self.api
+    }
+
+    pub(crate) fn check(&self, call: &'static str, code: CUresult) -> Result<()> {
+        check(call, code)
+    }
+}
+
+/// Fills `cell` on first use. A failure is not kept, so that the next call tries again.
+pub(crate) fn keep<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    process::usable()?;
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}
+
+static DEFAULT: Mutex<Option<Device>> = Mutex::new(None);
+
+impl Device {
+    /// The default device, whose primary context is used while nothing is pushed.
+    ///
+    /// It is the one that `CUDA_SAFE_DEVICE` names (`gpu`, `gpu:N` or `cpu`), else the one given to
+    /// [`set_default`](Self::set_default), else GPU 0. Only where no driver library exists at all is it the CPU, which
+    /// is then said once on stderr.
+    ///
+    /// # Errors
+    ///
+    /// The variable has another value, or the driver is broken or sees no such GPU.
+    #[doc(alias = "autoinit")]
+    pub fn auto() -> Result<Self> {
+        process::usable()?;
+        let mut default = lock(&DEFAULT);
+        if let Some(device) = &*default {
+            return Ok(device.clone());
+        }
+        let device = match requested() {
+            Some(name) => Self::named(&name)?,
+            None => Self::best()?,
+        };
+        Ok(default.insert(device).clone())
+    }
+
+    /// Makes this the default device of the process, unless `CUDA_SAFE_DEVICE` is set. What exists stays where it is.
+    pub fn set_default(&self) {
+        if requested().is_none() && !process::is_forked() {
+            *lock(&DEFAULT) = Some(self.clone());
+        }
+    }
+
+    fn named(name: &str) -> Result<Self> {
+        match (name, name.strip_prefix("gpu:").map(str::parse)) {
+            ("cpu", _) => Self::cpu(),
+            ("gpu", _) => Self::gpu(0),
+            (_, Some(Ok(ordinal))) => Self::gpu(ordinal),
+            _ => Err(Error::argument(format!("{CHOICE} is `{name}`, but must be `gpu`, `gpu:N` or `cpu`"))),
+        }
+    }
+
+    fn best() -> Result<Self> {
+        match cuda_sys::load() {
+            Err(missing) if missing.is_not_found() && cfg!(feature = "emu") => {
+                let device = Self::cpu().map_err(|error| Error::library(format!("{missing}\n{error}")))?;
+                let notice = format!("cuda-safe: no NVIDIA driver found, using the CPU ({CHOICE}=cpu hides this)\n");
+                _ = std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes());
+                Ok(device)
+            }
+            _ => Self::gpu(0),
+        }
+    }
+}
+
+fn requested() -> Option<String> {
+    std::env::var_os(CHOICE).filter(|name| !name.is_empty()).map(|name| name.to_string_lossy().into_owned())
+}
+
+/// Says which driver and NVRTC were loaded from where, why others were not, and which devices there are.
+///
+/// Meant for people: print it in a bug report.
+pub fn load_report() -> String {
+    let line = |device: Result<Device>| device.map_or_else(|error| error.to_string(), |device| device.to_string());
+    let mut lines = vec![cuda_sys::driver_report().to_string(), cuda_sys::nvrtc_report().to_string()];
+    lines.push(format!("Toolkit headers: {:?}", cuda_sys::include_dirs()));
+    match Device::count() {
+        Ok(count) => lines.extend((0..count).map(|ordinal| line(Device::gpu(ordinal)))),
+        Err(error) => lines.push(error.to_string()),
+    }
+    lines.push(line(Device::cpu()));
+    lines.push(format!("Default: {}", line(Device::auto())));
+    lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
+}

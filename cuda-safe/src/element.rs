@@ -1,0 +1,151 @@
+//! What device memory can hold, and how Rust types correspond to C types.
+
+use crate::{Error, Result};
+use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
+use half::{bf16, f16};
+use num_complex::Complex;
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+
+/// A type that device memory can hold: every [`Pod`], `bool`, and other plain types whose bits can be checked.
+///
+/// Bits are checked on the way to the host, so a kernel that writes 2 to a `bool` causes an [`Error::Data`].
+///
+/// ```compile_fail,E0277
+/// cuda_safe::DeviceBuffer::from_slice(&[String::new()]);
+/// ```
+pub trait Element: NoUninit + CheckedBitPattern + Send + Sync {}
+
+impl<T: NoUninit + CheckedBitPattern + Send + Sync> Element for T {}
+
+/// A typed device address, as a kernel argument or as a field of a struct passed to a kernel.
+///
+/// It does not keep its buffer alive or order work on it: pass [`Uses`](crate::Uses) along with it.
+#[repr(transparent)]
+#[doc(alias = "CUdeviceptr")]
+pub struct DevicePtr<T>(u64, PhantomData<fn() -> T>);
+
+impl<T> DevicePtr<T> {
+    /// The null pointer.
+    pub const NULL: Self = Self::new(0);
+
+    /// The pointer with this address.
+    pub const fn new(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    /// The address.
+    pub const fn address(self) -> u64 {
+        self.0
+    }
+}
+
+impl<T> Clone for DevicePtr<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for DevicePtr<T> {}
+
+impl<T> std::fmt::Debug for DevicePtr<T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "DevicePtr({:#x})", self.0)
+    }
+}
+
+// SAFETY: a transparent wrapper of a u64.
+unsafe impl<T> Zeroable for DevicePtr<T> {}
+// SAFETY: as above.
+unsafe impl<T: 'static> Pod for DevicePtr<T> {}
+
+/// The kind of number that a type is, or is a short vector of. `compile/probe.cuh` uses the same codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scalar {
+    /// A struct or anything else of which only the size is known.
+    Opaque,
+    Void,
+    Pointer,
+    Enum,
+    Bool,
+    /// C's plain `char`, whose sign depends on the platform.
+    Char,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+}
+
+impl Scalar {
+    pub(crate) fn from_code(code: u32) -> Option<Self> {
+        use Scalar::*;
+        let all = [Opaque, Void, Pointer, Enum, Bool, Char, I8, U8, I16, U16, I32, U32, I64, U64, F16, Bf16, F32, F64];
+        all.get(code as usize).copied()
+    }
+
+    /// Folds to a constant in an optimised build.
+    #[inline]
+    pub(crate) fn of<T: 'static>() -> Self {
+        let id = TypeId::of::<T>();
+        macro_rules! known {
+            ($($rust:ty => $scalar:ident,)*) => { $(if id == TypeId::of::<$rust>() { return Self::$scalar; })* };
+        }
+        known! {
+            f32 => F32, f64 => F64, i32 => I32, u32 => U32, i64 => I64, u64 => U64, isize => I64, usize => U64,
+            i8 => I8, u8 => U8, i16 => I16, u16 => U16, bool => Bool, f16 => F16, bf16 => Bf16,
+            Complex<f32> => F32, Complex<f64> => F64,
+        }
+        crate::vector::scalar_of(id).unwrap_or(Self::Opaque)
+    }
+}
+
+/// How to tell whether bytes from the device are valid elements, without knowing their type.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits {
+    pub(crate) size: usize,
+    check: fn(&[u8]) -> Result<()>,
+}
+
+impl Bits {
+    pub(crate) fn of<T: Element>() -> Self {
+        Self { size: size_of::<T>().max(1), check: check_bits::<T> }
+    }
+
+    /// `bytes` holds whole elements, at any alignment.
+    pub(crate) fn check(&self, bytes: &[u8]) -> Result<()> {
+        (self.check)(bytes)
+    }
+}
+
+fn check_bits<T: Element>(bytes: &[u8]) -> Result<()> {
+    let valid = match Scalar::of::<T>() {
+        Scalar::Bool => bytes.iter().fold(0, |all, byte| all | byte) <= 1,
+        Scalar::Opaque => bytes
+            .chunks_exact(size_of::<T>().max(1))
+            .all(|element| bytemuck::try_pod_read_unaligned(element).is_ok_and(|bits| T::is_valid_bit_pattern(&bits))),
+        _ => true,
+    };
+    if valid {
+        return Ok(());
+    }
+    Err(Error::data(format!("the memory holds bits that are not a valid `{}`", type_name::<T>())))
+}
+
+/// The size in bytes of `len` elements.
+pub(crate) fn bytes_of<T>(len: usize) -> Result<usize> {
+    if size_of::<T>() == 0 {
+        return Err(Error::argument(format!("`{}` has no size, so device memory cannot hold it", type_name::<T>())));
+    }
+    match len.checked_mul(size_of::<T>()) {
+        Some(bytes) if isize::try_from(bytes).is_ok() => Ok(bytes),
+        _ => Err(Error::argument(format!("the size of {len} elements of `{}` overflows", type_name::<T>()))),
+    }
+}

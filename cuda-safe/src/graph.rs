@@ -1,0 +1,195 @@
+//! Recording work once and replaying it.
+
+use crate::context::stack;
+use crate::error::call;
+use crate::order::{Resource, Touched};
+use crate::process::{self, Handle, lock};
+use crate::{Context, Error, Result, Stream};
+use cuda_sys::*;
+use std::ffi::CString;
+use std::fmt;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::Mutex;
+
+/// Work that was recorded once and can be launched many times, at a fraction of the host cost.
+///
+/// A graph owns everything that it touched, and a launch is ordered against other work as a kernel is. It keeps what
+/// the recording closure returned: that is how buffers made inside get out. Scalars and uploads replay unchanged, so
+/// what should vary belongs in a buffer.
+///
+/// ```
+/// use cuda_safe::{DeviceBuffer, Graph};
+///
+/// let mut input = DeviceBuffer::from_slice(&[1, 2, 3])?;
+/// let copy = Graph::capture(|| input.try_clone())?;
+/// input.fill(7)?;
+/// assert_eq!(copy.launch()?.to_vec()?, [7, 7, 7]);
+/// # Ok::<(), cuda_safe::Error>(())
+/// ```
+#[doc(alias = "CUgraph", alias = "CUgraphExec")]
+pub struct Graph<R = ()> {
+    resource: Resource,
+    executable: Handle<CUgraphExec_st>,
+    /// The driver does not allow two threads in one graph.
+    graph: Mutex<Handle<CUgraph_st>>,
+    holds: Holds,
+    output: R,
+}
+
+/// A graph's holds on the slots that it touched.
+struct Holds {
+    context: Context,
+    touched: Touched,
+}
+
+impl Drop for Holds {
+    fn drop(&mut self) {
+        if !process::may_call_driver() {
+            let moved = Self { context: self.context.clone(), touched: std::mem::take(&mut self.touched) };
+            return process::clean_up_elsewhere(move || drop(moved));
+        }
+        let mut state = self.context.state();
+        let retired = self.touched.iter().fold(false, |retired, &(slot, _)| state.let_go(slot) | retired);
+        drop(state);
+        if retired {
+            self.context.collect();
+        }
+    }
+}
+
+/// A capture under way. Dropping it, on an error or a panic, ends the capture and discards what it recorded.
+struct Recording(Option<Stream>);
+
+impl Recording {
+    fn begin(stream: &Stream) -> Result<Self> {
+        let context = stream.context();
+        let bound = context.bind()?;
+        context.begin_capture(stream.lane());
+        // Relaxed, so that allocating and loading code go on working, here and on other threads.
+        // SAFETY: the stream is alive.
+        let begun = unsafe { call!(bound, cuStreamBeginCapture(stream.as_raw(), CU_STREAM_CAPTURE_MODE_RELAXED)) };
+        begun.inspect_err(|_| _ = context.end_capture(stream.lane()))?;
+        Ok(Self(Some(stream.clone())))
+    }
+
+    /// Returns the graph, which the caller must destroy.
+    fn end(stream: Stream) -> Result<(Handle<CUgraph_st>, Holds)> {
+        process::usable()?;
+        let (context, mut graph) = (stream.context(), null_mut());
+        let _bound = context.bind_for_drop();
+        // SAFETY: the stream is alive, and the pointer is to a live local.
+        let ended = unsafe { call!(context, cuStreamEndCapture(stream.as_raw(), &mut graph)) };
+        let holds = Holds { context: context.clone(), touched: context.end_capture(stream.lane()) };
+        ended.map(|()| (Handle::new(graph), holds))
+    }
+}
+
+impl Drop for Recording {
+    fn drop(&mut self) {
+        if let Some(Ok((graph, holds))) = self.0.take().map(Self::end) {
+            // SAFETY: the graph is ours and was never used.
+            unsafe { holds.context.api().cuGraphDestroy(graph.get()) };
+        }
+    }
+}
+
+impl<R> Graph<R> {
+    /// Records the work that `work` submits on this thread, without running it.
+    ///
+    /// The work must be in the current context. It is recorded in program order, whatever streams are pushed inside.
+    /// Memory allocated inside belongs to the graph.
+    ///
+    /// # Errors
+    ///
+    /// What `work` returned. Reading to the host, waiting, events, callbacks and graphs give [`Error::Capture`] inside.
+    #[doc(alias = "cuStreamBeginCapture")]
+    pub fn capture(work: impl FnOnce() -> Result<R>) -> Result<Self> {
+        stack::refuse_in_capture("another capture")?;
+        let stream = Stream::new()?;
+        let context = stream.context().clone();
+        let pushed = stack::push(&context, Some(&stream), true)?;
+        let mut recording = Recording::begin(&stream)?;
+        let output = work()?;
+        recording.0 = None;
+        let (graph, holds) = Recording::end(stream)?;
+
+        let mut executable = null_mut();
+        // SAFETY: the graph is alive, and the pointer is to a live local.
+        let instantiate = |bound: crate::context::Bound<'_>| unsafe {
+            call!(bound, cuGraphInstantiateWithFlags(&mut executable, graph.get(), 0))
+        };
+        let instantiated = context.bind().and_then(instantiate);
+        let executable = instantiated.map(|()| Handle::new(executable));
+        let to_destroy = executable.clone().ok();
+        // SAFETY: both handles are ours, and the last launch is complete (invariant 3).
+        let resource = Resource::new(&context, move |api| unsafe {
+            to_destroy.map(|executable| api.cuGraphExecDestroy(executable.get()));
+            api.cuGraphDestroy(graph.get());
+        });
+        drop(pushed);
+        Ok(Self { resource, executable: executable?, graph: Mutex::new(graph), holds, output })
+    }
+
+    /// Runs the recorded work on the current stream, and returns what the closure returned. It does not wait.
+    #[doc(alias = "cuGraphLaunch", alias = "replay")]
+    pub fn launch(&self) -> Result<&R> {
+        stack::refuse_in_capture("launching a graph")?;
+        let mut queue = self.context().queue()?;
+        queue.write(&self.resource)?;
+        for &(slot, access) in &self.holds.touched {
+            queue.access_slot(slot, access)?;
+        }
+        // SAFETY: everything that the graph touches is held and now stamped (invariant 2).
+        unsafe { call!(queue, cuGraphLaunch(self.executable.get(), queue.stream())) }?;
+        Ok(&self.output)
+    }
+
+    /// What the closure returned. Buffers in it hold arbitrary values until the first launch.
+    pub fn output(&self) -> &R {
+        &self.output
+    }
+
+    /// What the closure returned, for changing between launches.
+    pub fn output_mut(&mut self) -> &mut R {
+        &mut self.output
+    }
+
+    /// Drops the graph and keeps what the closure returned.
+    pub fn into_output(self) -> R {
+        self.output
+    }
+
+    /// The context that the graph runs in.
+    pub fn context(&self) -> &Context {
+        self.resource.context()
+    }
+
+    /// How many kernels, copies and fills were recorded.
+    pub fn node_count(&self) -> Result<usize> {
+        let (bound, graph, mut count) = (self.context().bind()?, lock(&self.graph), 0);
+        // SAFETY: the graph is alive, and the pointer is to a live local.
+        unsafe { call!(bound, cuGraphGetNodes(graph.get(), null_mut(), &mut count)) }?;
+        Ok(count)
+    }
+
+    /// Writes the graph to a file in Graphviz's DOT language.
+    #[doc(alias = "cuGraphDebugDotPrint")]
+    pub fn write_dot(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let cannot = |cause: &dyn fmt::Display| Error::io(format!("cannot write {}: {cause}", path.display()));
+        let bound = self.context().bind()?;
+        // The driver would not say why it cannot.
+        std::fs::File::create(path).map_err(|error| cannot(&error))?;
+        let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| cannot(&error))?;
+        let graph = lock(&self.graph);
+        // SAFETY: the graph and the name are alive.
+        unsafe { call!(bound, cuGraphDebugDotPrint(graph.get(), name.as_ptr(), 0)) }
+    }
+}
+
+impl<R> fmt::Debug for Graph<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Graph").field("context", self.context()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,1 @@
+//! Green contexts: a share of a device.

@@ -1,0 +1,1 @@
+//! A buffer that grows in place, on virtual memory.

@@ -1,0 +1,1 @@
+//! Sharing memory and events between processes.

@@ -1,0 +1,174 @@
+//! A loaded function: its limits, and the driver's launch call.
+
+use super::{Dim3, Launch};
+use crate::context::Bound;
+use crate::error::call;
+use crate::order::Queue;
+use crate::process::Handle;
+use crate::{Device, Error, Result};
+use cuda_sys::*;
+use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// A function of a module that its owner keeps loaded.
+pub(crate) struct Function {
+    raw: Handle<CUfunc_st>,
+    pub(crate) name: Arc<str>,
+    max_threads: u32,
+    static_shared: u32,
+    /// The dynamic shared memory that the driver allows it so far. Changed only under the context's lock.
+    dynamic_shared: AtomicU32,
+}
+
+impl Function {
+    /// Looks up `symbol`; `name` is for messages.
+    ///
+    /// # Safety
+    ///
+    /// `module` belongs to the bound context, and stays loaded while the result is used.
+    pub(crate) unsafe fn find(bound: &Bound<'_>, module: CUmodule, symbol: &CStr, name: &str) -> Result<Option<Self>> {
+        let mut raw = null_mut();
+        // SAFETY: the caller's promise; the pointers are to live values.
+        match unsafe { call!(bound, cuModuleGetFunction(&mut raw, module, symbol.as_ptr())) } {
+            Err(error) if error.code() == Some(CUDA_ERROR_NOT_FOUND) => return Ok(None),
+            other => other?,
+        }
+        let (raw, name) = (Handle::new(raw), name.into());
+        let mut function = Self { raw, name, max_threads: 0, static_shared: 0, dynamic_shared: AtomicU32::new(0) };
+        let get = |attribute| function.attribute(bound, attribute).map(i32::unsigned_abs);
+        (function.max_threads, function.static_shared, *function.dynamic_shared.get_mut()) = (
+            get(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            get(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?,
+        );
+        Ok(Some(function))
+    }
+
+    pub(crate) fn raw(&self) -> CUfunction {
+        self.raw.get()
+    }
+
+    pub(crate) fn attribute(&self, bound: &Bound<'_>, attribute: CUfunction_attribute) -> Result<i32> {
+        let mut value = 0;
+        // SAFETY: the function is loaded, and the pointer is to a live local.
+        unsafe { call!(bound, cuFuncGetAttribute(&mut value, attribute, self.raw())) }?;
+        Ok(value)
+    }
+
+    /// Holds a launch against the limits of the device and of this function.
+    #[inline]
+    pub(crate) fn check(&self, device: &Device, launch: &Launch) -> Result<()> {
+        let limits = device.limits();
+        self.check_extents("grid", launch.grid, limits.grid)?;
+        self.check_extents("block", launch.block, limits.block)?;
+        let threads: i64 = launch.block.0.iter().product();
+        if threads > i64::from(self.max_threads) {
+            return self.refuse(format_args!("{threads} threads a block exceed its limit of {}", self.max_threads));
+        }
+        self.check_shared_memory(device, launch.shared_memory)?;
+        let Some(cluster) = launch.cluster else { return Ok(()) };
+        if device.compute_capability() < (9, 0) {
+            return Err(Error::unsupported(format!("clusters need compute capability 9.0, which {device} lacks")));
+        }
+        self.check_extents("cluster", cluster, limits.grid)?;
+        if (0..3).any(|axis| launch.grid.0[axis] % cluster.0[axis] != 0) {
+            return self
+                .refuse(format_args!("clusters of {:?} do not divide a grid of {:?}", cluster.0, launch.grid.0));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn check_shared_memory(&self, device: &Device, bytes: usize) -> Result<()> {
+        let (limit, fixed) = (device.limits().shared_memory, self.static_shared);
+        if bytes > limit.saturating_sub(fixed) as usize {
+            return self.refuse(format_args!(
+                "{bytes} bytes of dynamic and {fixed} of static shared memory exceed the limit of {limit} a block"
+            ));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn check_extents(&self, what: &str, extents: Dim3, limits: [u32; 3]) -> Result<()> {
+        match (0..3).find(|&axis| !(1..=i64::from(limits[axis])).contains(&extents.0[axis])) {
+            None => Ok(()),
+            Some(axis) => self.refuse(format_args!(
+                "the {what}'s {} extent is {}, but must be from 1 to the limit of {}",
+                ["x", "y", "z"][axis],
+                extents.0[axis],
+                limits[axis]
+            )),
+        }
+    }
+
+    #[cold]
+    fn refuse(&self, reason: std::fmt::Arguments<'_>) -> Result<()> {
+        Err(Error::argument(format!("kernel `{}`: {reason}", self.name)))
+    }
+
+    /// Raises the driver's allowance where needed. The caller holds the context's lock and has checked `bytes`.
+    #[inline]
+    pub(crate) fn allow_shared_memory(&self, bound: &Bound<'_>, bytes: usize) -> Result<()> {
+        if bytes as u32 > self.dynamic_shared.load(Relaxed) {
+            // Another handle to this function may have been allowed more, and must not lose it.
+            let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            let allowed = self.attribute(bound, attribute)?.max(bytes as i32);
+            // SAFETY: the function is loaded.
+            unsafe { call!(bound, cuFuncSetAttribute(self.raw(), attribute, allowed)) }?;
+            self.dynamic_shared.store(allowed.unsigned_abs(), Relaxed);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    ///
+    /// `launch` has passed [`check`](Self::check), `parameters` points to one pointer for each parameter, the queue has
+    /// stamped the module and all memory that the kernel touches, and the kernel is sound with these arguments.
+    #[inline]
+    pub(crate) unsafe fn launch(&self, queue: &Queue<'_>, launch: &Launch, parameters: *mut *mut c_void) -> Result<()> {
+        self.allow_shared_memory(&queue.bound, launch.shared_memory)?;
+        let narrow = |extents: Dim3| extents.0.map(|extent| extent as u32);
+        let ([gx, gy, gz], [bx, by, bz]) = (narrow(launch.grid), narrow(launch.block));
+        let (raw, shared, stream) = (self.raw(), launch.shared_memory as u32, queue.stream());
+        // A graph has no launch gaps to hide, and older drivers cannot record the attribute.
+        let dependent =
+            launch.dependent && !queue.is_capturing() && queue.bound.context().device().compute_capability() >= (9, 0);
+        if !dependent && !launch.cooperative && launch.cluster.is_none() {
+            // SAFETY: the caller's promise.
+            return unsafe {
+                call!(queue, cuLaunchKernel(raw, gx, gy, gz, bx, by, bz, shared, stream, parameters, null_mut()))
+            };
+        }
+
+        let (mut attributes, mut count) = ([CUlaunchAttribute::default(); 2], 0);
+        if launch.cooperative {
+            (attributes[0].id, attributes[0].value.cooperative, count) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1, 1);
+        } else if dependent {
+            attributes[0].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+            (attributes[0].value.programmaticStreamSerializationAllowed, count) = (1, 1);
+        }
+        if let Some([x, y, z]) = launch.cluster.map(narrow) {
+            let attribute = &mut attributes[count];
+            attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            (attribute.value.clusterDim.x, attribute.value.clusterDim.y, attribute.value.clusterDim.z) = (x, y, z);
+            count += 1;
+        }
+        let config = CUlaunchConfig {
+            gridDimX: gx,
+            gridDimY: gy,
+            gridDimZ: gz,
+            blockDimX: bx,
+            blockDimY: by,
+            blockDimZ: bz,
+            sharedMemBytes: shared,
+            hStream: stream,
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: count as u32,
+        };
+        // SAFETY: the caller's promise; the attributes outlive the call.
+        unsafe { call!(queue, cuLaunchKernelEx(&config, raw, parameters, null_mut())) }
+    }
+}

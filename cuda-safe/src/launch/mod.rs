@@ -1,0 +1,14 @@
+//! Launches: their shape, their arguments, and the checks on both.
+
+mod args;
+mod config;
+mod function;
+mod host_args;
+mod list;
+mod signature;
+
+pub use args::{Args, In, InOut, Null, Out, Uses, Value};
+pub use config::{Dim3, Extent, Launch};
+pub(crate) use function::Function;
+pub use list::ArgList;
+pub(crate) use signature::{CType, Signature};

@@ -1,0 +1,1 @@
+//! Linking device code at run time.

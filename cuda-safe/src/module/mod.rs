@@ -1,0 +1,113 @@
+//! Loaded code: modules, their kernels and their variables.
+
+mod global;
+mod image;
+mod kernel;
+mod routine;
+mod source;
+
+pub use global::Global;
+pub use kernel::{Kernel, KernelAttributes};
+pub(crate) use routine::LoadedRoutines;
+pub use routine::Routine;
+pub use source::{SourceBuilder, SourceModule};
+
+use crate::order::Resource;
+use crate::process::Handle;
+use crate::{Context, Element, Error, Result};
+use cuda_sys::*;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Compiled code, loaded into a context. To compile CUDA C, use [`SourceModule`].
+///
+/// Clones are the same module. Its kernels and variables keep it loaded, and so does work in flight.
+#[derive(Clone)]
+#[doc(alias = "CUmodule")]
+pub struct Module(Arc<Inner>);
+
+struct Inner {
+    /// Launches read it, and access to a variable writes it.
+    resource: Resource,
+    raw: Handle<CUmod_st>,
+}
+
+impl Module {
+    /// Loads PTX into the current context. Text that the driver cannot compile is an [`Error::Compile`].
+    pub fn from_ptx(ptx: &str) -> Result<Self> {
+        if image::is_binary(ptx.as_bytes()) {
+            return Err(Error::argument("this is a cubin or fatbin, not PTX: load it with Module::from_image"));
+        }
+        // SAFETY: the driver takes it as text, and parses that with care.
+        unsafe { Self::from_image(ptx.as_bytes()) }
+    }
+
+    /// Loads a cubin, a fatbin or PTX into the current context.
+    ///
+    /// # Safety
+    ///
+    /// A cubin or fatbin is as a compiler wrote it. The driver is not told its length and trusts the offsets in it;
+    /// only a file that was cut short is caught here.
+    #[doc(alias = "module_from_buffer", alias = "cuModuleLoadData")]
+    pub unsafe fn from_image(image: &[u8]) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::load(&Context::current()?, image) }
+    }
+
+    /// [`from_image`](Self::from_image) for a file.
+    ///
+    /// # Safety
+    ///
+    /// As for `from_image`.
+    #[doc(alias = "module_from_file", alias = "cuModuleLoad")]
+    pub unsafe fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let image =
+            std::fs::read(path).map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?;
+        // SAFETY: the caller's promise.
+        unsafe { Self::from_image(&image) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`from_image`](Self::from_image).
+    pub(crate) unsafe fn load(context: &Context, image: &[u8]) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let raw = unsafe { image::load(&context.bind()?, image) }?;
+        Ok(Self(Arc::new(Inner { resource: Resource::new(context, image::unload(raw)), raw })))
+    }
+
+    /// The kernel with this symbol: its own name if it is `extern "C"`, else the mangled one.
+    ///
+    /// Launches are checked for the count and sizes of their arguments, on drivers for CUDA 12.4 and later.
+    #[doc(alias = "get_function", alias = "cuModuleGetFunction")]
+    pub fn kernel(&self, symbol: &str) -> Result<Kernel> {
+        let missing = || Error::argument(format!("the module has no kernel `{symbol}`; is it `extern \"C\"`?"));
+        Kernel::find(self, symbol, symbol, None)?.ok_or_else(missing)
+    }
+
+    /// The `__device__` or `__constant__` variable with this symbol, as one or more `T`. Only its size is checked.
+    #[doc(alias = "get_global", alias = "cuModuleGetGlobal")]
+    pub fn global<T: Element>(&self, symbol: &str) -> Result<Global<T>> {
+        let missing = || Error::argument(format!("the module has no variable `{symbol}`"));
+        Global::find(self, symbol, symbol)?.ok_or_else(missing)
+    }
+
+    /// The context that the module is loaded into.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        self.0.resource.context()
+    }
+
+    /// The driver's handle, valid while this module lives.
+    pub fn as_raw(&self) -> CUmodule {
+        self.0.raw.get()
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Module({:p} in {:?})", self.as_raw(), self.context())
+    }
+}

@@ -1,0 +1,140 @@
+//! Generated kernels that belong to no context.
+
+use super::{SourceBuilder, image};
+use crate::compile::Image;
+use crate::context::WeakContext;
+use crate::launch::Function;
+use crate::memory::{Memory, check_mode};
+use crate::order::{Access, Backing, SlotId};
+use crate::process::{self, lock};
+use crate::{Context, Device, Error, Launch, Result};
+use rustc_hash::FxHashMap;
+use std::ffi::CString;
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+/// A compiled kernel that holds no context, so that a library's global cache can keep it.
+///
+/// Each context loads it at its first launch there, and unloads it once the routine is gone and its work is done.
+/// Clones are cheap. Unlike a [`Kernel`](crate::Kernel), its arguments are not checked.
+#[derive(Clone)]
+pub struct Routine(Arc<Inner>);
+
+struct Inner {
+    id: u64,
+    image: Arc<Image>,
+    entry: String,
+    device: Device,
+    loaded_in: Mutex<Vec<WeakContext>>,
+}
+
+/// A context's routines, each with one hold on its module's slot.
+#[derive(Default)]
+pub(crate) struct LoadedRoutines(FxHashMap<u64, (SlotId, Function)>);
+
+impl Routine {
+    /// Compiles for `device`, through the caches. `entry` is an `extern "C"` kernel that takes one struct by value.
+    pub fn compile(device: &Device, source: &str, entry: &str, options: &[&str]) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let image = SourceBuilder::with_options(source, options).run(device)?;
+        let (id, entry, device) = (NEXT_ID.fetch_add(1, Relaxed), entry.into(), device.clone());
+        Ok(Self(Arc::new(Inner { id, image, entry, device, loaded_in: Mutex::default() })))
+    }
+
+    /// Runs the kernel on the current stream of `context`, with `parameters` as its struct.
+    ///
+    /// A memory may be in both lists, or twice in one. After the first launch in a context, this allocates nothing.
+    ///
+    /// # Safety
+    ///
+    /// `parameters` has at least the struct's size. The kernel stays within the listed memory and writes only `writes`,
+    /// and the caller may do so; see [`Memory`].
+    pub unsafe fn launch(
+        &self,
+        context: &Context,
+        launch: &Launch,
+        parameters: &[u8],
+        reads: &[&Memory],
+        writes: &[&Memory],
+    ) -> Result<()> {
+        let mut queue = context.queue()?;
+        let Some(&(module, _)) = queue.state.routines.0.get(&self.0.id) else {
+            drop(queue);
+            self.load(context)?;
+            // SAFETY: the caller's promise.
+            return unsafe { self.launch(context, launch, parameters, reads, writes) };
+        };
+        queue.access_slot(module, Access::Read)?;
+        reads.iter().try_for_each(|memory| queue.read(memory.resource()))?;
+        writes.iter().try_for_each(|memory| queue.write(memory.resource()))?;
+        let (_, function) = &queue.state.routines.0[&self.0.id];
+        function.check(context.device(), launch)?;
+        // SAFETY: the caller's promise, and everything was just stamped. The driver only reads the parameters.
+        unsafe { function.launch(&queue, launch, [parameters.as_ptr().cast_mut().cast()].as_mut_ptr()) }?;
+        let inspect = check_mode() && !queue.is_capturing();
+        drop(queue);
+        if inspect {
+            let named = |role, list: &[_]| (1..=list.len()).map(move |position| format!("{role} {position}"));
+            let names = named("output", writes).chain(named("input", reads));
+            context.inspect_launch(&self.0.entry, names.zip(writes.iter().chain(reads).copied()))?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn load(&self, context: &Context) -> Result<()> {
+        let Inner { id, entry, device, .. } = &*self.0;
+        if !device.shares_driver_with(context.device()) {
+            return Err(Error::argument(format!("`{entry}` was compiled for {device}, not for {}", context.device())));
+        }
+        let (bound, symbol) = (context.bind()?, CString::new(&**entry).unwrap_or_default());
+        // SAFETY: the compiler made it, and the disk cache is checksummed.
+        let raw = unsafe { image::load(&bound, &self.0.image.code) }.map_err(|e| image::name_versions(device, e))?;
+        // SAFETY: the function is kept only together with the module's slot.
+        let found = unsafe { Function::find(&bound, raw.get(), &symbol, entry) };
+        let missing = || Error::argument(format!("the source has no `extern \"C\"` kernel `{entry}`"));
+        let function = found.and_then(|function| function.ok_or_else(missing));
+
+        let mut state = context.state();
+        match function {
+            Ok(function) if !state.routines.0.contains_key(id) => {
+                let slot = state.slots.insert(Backing::Custom(Box::new(image::unload(raw))));
+                state.routines.0.insert(*id, (slot, function));
+                let mut loaded_in = lock(&self.0.loaded_in);
+                loaded_in.retain(WeakContext::is_alive);
+                loaded_in.push(context.downgrade());
+                Ok(())
+            }
+            // A failure, or another thread came first.
+            unused => {
+                drop(state);
+                image::unload(raw)(bound.api());
+                unused.map(drop)
+            }
+        }
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        let (id, contexts) = (self.id, self.loaded_in.get_mut().map(std::mem::take).unwrap_or_default());
+        let unload = move || {
+            for context in contexts.iter().filter_map(WeakContext::upgrade) {
+                let mut state = context.state();
+                let retired = state.routines.0.remove(&id).is_some_and(|(slot, _)| state.let_go(slot));
+                drop(state);
+                if retired {
+                    context.collect();
+                }
+            }
+        };
+        if process::may_call_driver() { unload() } else { process::clean_up_elsewhere(unload) }
+    }
+}
+
+impl fmt::Debug for Routine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Routine({} for {})", self.0.entry, self.0.device)
+    }
+}

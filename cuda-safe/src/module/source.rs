@@ -1,0 +1,227 @@
+//! Modules compiled from CUDA C at run time.
+
+use super::{Global, Kernel, Module, image};
+use crate::compile::{Image, Request, Symbol, probe, scan};
+use crate::launch::CType;
+use crate::{Context, Device, Element, Error, Result};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// CUDA C, compiled at run time and loaded into the current context.
+///
+/// Kernels need no `extern "C"`, and every launch is held against their real parameter types. Compiled code is cached
+/// in memory and on disk. Each `SourceModule` has its own copy of the source's variables.
+///
+/// ```
+/// use cuda_safe::{InOut, Launch, SourceModule};
+///
+/// let module = SourceModule::new("__global__ void scale(float *x, float by) { x[threadIdx.x] *= by; }")?;
+/// let mut x = [1.0f32, 2.0, 3.0];
+/// // SAFETY: three threads, three elements.
+/// unsafe { module.kernel("scale")?.launch(&Launch::new(1, 3), (InOut(&mut x), 10.0f32)) }?;
+/// assert_eq!(x, [10.0, 20.0, 30.0]);
+/// # Ok::<(), cuda_safe::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct SourceModule {
+    module: Module,
+    request: Arc<Request>,
+    image: Arc<Image>,
+}
+
+impl SourceModule {
+    /// Compiles and loads `source`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`] with the compiler's messages, or [`Error::Library`] if there is no compiler.
+    pub fn new(source: &str) -> Result<Self> {
+        Self::builder(source).build()
+    }
+
+    /// Compiles and loads a file. Headers beside it are found.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        SourceBuilder::from_file(path)?.build()
+    }
+
+    /// Starts a compilation with options, headers or template instances.
+    pub fn builder(source: &str) -> SourceBuilder {
+        SourceBuilder { request: Request { source: source.into(), name: "source.cu".into(), ..Request::default() } }
+    }
+
+    /// The kernel of this name, written as in C++: `add`, `physics::step`, or an instance such as `sum<float>` that was
+    /// given to [`SourceBuilder::instantiate`].
+    #[doc(alias = "get_function")]
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let found = match self.symbol(name)? {
+            Some(symbol) => Kernel::find(&self.module, &symbol.lowered, name, probe::parse(&symbol.signature))?,
+            None => None,
+        };
+        let found = found.map_or_else(|| Kernel::find(&self.module, name, name, None), |kernel| Ok(Some(kernel)))?;
+        found.ok_or_else(|| {
+            let known: Vec<&str> = self.image.symbols.iter().map(|symbol| &*symbol.name).collect();
+            Error::argument(format!(
+                "the module has no kernel `{name}` (known: {known:?}); a template needs SourceBuilder::instantiate, \
+                 and an overloaded kernel a name of its own"
+            ))
+        })
+    }
+
+    /// The `__device__` or `__constant__` variable of this name, as one or more `T`. Its type is checked.
+    #[doc(alias = "get_global")]
+    pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
+        let Some(symbol) = self.symbol(name)? else { return self.module.global(name) };
+        if let Some(&[declared]) = probe::parse(&symbol.signature).as_deref()
+            && !declared.accepts(CType::of::<T>(true))
+        {
+            let (declared, rust) = (CType { pointer: false, ..declared }, std::any::type_name::<T>());
+            return Err(Error::argument(format!("variable `{name}` holds `{declared}`, not `{rust}`")));
+        }
+        Global::find(&self.module, &symbol.lowered, name)?.map_or_else(|| self.module.global(name), Ok)
+    }
+
+    /// What the compiler said about code that it accepted. Empty if it said nothing.
+    pub fn warnings(&self) -> &str {
+        &self.image.log
+    }
+
+    /// The loaded code.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// What the first compilation found out about a name, or else a second one made for it.
+    fn symbol(&self, name: &str) -> Result<Option<Symbol>> {
+        let squeeze = |name: &str| name.split_whitespace().collect::<String>();
+        let (symbols, wanted) = (&self.image.symbols, squeeze(name));
+        let exact = symbols.iter().find(|symbol| squeeze(&symbol.name) == wanted || symbol.lowered == name);
+        if let Some(symbol) = exact {
+            return Ok(Some(symbol.clone()));
+        }
+        let is_name = |character: char| character.is_alphanumeric() || "_:<>,*-() ".contains(character);
+        if name.is_empty() || !name.chars().all(is_name) {
+            return Ok(None);
+        }
+        let request = Request { required: vec![name.into()], wanted: Vec::new(), ..Request::clone(&self.request) };
+        match self.module.context().device().compiler()?.compile(&request) {
+            Ok(image) => Ok(image.symbols.first().cloned()),
+            Err(Error::Compile { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl fmt::Debug for SourceModule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SourceModule({} in {:?})", self.request.name, self.module.context())
+    }
+}
+
+/// The settings of one compilation. [`SourceModule::builder`] starts one.
+///
+/// ```
+/// use cuda_safe::SourceModule;
+///
+/// let module = SourceModule::builder("#include \"scale.h\"\ntemplate <class T> __global__ void f(T *x) { *x *= SCALE; }")
+///     .header("scale.h", "#define SCALE (2 * BASE)")
+///     .define("BASE", 5)
+///     .instantiate("f<float>")
+///     .build()?;
+/// let kernel = module.kernel("f<float>")?;
+/// # Ok::<(), cuda_safe::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SourceBuilder {
+    request: Request,
+}
+
+impl SourceBuilder {
+    /// Starts from a file. Headers beside it are found, and messages name it.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let cannot = |error| Error::io(format!("cannot read {}: {error}", path.display()));
+        let (source, absolute) = (std::fs::read(path).map_err(cannot)?, std::path::absolute(path).map_err(cannot)?);
+        let builder = SourceModule::builder(&String::from_utf8_lossy(&source)).name(&path.to_string_lossy());
+        Ok(builder.include_dir(absolute.parent().unwrap_or(&absolute)))
+    }
+
+    /// The file name that messages give for the source.
+    pub fn name(mut self, name: &str) -> Self {
+        self.request.name = name.into();
+        self
+    }
+
+    /// Passes an option to NVRTC, such as `--use_fast_math` or `-std=c++20`.
+    #[doc(alias = "options")]
+    pub fn option(mut self, option: &str) -> Self {
+        self.request.options.push(option.into());
+        self
+    }
+
+    /// Defines a macro.
+    pub fn define(self, name: &str, value: impl fmt::Display) -> Self {
+        self.option(&format!("-D{name}={value}"))
+    }
+
+    /// Adds a folder to look for headers in. The toolkit's own are found by themselves where they are installed.
+    #[doc(alias = "include_dirs")]
+    pub fn include_dir(self, folder: impl Into<PathBuf>) -> Self {
+        self.option(&format!("-I{}", folder.into().display()))
+    }
+
+    /// Provides a header from memory, under the name that `#include` uses.
+    pub fn header(mut self, name: &str, text: &str) -> Self {
+        self.request.headers.retain(|header| header.0 != name);
+        self.request.headers.push((name.into(), text.into()));
+        self
+    }
+
+    /// Instantiates a kernel template, such as `sum<float, 256>`, so that [`SourceModule::kernel`] finds it.
+    #[doc(alias = "name_expressions")]
+    pub fn instantiate(mut self, instance: &str) -> Self {
+        if !self.request.required.iter().any(|known| known == instance) {
+            self.request.required.push(instance.into());
+        }
+        self
+    }
+
+    /// Compiles for `sm_90a`, `compute_80` or the like, and not for what suits the device.
+    #[doc(alias = "arch")]
+    pub fn architecture(self, architecture: &str) -> Self {
+        self.option(&format!("--gpu-architecture={architecture}"))
+    }
+
+    /// Compiles, and loads the result into the current context.
+    pub fn build(mut self) -> Result<SourceModule> {
+        let context = Context::current()?;
+        self.request.wanted = scan::kernel_names(&self.request.source);
+        self.request.wanted.retain(|name| !self.request.required.contains(name));
+        let image = self.run(context.device())?;
+        // SAFETY: the compiler made it, and the disk cache is checksummed.
+        let loaded = unsafe { Module::load(&context, &image.code) };
+        let module = loaded.map_err(|error| image::name_versions(context.device(), error))?;
+        Ok(SourceModule { module, request: Arc::new(self.request), image })
+    }
+
+    /// Compiles for `device` without loading: a cubin, or PTX for a `compute_` architecture.
+    #[doc(alias = "compile")]
+    pub fn to_image(mut self, device: &Device) -> Result<Vec<u8>> {
+        Ok(self.run(device)?.code.clone())
+    }
+
+    pub(super) fn run(&mut self, device: &Device) -> Result<Arc<Image>> {
+        let compiler = device.compiler()?;
+        self.request.default_architecture(|| compiler.architecture_for(device))?;
+        compiler.compile(&self.request)
+    }
+
+    pub(crate) fn with_options(source: &str, options: &[&str]) -> Self {
+        options.iter().fold(SourceModule::builder(source), |builder, option| builder.option(option))
+    }
+
+    pub(crate) fn request(&self) -> &Request {
+        &self.request
+    }
+}

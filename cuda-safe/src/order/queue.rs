@@ -1,0 +1,118 @@
+//! Handing one piece of work to a stream, in order.
+
+use super::{Access, LaneId, Resource, SlotId, Stamp, State};
+use crate::context::{Bound, stack};
+use crate::{Context, Error, Result};
+use cuda_sys::{Api, CUresult, CUstream};
+use std::sync::MutexGuard;
+
+/// A lane that the caller keeps open, and whether the caller knows that it records a graph.
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub(crate) lane: LaneId,
+    pub(crate) capturing: bool,
+}
+
+/// One piece of work in the making. Declare what it reads and writes, then make the driver call on
+/// [`stream`](Self::stream) with [`call!`](crate::error::call).
+///
+/// It holds the context's lock: while it lives, do not wait, allocate, or drop a resource.
+pub(crate) struct Queue<'c> {
+    pub(crate) state: MutexGuard<'c, State>,
+    pub(crate) bound: Bound<'c>,
+    target: Target,
+    stamp: Stamp,
+}
+
+impl Context {
+    /// Begins a piece of work on this thread's current stream.
+    #[inline]
+    pub(crate) fn queue(&self) -> Result<Queue<'_>> {
+        self.queue_on(stack::target(self)?)
+    }
+
+    #[inline]
+    pub(crate) fn queue_on(&self, target: Target) -> Result<Queue<'_>> {
+        let bound = self.bind()?;
+        let mut state = self.state();
+        if state.capture(target.lane).is_some() != target.capturing {
+            return Err(Error::capture("this stream records a graph, and takes work only through that capture"));
+        }
+        let stamp = if target.capturing { Stamp::default() } else { state.lanes.advance(target.lane) };
+        Ok(Queue { state, bound, target, stamp })
+    }
+}
+
+impl Queue<'_> {
+    #[inline]
+    pub(crate) fn read(&mut self, resource: &Resource) -> Result<()> {
+        self.access(resource, Access::Read)
+    }
+
+    #[inline]
+    pub(crate) fn write(&mut self, resource: &Resource) -> Result<()> {
+        self.access(resource, Access::Write)
+    }
+
+    #[inline]
+    pub(crate) fn access(&mut self, resource: &Resource, access: Access) -> Result<()> {
+        self.bound.context().require_same(resource.context())?;
+        self.access_slot(resource.slot(), access)
+    }
+
+    /// The caller has a hold on the slot, which belongs to this context.
+    #[inline]
+    pub(crate) fn access_slot(&mut self, id: SlotId, access: Access) -> Result<()> {
+        let (state, lane) = (&mut *self.state, self.target.lane);
+        if self.target.capturing {
+            state.record_in_capture(lane, id, access);
+            return Ok(());
+        }
+        let slot = &mut state.slots[id];
+        if slot.host_forbids(access) {
+            return Err(Error::argument("the host holds a guard on memory that this work uses: drop the guard first"));
+        }
+        state.lanes.order(&self.bound, lane, slot.writer)?;
+        if access == Access::Write {
+            for &reader in &slot.readers {
+                state.lanes.order(&self.bound, lane, reader)?;
+            }
+        }
+        slot.stamp(access, self.stamp);
+        Ok(())
+    }
+
+    /// Makes this work run after other work of the same context.
+    pub(crate) fn after(&mut self, stamp: Stamp) -> Result<()> {
+        self.state.lanes.order(&self.bound, self.target.lane, stamp)
+    }
+
+    #[inline]
+    pub(crate) fn stream(&self) -> CUstream {
+        self.state.lanes.stream(self.target.lane)
+    }
+
+    /// Begins the next piece of work without giving up the lock. Not for captures.
+    pub(crate) fn renew(&mut self) {
+        self.stamp = self.state.lanes.advance(self.target.lane);
+    }
+
+    pub(crate) fn stamp(&self) -> Stamp {
+        self.stamp
+    }
+
+    #[inline]
+    pub(crate) fn is_capturing(&self) -> bool {
+        self.target.capturing
+    }
+
+    #[inline]
+    pub(crate) fn api(&self) -> &'static Api {
+        self.bound.api()
+    }
+
+    #[inline]
+    pub(crate) fn check(&self, call: &'static str, code: CUresult) -> Result<()> {
+        self.bound.check(call, code)
+    }
+}

@@ -1,0 +1,83 @@
+//! The owner's handle to a slot.
+
+use super::{Backing, SlotId};
+use crate::{Context, Result, process};
+use cuda_sys::Api;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Access {
+    Read,
+    /// Includes reading.
+    Write,
+}
+
+/// Owns something that device work can use, and co-owns its context. Dropping it never waits: what it stands for is
+/// released once that work is done.
+pub(crate) struct Resource {
+    context: Context,
+    slot: SlotId,
+}
+
+impl Resource {
+    /// Tracks something that `release` frees; see [`Release`](super::Release). The caller has bound the context or
+    /// checked that it is usable.
+    pub(crate) fn new(context: &Context, release: impl FnOnce(&'static Api) + Send + 'static) -> Self {
+        let slot = context.state().slots.insert(Backing::Custom(Box::new(release)));
+        Self::owning(context, slot)
+    }
+
+    /// Takes over one hold on a slot.
+    #[inline]
+    pub(crate) fn owning(context: &Context, slot: SlotId) -> Self {
+        Self { context: context.clone(), slot }
+    }
+
+    #[inline]
+    pub(crate) fn context(&self) -> &Context {
+        &self.context
+    }
+
+    #[inline]
+    pub(crate) fn slot(&self) -> SlotId {
+        self.slot
+    }
+
+    /// From now on it is released or reused only after a wait for the whole context.
+    pub(crate) fn untrack(&self) -> Result<()> {
+        process::usable()?;
+        self.context.state().slots[self.slot].untracked = true;
+        Ok(())
+    }
+}
+
+impl Drop for Resource {
+    #[inline]
+    fn drop(&mut self) {
+        if !process::may_call_driver() {
+            let moved = Self::owning(&self.context, self.slot);
+            return process::clean_up_elsewhere(move || drop(moved));
+        }
+        let retired = self.context.state().disown(self.slot);
+        if retired {
+            self.context.collect();
+        }
+    }
+}
+
+impl Context {
+    /// Releases the dropped resources whose work is done, without waiting for any.
+    pub(crate) fn collect(&self) {
+        let Some(bound) = self.bind_for_drop() else { return };
+        let mut state = self.state();
+        let mut finished = state.take_finished(false);
+        if !state.retired.is_empty() {
+            if self.poisoned().is_none() {
+                // A fault that this meets is kept by the context, and the next call returns it.
+                _ = state.lanes.poll(&bound);
+            }
+            finished.extend(state.take_finished(self.poisoned().is_some()));
+        }
+        drop(state);
+        finished.into_iter().for_each(|backing| backing.release(self.api()));
+    }
+}

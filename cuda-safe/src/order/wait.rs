@@ -1,0 +1,142 @@
+//! Making the host wait. No wait holds the lock.
+
+use super::{Access, LaneId, Resource, SlotId, Stamp};
+use crate::context::{Bound, stack};
+use crate::error::call;
+use crate::{Context, Error, Result, process};
+use smallvec::SmallVec;
+
+impl Context {
+    /// Waits for all work in this context, on every stream, and releases what was dropped meanwhile.
+    ///
+    /// While another thread captures a graph, it waits only for work submitted through this crate.
+    ///
+    /// # Errors
+    ///
+    /// Any of that work faulted, or this thread is capturing.
+    #[doc(alias = "cuCtxSynchronize")]
+    pub fn synchronize(&self) -> Result<()> {
+        stack::refuse_in_capture("waiting for a context")?;
+        self.drain()
+    }
+
+    /// [`synchronize`](Self::synchronize), also from inside a capture.
+    pub(crate) fn drain(&self) -> Result<()> {
+        let bound = self.bind()?;
+        let mut state = self.state();
+        let unfinished = state.lanes.unfinished();
+        if !state.captures.is_empty() {
+            drop(state);
+            return unfinished.into_iter().try_for_each(|stamp| self.wait(stamp));
+        }
+        let quarantined = std::mem::take(&mut state.quarantined);
+        state.synchronizing += 1;
+        drop(state);
+
+        // SAFETY: takes no pointer.
+        let waited = unsafe { call!(bound, cuCtxSynchronize()) };
+
+        let mut state = self.state();
+        state.synchronizing -= 1;
+        self.synchronized().notify_all();
+        if waited.is_err() {
+            state.quarantined.extend(quarantined);
+            return waited;
+        }
+        quarantined.into_iter().for_each(|id| _ = state.recycle(id));
+        drop(state);
+        self.completed(&bound, &unfinished);
+        Ok(())
+    }
+
+    /// Waits for one piece of work.
+    pub(crate) fn wait(&self, stamp: Stamp) -> Result<()> {
+        let bound = self.bind()?;
+        let mut state = self.state();
+        if state.lanes.is_complete(stamp) {
+            return Ok(());
+        }
+        // Any other stream could be dropped by its owner while we wait, but its event cannot.
+        if stamp.lane == LaneId::DEFAULT || stack::target(self).is_ok_and(|target| target.lane == stamp.lane) {
+            drop(state);
+            return self.wait_for_lane(&bound, stamp.lane);
+        }
+        let (event, covered) = state.lanes.event_after(&bound, stamp)?;
+        drop(state);
+        // SAFETY: the event lives as long as the context. Recording it again meanwhile only makes it later.
+        unsafe { call!(bound, cuEventSynchronize(event)) }?;
+        self.completed(&bound, &[covered]);
+        Ok(())
+    }
+
+    /// Waits for everything on a lane that the caller keeps open.
+    pub(crate) fn wait_for_lane(&self, bound: &Bound<'_>, lane: LaneId) -> Result<()> {
+        let mut state = self.state();
+        if state.capture(lane).is_some() {
+            return Err(Error::capture("a stream that records a graph cannot be waited for"));
+        }
+        let (stream, latest) = (state.lanes.stream(lane), state.lanes.latest(lane));
+        drop(state);
+        // SAFETY: the caller keeps the lane open.
+        unsafe { call!(bound, cuStreamSynchronize(stream)) }?;
+        self.completed(bound, &[latest]);
+        Ok(())
+    }
+
+    /// Notes that work was seen to be complete, and releases what only that work kept.
+    pub(crate) fn completed(&self, bound: &Bound<'_>, stamps: &[Stamp]) {
+        let mut state = self.state();
+        stamps.iter().for_each(|&stamp| state.lanes.set_complete(stamp));
+        let finished = state.take_finished(false);
+        drop(state);
+        finished.into_iter().for_each(|backing| backing.release(bound.api()));
+    }
+
+    /// Waits for the work that the host's access to a held slot would conflict with.
+    pub(crate) fn wait_for_slot(&self, id: SlotId, access: Access) -> Result<()> {
+        self.usable()?;
+        let state = self.state();
+        let pending = state.slots[id].conflicts(access).filter(|&stamp| !state.lanes.is_complete(stamp));
+        let pending: SmallVec<[Stamp; 4]> = pending.collect();
+        drop(state);
+        pending.into_iter().try_for_each(|stamp| self.wait(stamp))
+    }
+}
+
+/// The host's access to memory that the device can reach too: invariant 4 holds while it lives.
+pub(crate) struct HostGuard<'r> {
+    resource: &'r Resource,
+    access: Access,
+}
+
+impl Resource {
+    /// Shuts out conflicting work, then waits for what is already under way.
+    ///
+    /// For a write the caller borrows the owner exclusively, so other guards that are still counted were forgotten.
+    pub(crate) fn guard(&self, access: Access) -> Result<HostGuard<'_>> {
+        self.context().usable()?;
+        {
+            let slot = &mut self.context().state().slots[self.slot()];
+            match access {
+                Access::Read => slot.host_readers += 1,
+                Access::Write => (slot.host_readers, slot.host_writer) = (0, true),
+            }
+        }
+        let guard = HostGuard { resource: self, access };
+        self.context().wait_for_slot(self.slot(), access)?;
+        Ok(guard)
+    }
+}
+
+impl Drop for HostGuard<'_> {
+    fn drop(&mut self) {
+        if process::is_forked() {
+            return;
+        }
+        let slot = &mut self.resource.context().state().slots[self.resource.slot()];
+        match self.access {
+            Access::Read => slot.host_readers -= 1,
+            Access::Write => slot.host_writer = false,
+        }
+    }
+}

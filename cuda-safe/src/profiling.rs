@@ -1,0 +1,1 @@
+//! Profiler control and NVTX ranges.

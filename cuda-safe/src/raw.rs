@@ -1,0 +1,53 @@
+//! For libraries built on this one: untyped memory, generated kernels, and other libraries' calls, all ordered and kept
+//! alive like the rest.
+
+pub use crate::memory::Memory;
+pub use crate::module::Routine;
+
+use crate::compile::Compiler;
+use crate::context::stack;
+use crate::{Context, Result, SourceBuilder};
+use cuda_sys::CUstream;
+
+/// Compiles with the installed NVRTC alone, with no driver or device: a cubin for `sm_90`, or PTX for `compute_90`.
+pub fn compile_for(architecture: &str, source: &str, options: &[&str]) -> Result<Vec<u8>> {
+    let builder = SourceBuilder::with_options(source, options).architecture(architecture);
+    Ok(Compiler::installed()?.compile(builder.request())?.code.clone())
+}
+
+/// Orders the work that `work` submits, such as a cuBLAS call, as if it were a kernel with these operands.
+///
+/// `work` gets this thread's current stream in `context`, and runs with the context current in the driver. In a
+/// [capture](crate::Graph::capture), that stream records.
+///
+/// # Safety
+///
+/// The work goes to that stream, touches no memory of ours but the listed, and writes only `writes`. The caller may do
+/// so, and no graph that writes them is launched meanwhile; see [`Memory`].
+pub unsafe fn submit<R>(
+    context: &Context,
+    reads: &[&Memory],
+    writes: &[&Memory],
+    work: impl FnOnce(CUstream) -> Result<R>,
+) -> Result<R> {
+    // The stream is held, since `work` could drop the guard that pushed it.
+    let (_bound, _stream, target) = (context.bind()?, context.current_stream()?, stack::target(context)?);
+    let stamp = || -> Result<CUstream> {
+        let mut queue = context.queue_on(target)?;
+        reads.iter().try_for_each(|memory| queue.read(memory.resource()))?;
+        writes.iter().try_for_each(|memory| queue.write(memory.resource()))?;
+        Ok(queue.stream())
+    };
+    // `work` may block or call back, so it runs unlocked. The second stamp is the one that covers it, also on a panic.
+    struct Again<F: Fn() -> Result<CUstream>>(Option<F>);
+    impl<F: Fn() -> Result<CUstream>> Drop for Again<F> {
+        fn drop(&mut self) {
+            self.0.take().map(|stamp| stamp());
+        }
+    }
+    let stream = stamp()?;
+    let mut again = Again(Some(stamp));
+    let result = work(stream);
+    again.0 = None;
+    stamp().and(result)
+}

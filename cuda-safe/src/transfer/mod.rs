@@ -1,0 +1,46 @@
+//! Moving bytes: to and from the host's pageable memory, and between allocations.
+
+mod device;
+mod host;
+mod pipeline;
+mod staging;
+
+pub(crate) use host::vec_with_capacity;
+pub(crate) use staging::{Lease, Staging};
+
+use crate::Context;
+use crate::order::{Access, Resource};
+
+/// A range of tracked memory. Its operations go to this thread's current stream in the memory's context.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    resource: &'a Resource,
+    address: u64,
+    bytes: usize,
+    /// What reading it counts as.
+    reading: Access,
+}
+
+impl<'a> Span<'a> {
+    /// # Safety
+    ///
+    /// The device can reach `bytes` bytes at `address` for as long as the slot of `resource` keeps its backing.
+    #[inline]
+    pub(crate) unsafe fn new(resource: &'a Resource, address: u64, bytes: usize) -> Self {
+        Self { resource, address, bytes, reading: Access::Read }
+    }
+
+    /// Makes reads wait for other readers too, for memory that those may in fact write.
+    pub(crate) fn exclusive(self) -> Self {
+        Self { reading: Access::Write, ..self }
+    }
+
+    pub(crate) fn part(self, offset: usize, bytes: usize) -> Self {
+        assert!(offset <= self.bytes && bytes <= self.bytes - offset, "a part lies within its span");
+        Self { address: self.address + offset as u64, bytes, ..self }
+    }
+
+    fn context(&self) -> &'a Context {
+        self.resource.context()
+    }
+}
