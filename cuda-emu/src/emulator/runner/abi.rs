@@ -1,0 +1,48 @@
+//! The types shared with compiled kernels. They mirror device/builtin/core.h.
+
+use std::ffi::{c_char, c_void};
+
+/// Why a thread stops.
+#[repr(u32)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[allow(dead_code, reason = "kernels make the values")]
+pub(super) enum Wait {
+    #[default]
+    Yield,
+    Barrier,
+    Shuffle,
+    Ballot,
+    Match,
+    /// Finds the lanes that reach the same line together.
+    Converge,
+}
+
+#[repr(C)]
+pub(super) struct Block {
+    /// The running block. A kernel that does not wait goes on to `end` by itself.
+    pub(super) index: u64,
+    pub(super) end: u64,
+    pub(super) grid: [u32; 3],
+    pub(super) shape: [u32; 3],
+    pub(super) arguments: *const u8,
+    pub(super) dynamic_shared: *mut u8,
+    /// Null unless the launch is cooperative.
+    pub(super) grid_barrier: *mut u32,
+    pub(super) dynamic_shared_bytes: u32,
+    pub(super) wait: unsafe extern "C" fn(*mut Block, u32, Wait, u32, u64, u32) -> u64,
+    pub(super) fail: unsafe extern "C" fn(*mut Block, u32, *const c_char, *const c_char, u32),
+    pub(super) print: unsafe extern "C" fn(*const u8, usize),
+}
+
+pub(super) type Run = unsafe extern "C" fn(block: *mut Block, first_thread: u32);
+
+/// Describes a kernel, or the subject of a name expression.
+#[repr(C)]
+pub(super) struct Record {
+    pub(super) address: *const c_void,
+    pub(super) name: *const c_char,
+    pub(super) run: Option<Run>,
+    pub(super) sizes_and_alignments: *const u32,
+    pub(super) parameters: u32,
+    pub(super) max_threads: u32,
+}
