@@ -77,7 +77,7 @@ template <unsigned Size, class Parent = void> class thread_block_tile : public c
           __count((parent.size() + Size - 1) / Size) {}
     template <class Other>
     thread_block_tile(const thread_block_tile<Size, Other> &tile)
-        : coalesced_group(tile), __rank(tile.meta_group_rank()), __count(tile.meta_group_size()) {}
+        : coalesced_group(thread_group(tile)), __rank(tile.meta_group_rank()), __count(tile.meta_group_size()) {}
     static constexpr unsigned size() { return Size; }
     static constexpr unsigned num_threads() { return Size; }
     unsigned meta_group_rank() const { return __rank; }

@@ -4,8 +4,8 @@ use super::Source;
 use std::fmt::Write;
 
 /// Words that mark CUDA features with no stand-in.
-const NOT_MODELLED: [&str; 9] =
-    ["'tex", "'surf", "'cudaTexture", "'cudaSurface", "'nvcuda", "mma.h", "cuda/", "cuda_fp8.h", "'<<"];
+const NOT_MODELLED: [&str; 8] =
+    ["'tex", "'surf", "'cudaTexture", "'cudaSurface", "'nvcuda", "mma.h", "cuda/", "cuda_fp8.h"];
 
 pub(super) fn append(log: &mut String, diagnostics: &[u8], source: &Source) {
     for line in String::from_utf8_lossy(diagnostics).lines() {

@@ -103,7 +103,8 @@ impl<'a> Translator<'a> {
             "__shared__" => self.shared(at),
             "__launch_bounds__" => self.erase(at..closing(self.tokens, at + 1) + 1),
             "asm" | "__asm" | "__asm__" => self.assembly(at),
-            "volatile" => self.checks.volatile |= !self.output[at].is_empty(),
+            "volatile" => self.checks.volatile |= !self.output[at].is_empty() && !self.is_in_class_head(at),
+            "<" if (self.text(at + 1), self.text(at + 2)) == ("<", "<") => self.nested_launch(at),
             "alignas" | "aligned" | "reinterpret_cast" => self.checks.alignment = true,
             NAME_EXPRESSION => self.name_expression(at),
             word => self.parts.extend(builtin::part_with(word)),
@@ -135,10 +136,23 @@ impl<'a> Translator<'a> {
         }
     }
 
+    /// A type trait names `volatile` there, which is no sign of volatile accesses.
+    fn is_in_class_head(&self, at: usize) -> bool {
+        let has = |word| self.find(self.start..at, word).is_some();
+        self.text(self.start) == "template" && has("struct") && !has("(")
+    }
+
+    fn nested_launch(&mut self, at: usize) {
+        if at > 0 && self.text(at - 1) != "operator" {
+            self.output[at] =
+                "; static_assert(false, \"dynamic parallelism is not supported on the CPU emulator\");".into();
+        }
+    }
+
     /// Makes a kernel `inline`, so that it is compiled only inside its loop over threads, and adds its record.
     fn kernel(&mut self, keyword: usize) {
-        self.erase(keyword..keyword + 1);
         let Some(name) = self.declarator(keyword) else { return };
+        self.erase(keyword..keyword + 1);
         let (head, parameters) = (self.start..name.start, name.end);
         let has = |word| self.find(head.clone(), word).is_some();
         let (is_inline, is_static, is_extern, is_c) = (has("inline"), has("static"), has("extern"), has("\"C\""));
