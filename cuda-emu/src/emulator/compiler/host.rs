@@ -19,7 +19,8 @@ const BUILD_GCC: &str =
     "-fpeel-loops -fvect-cost-model=cheap -fno-gnu-unique -Wno-builtin-declaration-mismatch -Wno-psabi";
 const BUILD_CLANG: &str = "-fno-sanitize-link-runtime -Wno-unused-command-line-argument -Wno-undefined-inline";
 const VOLATILE_GCC: &str = "--param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0 -Wno-tsan";
-const VOLATILE_CLANG: &str = "-mllvm -tsan-distinguish-volatile=1 -fno-sanitize-thread-func-entry-exit";
+const VOLATILE_CLANG: &str =
+    "-mllvm -tsan-distinguish-volatile=1 -fno-sanitize-thread-func-entry-exit -fno-sanitize-thread-atomics";
 
 pub(super) struct Compiler {
     program: PathBuf,

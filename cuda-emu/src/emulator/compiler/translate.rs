@@ -98,13 +98,13 @@ impl<'a> Translator<'a> {
                 self.start = at + 1;
             }
             ";" => self.start = at + 1,
+            "<" if (self.text(at + 1), self.text(at + 2)) == ("<", "<") => self.nested_launch(at),
             short if short.len() == 1 => {}
             "__global__" => self.kernel(at),
             "__shared__" => self.shared(at),
             "__launch_bounds__" => self.erase(at..closing(self.tokens, at + 1) + 1),
             "asm" | "__asm" | "__asm__" => self.assembly(at),
             "volatile" => self.checks.volatile |= !self.output[at].is_empty() && !self.is_in_class_head(at),
-            "<" if (self.text(at + 1), self.text(at + 2)) == ("<", "<") => self.nested_launch(at),
             "alignas" | "aligned" | "reinterpret_cast" => self.checks.alignment = true,
             NAME_EXPRESSION => self.name_expression(at),
             word => self.parts.extend(builtin::part_with(word)),
