@@ -47,6 +47,17 @@ impl Provider {
         })
     }
 
+    #[cfg(feature = "emu")]
+    pub(super) fn cpu() -> Result<&'static Self> {
+        static CPU: OnceLock<Provider> = OnceLock::new();
+        static COMPILER: OnceLock<Compiler> = OnceLock::new();
+        keep(&CPU, || {
+            cuda_emu::check().map_err(|error| Error::library(error.to_string()))?;
+            Self::start(cuda_emu::driver(), || Ok(COMPILER.get_or_init(|| Compiler::new(cuda_emu::nvrtc()))), true)
+        })
+    }
+
+    #[cfg(not(feature = "emu"))]
     pub(super) fn cpu() -> Result<&'static Self> {
         Err(Error::unsupported("the CPU device needs the `emu` feature of cuda-safe"))
     }

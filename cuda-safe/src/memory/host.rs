@@ -49,8 +49,8 @@ impl<T: Element> HostVisible<T> {
         stack::refuse_in_capture("the host's access to memory")?;
         let guard = self.memory.resource().guard(access)?;
         // SAFETY: the guard shuts out writes by the device (invariant 4), and the borrow those by the host.
-        Bits::of::<T>()
-            .check(unsafe { std::slice::from_raw_parts(self.host.get().cast(), self.len * size_of::<T>()) })?;
+        let bytes = unsafe { std::slice::from_raw_parts(self.host.get().cast(), self.len * size_of::<T>()) };
+        Bits::of::<T>().check(bytes)?;
         Ok(guard)
     }
 
