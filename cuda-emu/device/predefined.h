@@ -18,7 +18,7 @@
 #define __managed__
 #define __grid_constant__
 #define __constant__ __attribute__((used))
-#define __forceinline__ inline __attribute__((always_inline))
+#define __forceinline__ inline
 #define __noinline__ __attribute__((noinline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_align__(bytes) __attribute__((aligned(bytes)))

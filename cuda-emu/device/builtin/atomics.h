@@ -30,32 +30,37 @@ template <class T, class Update> inline T atomic(T *address, Update update) {
     return old;
 }
 
+// The types that each function takes on a GPU. A class stands for the 16-bit floats.
+template <class T, class... Allowed> constexpr bool is_among = (__is_same(T, Allowed) || ...);
+template <class T> constexpr bool is_word = is_among<T, int, unsigned>;
+template <class T> constexpr bool is_bits = is_word<T> || is_among<T, u64>;
+template <class T> constexpr bool is_integer = is_bits<T> || is_among<T, long long>;
+template <class T> constexpr bool is_addable = is_bits<T> || is_among<T, float, double> || (__is_class(T) && sizeof(T) <= 4);
+
 } // namespace __emu
 
-#define __EMU_ATOMIC(name, block_name, system_name, next)                                  \
-    template <class T> inline T name(T *address, __emu::Same<T> v) {                       \
-        return __emu::atomic(address, [=](T old) -> T { return next; });                   \
-    }                                                                                      \
-    template <class T> inline T block_name(T *address, __emu::Same<T> v) { return name(address, v); } \
-    template <class T> inline T system_name(T *address, __emu::Same<T> v) { return name(address, v); }
+#define __EMU_SCOPE(name, takes, next)                                                                  \
+    template <class T, class = char[takes]> inline T name(T *address, __emu::Same<T> v) {               \
+        return __emu::atomic(address, [=](T old) -> T { return next; });                                \
+    }
+#define __EMU_ATOMIC(name, takes, next) \
+    __EMU_SCOPE(name, takes, next) __EMU_SCOPE(name##_block, takes, next) __EMU_SCOPE(name##_system, takes, next)
 
-__EMU_ATOMIC(atomicAdd, atomicAdd_block, atomicAdd_system, old + v)
-__EMU_ATOMIC(atomicSub, atomicSub_block, atomicSub_system, old - v)
-__EMU_ATOMIC(atomicExch, atomicExch_block, atomicExch_system, v)
-__EMU_ATOMIC(atomicMin, atomicMin_block, atomicMin_system, v < old ? v : old)
-__EMU_ATOMIC(atomicMax, atomicMax_block, atomicMax_system, v > old ? v : old)
-__EMU_ATOMIC(atomicAnd, atomicAnd_block, atomicAnd_system, old & v)
-__EMU_ATOMIC(atomicOr, atomicOr_block, atomicOr_system, old | v)
-__EMU_ATOMIC(atomicXor, atomicXor_block, atomicXor_system, old ^ v)
-__EMU_ATOMIC(atomicInc, atomicInc_block, atomicInc_system, old >= v ? 0 : old + 1)
-__EMU_ATOMIC(atomicDec, atomicDec_block, atomicDec_system, old == 0 || old > v ? v : old - 1)
+// Each name also stands for its forms that end in _block and _system.
+__EMU_ATOMIC(atomicAdd, __emu::is_addable<T>, old + v)
+__EMU_ATOMIC(atomicSub, __emu::is_word<T>, old - v)
+__EMU_ATOMIC(atomicExch, __emu::is_bits<T> || __is_same(T, float), v)
+__EMU_ATOMIC(atomicMin, __emu::is_integer<T>, v < old ? v : old)
+__EMU_ATOMIC(atomicMax, __emu::is_integer<T>, v > old ? v : old)
+__EMU_ATOMIC(atomicAnd, __emu::is_integer<T>, old & v)
+__EMU_ATOMIC(atomicOr, __emu::is_integer<T>, old | v)
+__EMU_ATOMIC(atomicXor, __emu::is_integer<T>, old ^ v)
+__EMU_ATOMIC(atomicInc, __is_same(T, unsigned), old >= v ? 0 : old + 1)
+__EMU_ATOMIC(atomicDec, __is_same(T, unsigned), old == 0 || old > v ? v : old - 1)
 
-template <class T> inline T atomicCAS(T *address, __emu::Same<T> expected, __emu::Same<T> v) {
-    return __emu::atomic(address, [=](T old) { return old == expected ? v : old; });
-}
-template <class T> inline T atomicCAS_block(T *address, __emu::Same<T> expected, __emu::Same<T> v) {
-    return atomicCAS(address, expected, v);
-}
-template <class T> inline T atomicCAS_system(T *address, __emu::Same<T> expected, __emu::Same<T> v) {
-    return atomicCAS(address, expected, v);
-}
+#define __EMU_SWAP(name)                                                               \
+    template <class T, class = char[__emu::is_bits<T> || __is_same(T, unsigned short)]> \
+    inline T name(T *address, __emu::Same<T> expected, __emu::Same<T> v) {             \
+        return __emu::atomic(address, [=](T old) { return old == expected ? v : old; }); \
+    }
+__EMU_SWAP(atomicCAS) __EMU_SWAP(atomicCAS_block) __EMU_SWAP(atomicCAS_system)

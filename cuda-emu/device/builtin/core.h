@@ -38,6 +38,7 @@ struct Block {
     unsigned dynamic_shared_bytes;
     u64 (*wait)(Block *, unsigned thread, unsigned wait, unsigned mask, u64 value, unsigned source);
     void (*fail)(Block *, unsigned code, const char *what, const char *file, unsigned line);
+    void (*warn)(const char *what, const char *file, unsigned line);
     void (*print)(const char *text, size_t bytes);
 };
 
@@ -79,9 +80,10 @@ template <class To, class From> inline To bits(From from) {
 template <class T> struct Exactly { typedef T type; };
 template <class T> using Same = typename Exactly<T>::type;
 
-// Parameters are laid out like the members of a struct.
+// Parameters are laid out like the members of a struct, in which a reference is an address.
+template <class T> struct Slot { T value; };
 template <class... Types> constexpr size_t offset_of(unsigned index) {
-    size_t sizes[] = {sizeof(Types)..., 0}, alignments[] = {alignof(Types)..., 1}, offset = 0;
+    size_t sizes[] = {sizeof(Slot<Types>)..., 0}, alignments[] = {alignof(Slot<Types>)..., 1}, offset = 0;
     for (unsigned i = 0;; offset += sizes[i++]) {
         offset = (offset + alignments[i] - 1) / alignments[i] * alignments[i];
         if (i == index) return offset;
@@ -134,10 +136,12 @@ template <auto Address, class = decltype(Address)> struct Entry {
 
 template <auto Kernel, class... Types, bool NoExcept> struct Entry<Kernel, void (*)(Types...) noexcept(NoExcept)> {
     static constexpr auto address = Kernel;
-    static constexpr unsigned layout[] = {sizeof(Types)..., alignof(Types)..., 0}, parameters = sizeof...(Types);
+    static constexpr unsigned layout[] = {sizeof(Slot<Types>)..., alignof(Slot<Types>)..., 0};
+    static constexpr unsigned parameters = sizeof...(Types);
 
     template <unsigned... Index> static void unpack(Block *state, unsigned first, Indices<Index...>) {
-        run_threads<Kernel, Types...>(state, first, *(const Types *)(state->arguments + offset_of<Types...>(Index))...);
+        run_threads<Kernel, Types...>(
+            state, first, ((const Slot<Types> *)(state->arguments + offset_of<Types...>(Index)))->value...);
     }
     __attribute__((flatten)) static void run(Block *state, unsigned first) {
         unpack(state, first, typename Upto<sizeof...(Types)>::type());

@@ -16,8 +16,20 @@ template <int Fraction> inline unsigned short __emu_narrow(double x) {
     return sign | (size < infinity ? size : infinity);
 }
 
+template <int Fraction> inline unsigned short __emu_narrow_float(float x) {
+#ifdef __F16C__
+    typedef float Floats __attribute__((vector_size(16)));
+    if (Fraction == 10) return x != x ? 0x7fff : __builtin_ia32_vcvtps2ph(Floats{x}, 0)[0];
+#endif
+    return __emu_narrow<Fraction>(x);
+}
+
 template <int Fraction> inline float __emu_widen(unsigned short x) {
     if (Fraction == 7) return __emu::bits<float>(unsigned(x) << 16);
+#if __has_builtin(__builtin_ia32_vcvtph2ps) && defined(__F16C__)
+    typedef short Halves __attribute__((vector_size(16)));
+    return __builtin_ia32_vcvtph2ps(Halves{short(x)})[0];
+#endif
     unsigned size = (x & 0x7fff) << 13;
     size = size >= 0x7c00 << 13 ? size | 0x7f800000 : __emu::bits<unsigned>(__emu::bits<float>(size) * 0x1p112f);
     return __emu::bits<float>(size | unsigned(x & 0x8000) << 16);

@@ -1,7 +1,7 @@
 // The inline PTX instructions that have a stand-in. The translator turns `cvt.f32.f16 %0, %1;` into a call of
 // `__ptx_cvt_f32_f16`, and refuses an instruction that is not here.
 
-template <class T> inline void __ptx_cvt_rn_f16_f32(T &to, float x) { to = __emu_narrow<10>(x); }
+template <class T> inline void __ptx_cvt_rn_f16_f32(T &to, float x) { to = __emu_narrow_float<10>(x); }
 template <class T> inline void __ptx_cvt_rn_f16_f64(T &to, double x) { to = __emu_narrow<10>(x); }
 inline void __ptx_cvt_f32_f16(float &to, unsigned short x) { to = __emu_widen<10>(x); }
 inline void __ptx_cvt_f64_f16(double &to, unsigned short x) { to = __emu_widen<10>(x); }

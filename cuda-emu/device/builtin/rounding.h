@@ -65,6 +65,10 @@ __EMU_CONVERT(double, long long, __double2ll, __ll2double)
 __EMU_CONVERT(double, __emu::u64, __double2ull, __ull2double)
 __EMU_TO_FLOAT(__double2float, double, float)
 
+inline int __isnanf(float x) { return __builtin_isnan(x); }
+inline int __isinff(float x) { return __builtin_isinf(x) != 0; }
+inline int __finitef(float x) { return __builtin_isfinite(x); }
+inline int __signbitf(float x) { return __builtin_signbit(x) != 0; }
 inline float __saturatef(float x) { return x > 0 ? x < 1 ? x : 1 : 0; }
 inline float __fdividef(float x, float y) { return x / y; }
 inline float __expf(float x) { return __builtin_expf(x); }

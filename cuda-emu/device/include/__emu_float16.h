@@ -11,6 +11,7 @@ struct alignas(2) __T {
     __T() = default;
     __T(__RAW raw) : __x(raw.x) {}
     template <class N, class = char[!__is_class(N)]> __T(N value) : __x(__emu_narrow<__FRACTION>(double(value))) {}
+    __T(float value) : __x(__emu_narrow_float<__FRACTION>(value)) {}
     operator float() const { return __emu_widen<__FRACTION>(__x); }
     operator __RAW() const { return {__x}; }
 };

@@ -106,7 +106,8 @@ fn intrinsics() {
         int *cell = new int(7 + zero);
         long long start = clock64();
         assert(*cell == 7 && clock64() >= start);
-        delete cell;";
+        delete std::move(cell);
+        for (int one : std::initializer_list<int>{1, 1}) assert(one == 1);";
     check("", 1, body);
 }
 
@@ -118,6 +119,7 @@ fn halves() {
             assert(x == (bits < 1024 ? bits : 1024 + bits % 1024) * step);
             assert(__half_as_ushort(__double2half(-x)) == (bits | 0x8000));
             assert(__half_as_ushort(__double2half(x + step / 2)) == bits + bits % 2);
+            assert(__half_as_ushort(__float2half(x + step / 2)) == bits + bits % 2);
             assert(__half_as_ushort(__double2half(x + step * 0.50001)) == bits + 1);
         }
         half a = 2048, b = 1.0f;

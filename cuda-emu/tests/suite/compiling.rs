@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 const KERNELS: &str = r#"
     #define MAKE(name, value) extern "C" __global__ void name(int *out) { *out = value; }
     MAKE(made, 1)
-    __global__ void plain(int *out) { *out = 2; }
+    __global__ auto plain(int &out) -> void { out = 2; }
     __global__ void plain(float *out) { *out = 0; }
     namespace a::b { void __launch_bounds__(64, 2) __global__ nested(int *out, int = 0) { *out = 3; } }
     extern "C" { __global__ void grouped(int *out); __global__ void grouped(int *out) { *out = 4; } }
@@ -33,7 +33,7 @@ fn kernels_are_found_under_nvrtcs_names() {
     let module = compiled.load();
     assert_eq!(compiled.lowered, NAMES.map(|name| name.1));
     let generic = |n| format!("_Z7genericIiLi{n}EEvPT_");
-    let names = ["made", "_Z5plainPi", NAMES[2].1, "grouped", &generic(5), &generic(6), &generic(7)];
+    let names = ["made", "_Z5plainRi", NAMES[2].1, "grouped", &generic(5), &generic(6), &generic(7)];
     let out = Buffer::<i32>::fresh(1);
     for (name, expected) in names.into_iter().zip(1..) {
         module.kernel(name).launch(args![out, 0]);
@@ -76,8 +76,11 @@ fn broken_sources_are_errors() {
         "\"é",
         "'\\",
     ];
-    for source in unclosed.into_iter().chain(["#include <stdio.h>", "__device__ int g(); __global__ void f() { g(); }"])
-    {
+    for source in unclosed.into_iter().chain([
+        "#include <stdio.h>",
+        "__global__ void f(long long *p) { atomicAdd(p, 1); }",
+        "__device__ int g(); __global__ void f() { g(); }",
+    ]) {
         let failed = compile(source);
         assert!(failed.status == NVRTC_ERROR_COMPILATION && failed.log.contains("error"), "{source}: {}", failed.log);
     }

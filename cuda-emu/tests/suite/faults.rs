@@ -12,6 +12,7 @@ const FAULTY: &str = r#"
     KERNEL(traps) { if (IS_LAST) __trap(); }
     KERNEL(null) { *(int *)(size_t)zero = 1; }
     KERNEL(past_the_end) { data[blockIdx.x * blockDim.x + threadIdx.x + 1] = 1; }
+    KERNEL(far_away) { data[zero - 123456789] = 1; }
     KERNEL(past_shared) { __shared__ int s[63]; s[threadIdx.x] = 1; __syncthreads(); data[0] = s[zero]; }
     KERNEL(past_dynamic) { extern __shared__ int d[]; d[threadIdx.x + 1] = 1; }
     KERNEL(misaligned) { data[0] = reinterpret_cast<int4 *>(data + 1)->y; }
@@ -35,6 +36,7 @@ fn each_fault_has_the_drivers_code_and_stays_in_its_context() {
         ("traps", CUDA_ERROR_LAUNCH_FAILED),
         ("null", CUDA_ERROR_ILLEGAL_ADDRESS),
         ("past_the_end", CUDA_ERROR_ILLEGAL_ADDRESS),
+        ("far_away", CUDA_ERROR_ILLEGAL_ADDRESS),
         ("past_shared", CUDA_ERROR_ILLEGAL_ADDRESS),
         ("past_dynamic", CUDA_ERROR_ILLEGAL_ADDRESS),
         ("misaligned", CUDA_ERROR_MISALIGNED_ADDRESS),

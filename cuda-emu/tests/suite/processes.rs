@@ -50,6 +50,17 @@ fn printf_and_assert_write_to_the_standard_streams() {
 }
 
 #[test]
+fn arithmetic_that_differs_from_a_gpus_is_reported_once() {
+    let child = in_own_process(&[], || {
+        let body = "__shared__ int out[2];\nout[0] = 1 << (32 + zero);\nout[1] = 1e20f + zero;\nassert(out[0] != 7 || out[1] != 7);";
+        check("", 4, body);
+    });
+    let output = child.succeeded();
+    assert_eq!(output.matches("a shift by the type's width or more at test.cu:5").count(), 1, "{output}");
+    assert_eq!(output.matches("integer type cannot hold at test.cu:6").count(), 1, "{output}");
+}
+
+#[test]
 fn a_missing_compiler_says_what_to_install() {
     in_own_process(&[("CXX", "no-such-compiler")], || {
         let message = cuda_emu::check().unwrap_err().to_string();

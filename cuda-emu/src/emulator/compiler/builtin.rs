@@ -21,19 +21,23 @@ pub(super) const STAND_INS: &[(&str, &str)] = files!("include":
 
 /// Each part uses only those before it.
 const PARTS: &[(&str, &str)] = files!("builtin":
-    "core.h", "checks.h", "volatile.h", "heap.h", "system.h", "vectors.h", "warp.h", "atomics.h", "integers.h",
+    "core.h", "checks.h", "volatile.h", "heap.h", "std.h", "system.h", "vectors.h", "warp.h", "atomics.h", "integers.h",
     "rounding.h", "math.h", "special.h", "narrow.h", "ptx.h",
 );
+/// The first few are not chosen by the names that they declare.
+const UNNAMED_PARTS: usize = 5;
 const NEEDS: [(&str, &str); 3] = [("special.h", "math.h"), ("ptx.h", "narrow.h"), ("ptx.h", "system.h")];
 
 /// The part that declares `name`.
 pub(super) fn part_with(name: &str) -> Option<&'static str> {
     static DECLARED: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
         let everywhere: HashSet<&str> = tokenize(PARTS[0].1).iter().map(|token| token.text).collect();
-        let mut declared = HashMap::from([("new".into(), "heap.h"), ("delete".into(), "heap.h")]);
-        for &(part, text) in &PARTS[4..] {
+        let mut declared =
+            HashMap::from([("new".into(), "heap.h"), ("delete".into(), "heap.h"), ("std".into(), "std.h")]);
+        for &(part, text) in &PARTS[UNNAMED_PARTS..] {
             let suffixes: &[&str] = match part {
                 "math.h" | "special.h" => &["", "f"],
+                "atomics.h" => &["", "_block", "_system"],
                 "rounding.h" => &["", "_rn", "_rz", "_ru", "_rd"],
                 _ => &[""],
             };

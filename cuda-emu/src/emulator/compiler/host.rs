@@ -87,7 +87,7 @@ impl Compiler {
         command.arg(if options.fmad { "-ffp-contract=fast" } else { "-ffp-contract=off" });
         command.args(checks.bounds.then_some("-fsanitize=bounds"));
         command.args(checks.alignment.then_some("-fsanitize=alignment"));
-        command.arg("-fno-sanitize-recover=all");
+        command.args(["-fno-sanitize-recover=bounds,alignment", "-fsanitize=shift-exponent,float-cast-overflow"]);
         if checks.volatile {
             command.arg("-fsanitize=thread");
             command.args(if self.is_clang { VOLATILE_CLANG } else { VOLATILE_GCC }.split_whitespace());

@@ -53,11 +53,12 @@ pub(super) fn translate(preprocessed: &str, fmad: bool) -> Unit {
 
     let Translator { output, mut parts, mut checks, on_entry, .. } = translator;
     checks.alignment |= parts.contains("vectors.h");
-    parts.extend((checks.bounds || checks.alignment).then_some("checks.h"));
+    parts.insert("checks.h");
     parts.extend(checks.volatile.then_some("volatile.h"));
     let mut text = String::new();
-    text += if fmad { "#define __EMU_FMAD\n" } else { "" };
-    text += if checks.volatile { "#define __EMU_VOLATILE\n" } else { "" };
+    let switches =
+        [("FMAD", fmad), ("BOUNDS", checks.bounds), ("ALIGNMENT", checks.alignment), ("VOLATILE", checks.volatile)];
+    text.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("#define __EMU_{name}\n")));
     text += &builtin::text(&parts);
     // To a C++ compiler `__restrict__` also promises that no other thread writes during a barrier.
     let waits = checks.volatile || parts.contains("warp.h") || source.contains("__syncthreads");
@@ -194,7 +195,7 @@ impl<'a> Translator<'a> {
                     at = closing(self.tokens, at + 1);
                     start = at + 1;
                 }
-                "void" | "static" | "inline" if angles == 0 => start = at + 1,
+                "void" | "auto" | "static" | "inline" if angles == 0 => start = at + 1,
                 _ => {}
             }
             at += 1;

@@ -1,6 +1,6 @@
 //! Events.
 
-use super::queue::{Point, Work, run_until};
+use super::queue::{Point, Work, relieve, run_until};
 use super::state::{Handle, State, state, this_thread};
 use super::stream::submit;
 use super::{Result, require, valid};
@@ -73,7 +73,10 @@ fn cuEventRecord(event: Handle, stream: Handle) -> Result {
             Mark::At(state.enqueue(stream, Work::Stamp(Arc::clone(&time))), time)
         }
     };
-    state.event(event).map(|event| event.mark = mark)
+    state.event(event)?.mark = mark;
+    let end = state.end_of(stream);
+    relieve(state, end);
+    Ok(())
 }
 
 fn cuEventRecordWithFlags(event: Handle, stream: Handle, flags: u32) -> Result {

@@ -31,6 +31,7 @@ pub(super) struct Block {
     pub(super) dynamic_shared_bytes: u32,
     pub(super) wait: unsafe extern "C" fn(*mut Block, u32, Wait, u32, u64, u32) -> u64,
     pub(super) fail: unsafe extern "C" fn(*mut Block, u32, *const c_char, *const c_char, u32),
+    pub(super) warn: unsafe extern "C" fn(*const c_char, *const c_char, u32),
     pub(super) print: unsafe extern "C" fn(*const u8, usize),
 }
 

@@ -1,7 +1,7 @@
 //! Memory straight from the kernel, in which whatever has not been opened faults.
 
 use std::ops::Range;
-use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A multiple of every page size, and the width of a guard.
 pub(in crate::emulator) const GUARD: usize = 64 << 10;
@@ -11,11 +11,18 @@ pub(in crate::emulator) struct Mapping {
     bytes: usize,
 }
 
+/// Mappings lie 16 GiB apart, in a stretch that the system leaves empty, and an address comes back only after
+/// thousands of others. So a wild index or a stale pointer faults, and hits neither a neighbour nor the host's data.
+fn lonely_address() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    (1 << 44) + ((COUNT.fetch_add(1, Relaxed) % 4096) << 34)
+}
+
 impl Mapping {
     pub(in crate::emulator) fn reserve(bytes: usize) -> Option<Self> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
-        // SAFETY: a new anonymous mapping touches nothing that exists.
-        let start = unsafe { libc::mmap(null_mut(), bytes, libc::PROT_NONE, flags, -1, 0) };
+        // SAFETY: the address is only a hint, so the new mapping touches nothing that exists.
+        let start = unsafe { libc::mmap(lonely_address() as *mut _, bytes, libc::PROT_NONE, flags, -1, 0) };
         (start != libc::MAP_FAILED).then(|| Self { start: start as usize, bytes })
     }
 

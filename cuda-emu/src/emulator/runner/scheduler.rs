@@ -65,6 +65,7 @@ impl Scheduler {
             dynamic_shared_bytes: 0,
             wait,
             fail,
+            warn,
             print,
         };
         Some(Box::new(Self {
@@ -270,6 +271,12 @@ unsafe extern "C" fn fail(_: *mut Block, code: u32, what: *const c_char, file: *
         }
         abandon_kernel(fault);
     }
+}
+
+unsafe extern "C" fn warn(what: *const c_char, file: *const c_char, line: u32) {
+    // SAFETY: a kernel passes string literals.
+    let [what, file] = [what, file].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
+    let _ = writeln!(std::io::stderr(), "cuda-emu: warning: {what} at {file}:{line} gives another result on a GPU");
 }
 
 unsafe extern "C" fn print(text: *const u8, bytes: usize) {
