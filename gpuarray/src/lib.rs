@@ -1,1 +1,54 @@
-//! Strided GPU arrays whose expressions fuse into tuned kernels.
+//! Strided arrays on the GPU, whose expressions fuse into tuned kernels.
+//!
+//! ```
+//! use gpuarray::prelude::*;
+//!
+//! let x = GpuArray::from_slice(&[1.0f32, 2.0, 3.0])?;
+//! let y = GpuArray::<f32>::ones([3])?;
+//! let z = (2.0 * &x + &y).eval()?; // one kernel, no temporary
+//! assert_eq!(z.to_vec()?, [3.0, 5.0, 7.0]);
+//! assert_eq!((&z - &x).max().item()?, 4.0);
+//! # Ok::<(), gpuarray::Error>(())
+//! ```
+//!
+//! # The contract
+//!
+//! - A [`GpuArray`] owns its memory; a [`View`] or [`ViewMut`] borrows it. Operators and methods build an [`Expr`], and
+//!   [`Expr::eval`], [`GpuArray::assign`] or [`GpuArray::update`] runs it. Only reads to the host wait.
+//! - Types are as in Rust: arrays never promote, and [`cast`](GpuArray::cast) is free. Values are as in NumPy.
+//! - Fusion never changes an elementwise result. Reductions repeat bit for bit on the same layouts and device.
+//! - Bad input is an [`Error`] that names the cause. Kernels stay in bounds whatever the data.
+//! - Arrays are made in the current [`cuda_safe::Context`], and work runs on the current stream of its operands' context.
+
+#[macro_use]
+mod forms;
+
+mod array;
+mod codegen;
+mod dispatch;
+mod dtype;
+mod eval;
+#[macro_use]
+mod expr;
+mod layout;
+mod plan;
+
+mod algorithms;
+mod own_kernels;
+mod random;
+
+pub use array::{GpuArray, View, ViewMut, WithStrides};
+pub use cuda_safe::{self, Element, Error, Result};
+pub use dtype::{Bits, Inexact, Integer, Number, Ordered, Scalar};
+pub use eval::{Download, Eval, Plan, Update};
+pub use expr::{Edge, Expr, Float, MAX_NODES, Operand, Part, concatenate, stack};
+pub use half::{bf16, f16};
+pub use layout::{Index, MAX_RANK, NewAxis, Order};
+pub use num_complex::Complex;
+#[allow(unused_imports, unreachable_pub)]
+pub use {algorithms::*, own_kernels::*, random::*};
+
+/// What nearly every program needs.
+pub mod prelude {
+    pub use crate::{Eval, Expr, GpuArray, NewAxis, Update, View, ViewMut, s};
+}

@@ -1,0 +1,1 @@
+//! Scans, sorting and compaction: operations with hand-written kernels.

@@ -1,0 +1,87 @@
+//! Arrays as arguments of a user's own kernel, which gets a pointer to the first element.
+
+use super::{GpuArray, Strided, View, ViewMut};
+use crate::layout::{Layout, Order};
+use crate::{Element, Error};
+use cuda_safe::{ArgList, Args};
+
+/// `order` is the one in which the kernel's author can expect the elements.
+fn push<T: Element>(array: &Strided, order: Order, writable: bool, list: &mut ArgList<'_>) {
+    let layout @ Layout { shape, strides, .. } = &array.layout;
+    if layout.is_dense(order) {
+        // SAFETY: the elements are `T`s that follow one another from the offset, and `writable` comes from a unique
+        // borrow that lasts as long as the list.
+        unsafe { list.push_memory::<T>(array.memory(), array.byte_offset(), layout.len(), writable) }
+    } else {
+        list.push_error(Error::argument(format!(
+            "a view of shape {shape:?} with strides {strides:?} is not contiguous: pass a copy from \
+             `.expr().eval()`, or the view and its strides with `.with_strides()`"
+        )));
+    }
+}
+
+macro_rules! kernel_args {
+    ($($form:ty: $writable:literal, |$array:ident| $order:expr;)*) => {$(
+        impl<T: Element> Args for $form {
+            fn append<'a>(self, list: &mut ArgList<'a>)
+            where
+                Self: 'a,
+            {
+                let $array = &self;
+                push::<T>(&self.strided, $order, $writable, list);
+            }
+        }
+    )*};
+}
+
+kernel_args! {
+    &GpuArray<T>: false, |array| array.order();
+    &mut GpuArray<T>: true, |array| array.order();
+    View<'_, T>: false, |_view| Order::RowMajor;
+    &View<'_, T>: false, |_view| Order::RowMajor;
+    &ViewMut<'_, T>: false, |_view| Order::RowMajor;
+    ViewMut<'_, T>: true, |_view| Order::RowMajor;
+    &mut ViewMut<'_, T>: true, |_view| Order::RowMajor;
+}
+
+/// A view of any layout as kernel arguments: the pointer to its element at index zero, then one `long long` for each
+/// axis, its stride in elements.
+pub struct WithStrides<'a, T> {
+    view: View<'a, T>,
+    writable: bool,
+}
+
+impl<T: Element> Args for WithStrides<'_, T> {
+    fn append<'a>(self, list: &mut ArgList<'a>)
+    where
+        Self: 'a,
+    {
+        let array = &self.view.strided;
+        let reach = || array.layout.shape.iter().zip(&array.layout.strides).map(|(&n, &s)| (n - 1) * s.max(0) as usize);
+        let len = if self.view.is_empty() { 0 } else { reach().sum::<usize>() + 1 };
+        // SAFETY: the layout keeps `len` elements from the offset inside the memory, and `writable` comes from a
+        // unique borrow. That the kernel follows the strides is the promise of whoever launches it.
+        unsafe { list.push_memory::<T>(array.memory(), array.byte_offset(), len, self.writable) };
+        for &stride in &array.layout.strides {
+            list.push(stride as i64);
+        }
+    }
+}
+
+stored_methods! {
+    impl[T: Element] for T {
+        /// For a kernel of your own that reads any layout: passes the pointer, then each stride as a `long long`.
+        pub fn with_strides(&self) -> WithStrides<'r, T> {
+            WithStrides { view: self.view(), writable: false }
+        }
+    }
+}
+
+mutable_methods! {
+    impl[T: Element] for T {
+        /// [`with_strides`](Self::with_strides) for a kernel that writes.
+        pub fn with_strides_mut(&mut self) -> WithStrides<'_, T> {
+            WithStrides { view: self.view(), writable: true }
+        }
+    }
+}

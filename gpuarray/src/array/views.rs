@@ -1,0 +1,204 @@
+//! Views of stored arrays.
+
+use super::{GpuArray, Strided, View, ViewMut};
+use crate::dtype::DType;
+use crate::layout::{Index, Layout, Reindex, checked_reshape};
+use crate::{Complex, Element, Error, Part, Result};
+use bytemuck::AnyBitPattern;
+use std::sync::Arc;
+
+impl Strided {
+    fn view(&self, map: impl FnOnce(&[usize]) -> Result<Reindex>) -> Result<Arc<Self>> {
+        Ok(self.reindexed(&map(&self.layout.shape)?))
+    }
+
+    fn transposed(&self) -> Arc<Self> {
+        self.reindexed(&Reindex::transpose(&self.layout.shape))
+    }
+
+    fn reshaped(&self, shape: &[usize]) -> Result<Arc<Self>> {
+        let Layout { shape: old, strides, .. } = &self.layout;
+        let layout = self.layout.reshaped(&checked_reshape(old, shape, self.dtype.size())?).ok_or_else(|| {
+            Error::shape(format!(
+                "reshape: shape {old:?} with strides {strides:?} cannot be viewed as {shape:?}; \
+                 `.expr().reshape(..)` copies where it must"
+            ))
+        })?;
+        Ok(self.viewed_as(layout, self.dtype))
+    }
+
+    fn complex_part(&self, part: isize) -> Arc<Self> {
+        self.viewed_as(self.layout.halves(part), self.dtype.real())
+    }
+}
+
+stored_methods! {
+    impl[T: Element] for T {
+        /// A view of the whole.
+        pub fn view(&self) -> View<'r, T> {
+            View::new(self.strided.clone())
+        }
+
+        /// The part that [`s!`](crate::s) selects.
+        pub fn slice(&self, index: impl AsRef<[Index]>) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::slice(shape, index.as_ref())).map(View::new)
+        }
+
+        /// The axes in reverse order.
+        #[doc(alias = "T", alias = "transpose")]
+        pub fn t(&self) -> View<'r, T> {
+            View::new(self.strided.transposed())
+        }
+
+        /// The axes in another order: new axis `k` is old axis `axes[k]`.
+        pub fn permute(&self, axes: impl AsRef<[isize]>) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::permute(shape, axes.as_ref())).map(View::new)
+        }
+
+        /// The same elements, in row-major order, under another shape. Where that needs a copy it is an error:
+        /// [`Expr::reshape`](crate::Expr::reshape) always works.
+        pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'r, T>> {
+            self.strided.reshaped(shape.as_ref()).map(View::new)
+        }
+
+        /// [`reshape`](Self::reshape) to one axis.
+        #[doc(alias = "ravel")]
+        pub fn flatten(&self) -> Result<View<'r, T>> {
+            self.reshape([self.len()])
+        }
+
+        /// With a new axis of length 1 at position `axis`.
+        #[doc(alias = "expand_dims", alias = "unsqueeze")]
+        pub fn insert_axis(&self, axis: isize) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::insert_axis("insert_axis", shape, axis)).map(View::new)
+        }
+
+        /// Without the axes of length 1.
+        pub fn squeeze(&self) -> View<'r, T> {
+            View::new(self.strided.reindexed(&Reindex::squeeze(self.shape())))
+        }
+
+        /// Without `axis`, which must have length 1.
+        pub fn squeeze_axis(&self, axis: isize) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::squeeze_axis(shape, axis)).map(View::new)
+        }
+
+        /// Repeated along new leading axes and along axes of length 1, to fill `shape`.
+        #[doc(alias = "broadcast_to")]
+        pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Result<View<'r, T>> {
+            self.strided.view(|old| Reindex::broadcast("broadcast", old, shape.as_ref())).map(View::new)
+        }
+
+        /// Reversed along `axis`.
+        pub fn flip(&self, axis: isize) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::flip(shape, axis)).map(View::new)
+        }
+
+        /// A diagonal of the last two axes: the main one for `offset` 0, above it if positive, below if negative.
+        pub fn diagonal(&self, offset: isize) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::diagonal(shape, offset)).map(View::new)
+        }
+
+        /// The indices of `axis` before `at`, and the rest.
+        pub fn split_at(&self, axis: isize, at: usize) -> Result<(View<'r, T>, View<'r, T>)> {
+            let (head, tail) = Reindex::split_at(self.shape(), axis, at)?;
+            Ok((View::new(self.strided.reindexed(&head)), View::new(self.strided.reindexed(&tail))))
+        }
+
+        /// The same bytes as another type. If its size differs, the last axis must be contiguous, and changes length.
+        #[doc(alias = "bitcast")]
+        pub fn reinterpret[U: Element + AnyBitPattern](&self) -> Result<View<'r, U>> {
+            let layout = self.strided.layout.resized(size_of::<T>(), size_of::<U>()).ok_or_else(|| {
+                Error::shape(format!(
+                    "reinterpret: shape {:?} with strides {:?} and elements of {} bytes does not divide into \
+                     aligned elements of {} bytes along its last axis",
+                    self.shape(), self.strides(), size_of::<T>(), size_of::<U>()
+                ))
+            })?;
+            Ok(View::new(self.strided.viewed_as(layout, DType::of::<U>())))
+        }
+    }
+}
+
+stored_methods! {
+    impl[T: Part] for Complex<T> {
+        /// The real parts, in place.
+        pub fn real_view(&self) -> View<'r, T> {
+            View::new(self.strided.complex_part(0))
+        }
+
+        /// The imaginary parts, in place.
+        pub fn imag_view(&self) -> View<'r, T> {
+            View::new(self.strided.complex_part(1))
+        }
+    }
+}
+
+mutable_methods! {
+    impl[T: Element] for T {
+        /// [`view`](Self::view), writable.
+        pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+            ViewMut::new(self.strided.clone())
+        }
+
+        /// [`slice`](Self::slice), writable.
+        pub fn slice_mut(&mut self, index: impl AsRef<[Index]>) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.slice(index)?.strided))
+        }
+
+        /// [`t`](Self::t), writable.
+        pub fn t_mut(&mut self) -> ViewMut<'_, T> {
+            ViewMut::new(self.t().strided)
+        }
+
+        /// [`permute`](Self::permute), writable.
+        pub fn permute_mut(&mut self, axes: impl AsRef<[isize]>) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.permute(axes)?.strided))
+        }
+
+        /// [`reshape`](Self::reshape), writable.
+        pub fn reshape_mut(&mut self, shape: impl AsRef<[usize]>) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.reshape(shape)?.strided))
+        }
+
+        /// [`diagonal`](Self::diagonal), writable.
+        pub fn diagonal_mut(&mut self, offset: isize) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.diagonal(offset)?.strided))
+        }
+
+        /// [`split_at`](Self::split_at), with both parts writable at once.
+        pub fn split_at_mut(&mut self, axis: isize, at: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
+            let (head, tail) = self.split_at(axis, at)?;
+            Ok((ViewMut::new(head.strided), ViewMut::new(tail.strided)))
+        }
+    }
+}
+
+mutable_methods! {
+    impl[T: Part] for Complex<T> {
+        /// The real parts, writable.
+        pub fn real_mut(&mut self) -> ViewMut<'_, T> {
+            ViewMut::new(self.strided.complex_part(0))
+        }
+
+        /// The imaginary parts, writable.
+        pub fn imag_mut(&mut self) -> ViewMut<'_, T> {
+            ViewMut::new(self.strided.complex_part(1))
+        }
+    }
+}
+
+impl<T: Element> GpuArray<T> {
+    /// [`reshape`](Self::reshape) that keeps the memory. The array must be row-major.
+    pub fn into_shape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
+        if !self.is_contiguous(crate::Order::RowMajor) {
+            return Err(Error::shape("into_shape: the array is column-major; `.expr().reshape(..)` copies it"));
+        }
+        self.strided.reshaped(shape.as_ref()).map(Self::new)
+    }
+
+    /// [`t`](Self::t) that keeps the memory: a row-major array becomes column-major, and the reverse.
+    pub fn into_t(self) -> Self {
+        Self::new(self.strided.transposed())
+    }
+}

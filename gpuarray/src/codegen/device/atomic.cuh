@@ -1,0 +1,30 @@
+// Atomic addition for every number type.
+
+namespace atomic {
+
+DEVICE void add(f32* to, f32 value) { atomicAdd(to, value); }
+DEVICE void add(f64* to, f64 value) { atomicAdd(to, value); }
+DEVICE void add(u32* to, u32 value) { atomicAdd(to, value); }
+DEVICE void add(u64* to, u64 value) { atomicAdd(to, value); }
+DEVICE void add(i32* to, i32 value) { atomicAdd(to, value); }
+DEVICE void add(i64* to, i64 value) { atomicAdd(reinterpret_cast<u64*>(to), u64(value)); }
+
+template <class T>
+DEVICE void add(T* to, T value) {
+    if constexpr (sizeof(T) >= 8) {
+        add(&to->re, value.re);
+        add(&to->im, value.im);
+    } else {
+        // A narrow type is swapped together with its neighbours in the same word.
+        const u32 byte = reinterpret_cast<u64>(to) % 4;
+        u32* word = reinterpret_cast<u32*>(reinterpret_cast<char*>(to) - byte);
+        typedef typename Word<sizeof(T)>::Type Bits;
+        for (u32 seen = *word, expected = ~seen; seen != expected;) {
+            expected = seen;
+            const Bits old = Bits(seen >> 8 * byte), sum = bit_cast<Bits>(T(widen(bit_cast<T>(old)) + widen(value)));
+            seen = atomicCAS(word, expected, expected ^ (u32(old ^ sum) << 8 * byte));
+        }
+    }
+}
+
+}  // namespace atomic

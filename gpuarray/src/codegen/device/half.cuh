@@ -1,0 +1,59 @@
+// The two 16-bit floats. They only convert: arithmetic on them runs in f32.
+
+namespace half {
+
+// To f32 with the last bit set if anything was lost, so that rounding again to 16 bits rounds only once in effect.
+DEVICE f32 round_to_odd(f32 x) { return x; }
+DEVICE f32 round_to_odd(f64 x) {
+    const f32 nearest = f32(x);
+    if (f64(nearest) == x || x != x) return nearest;
+    return __uint_as_float((__float_as_uint(nearest) - (fabs(f64(nearest)) > fabs(x))) | 1);
+}
+DEVICE f32 round_to_odd(u64 x) {
+    const u64 low = x >> 53 ? 0x7ff : 0;
+    return round_to_odd(f64((x & ~low) | (x & low ? 0x800 : 0)));
+}
+DEVICE f32 round_to_odd(i64 x) { return x < 0 ? -round_to_odd(0 - u64(x)) : round_to_odd(u64(x)); }
+template <class T>
+DEVICE f32 round_to_odd(T x) { return round_to_odd(f64(x)); }
+
+DEVICE u16 to_f16(f32 x) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+}
+DEVICE f32 from_f16(u16 bits) {
+    f32 x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+    return x;
+}
+
+DEVICE u16 to_bf16(f32 x) {
+#if __CUDA_ARCH__ >= 800
+    u16 bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+#else
+    const u32 bits = __float_as_uint(x);
+    return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+}
+
+}  // namespace half
+
+struct f16 {
+    u16 bits;
+    f16() = default;
+    template <class T>
+    DEVICE explicit f16(T x) : bits(half::to_f16(half::round_to_odd(x))) {}
+};
+
+struct bf16 {
+    u16 bits;
+    bf16() = default;
+    template <class T>
+    DEVICE explicit bf16(T x) : bits(half::to_bf16(half::round_to_odd(x))) {}
+};
+
+DEVICE f32 widen(f16 x) { return half::from_f16(x.bits); }
+DEVICE f32 widen(bf16 x) { return __uint_as_float(u32(x.bits) << 16); }

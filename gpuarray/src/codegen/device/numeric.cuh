@@ -1,0 +1,117 @@
+// Operations on real numbers that take more than a line. None traps or is undefined for any input.
+
+namespace num {
+
+// The two divisions that C leaves undefined: by 0, and of the most negative integer by -1.
+template <class T>
+DEVICE T divide(T a, T b) {
+    if (b == 0) return 0;
+    return Limits<T>::is_signed && b == T(-1) ? T(0u - wrap(a)) : T(a / b);
+}
+
+template <class T>
+DEVICE T remainder(T a, T b) { return b == 0 || (Limits<T>::is_signed && b == T(-1)) ? T(0) : T(a % b); }
+
+template <class T>
+DEVICE T integer_floor_div(T a, T b) { return divide(a, b) - T(remainder(a, b) != 0 && (a < 0) != (b < 0)); }
+
+template <class T>
+DEVICE T integer_floor_mod(T a, T b) {
+    const T left = remainder(a, b);
+    return left != 0 && (left < 0) != (b < 0) ? T(left + b) : left;
+}
+
+template <class T>
+DEVICE T integer_pow(T base, T exponent) {
+    if (exponent < 0) return base == 1 || base == T(-1) ? (exponent & 1 ? base : T(1)) : T(0);
+    auto result = wrap(T(1)), square = wrap(base);
+    for (; exponent != 0; exponent >>= 1, square *= square) {
+        if (exponent & 1) result *= square;
+    }
+    return T(result);
+}
+
+// A count that is negative, or not below the width, shifts every bit out.
+template <class T>
+DEVICE T shift_left(T a, T count) { return wrap(count) < 8 * sizeof(T) ? T(wrap(a) << count) : T(0); }
+
+template <class T>
+DEVICE T shift_right(T a, T count) { return wrap(count) < 8 * sizeof(T) ? T(a >> count) : T(a < 0 ? -1 : 0); }
+
+template <class T>
+DEVICE T floor_mod(T a, T b) {
+    const T left = fmod(a, b);
+    if (left == 0) return copysign(T(0), b);
+    return (left < 0) != (b < 0) ? left + b : left;
+}
+
+// From the exact remainder, since the rounded quotient can already have reached the next integer.
+template <class T>
+DEVICE T floor_div(T a, T b) {
+    if (b == 0) return a / b;
+    const T left = fmod(a, b);
+    const T quotient = (a - left) / b - T(left != 0 && (left < 0) != (b < 0));
+    if (quotient == 0) return copysign(T(0), a / b);
+    const T below = floor(quotient);
+    return quotient - below > T(0.5) ? below + 1 : below;
+}
+
+// R is the result's type. For a half, f64 holds the product exactly, and the sum's error decides a tie.
+template <class R, class T>
+DEVICE auto mul_add(T a, T b, T c) {
+    if constexpr (sizeof(R) == sizeof(T)) {
+        return fma(a, b, c);
+    } else {
+        const f64 product = f64(a) * b, sum = product + c, part = sum - product;
+        const f64 error = (product - (sum - part)) + (c - part);
+        if (!(error > 0 || error < 0)) return sum;
+        return bit_cast<f64>((bit_cast<u64>(sum) - ((error < 0) != (sum < 0))) | 1);
+    }
+}
+
+template <class T>
+DEVICE T logaddexp(T a, T b) {
+    if (a == b) return a + T(0.693147180559945309417);
+    return larger(a, b) + log1p(exp(-fabs(a - b)));
+}
+
+template <class T>
+DEVICE T sigmoid(T a) {
+    const T small = exp(-fabs(a));
+    return (a < 0 ? small : T(1)) / (T(1) + small);
+}
+
+template <class T>
+DEVICE T mantissa(T a) {
+    int exponent;
+    return frexp(a, &exponent);
+}
+
+template <class T>
+DEVICE int exponent(T a) {
+    int exponent;
+    frexp(a, &exponent);
+    return isfinite(a) ? exponent : 0;
+}
+
+// Float to integer as Rust's `as` does it.
+template <class R, class T>
+DEVICE R saturate(T a) {
+    if (a >= T(Limits<R>::highest())) return Limits<R>::highest();
+    if (a <= T(Limits<R>::lowest())) return Limits<R>::lowest();
+    return a == a ? R(a) : R(0);
+}
+
+// `index` modulo `period`. It is nearly always within a period of its place, which spares the division.
+DEVICE i64 wrap_index(i64 index, i64 period) {
+    const i64 near = index < 0 ? index + period : index >= period ? index - period : index;
+    return u64(near) < u64(period) ? near : integer_floor_mod(near, period);
+}
+
+// Walks up the axis and back down, in `period` steps. `repeats` is 1 if the ends are visited twice.
+DEVICE i64 mirror_index(i64 index, i64 extent, i64 period, i64 repeats) {
+    const i64 phase = wrap_index(index, larger(period, 1ll));
+    return phase < extent ? phase : period - repeats - phase;
+}
+
+}  // namespace num

@@ -1,0 +1,179 @@
+//! Statements that compute values for one lane, `k`, of the element at `at`.
+
+use super::IndexedOperation;
+use super::body::Body;
+use crate::dtype::DType;
+use crate::expr::{Bounds, Reducer};
+use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Var};
+use foldhash::HashMap;
+
+pub(super) struct Scope<'s, 'a> {
+    body: &'s mut Body<'a>,
+    /// Values that are at hand, as C expressions.
+    known: HashMap<Id, String>,
+    /// The levels of the loops that are open.
+    levels: Vec<u8>,
+    indent: usize,
+    variables: usize,
+    pub(super) code: String,
+}
+
+/// A value as arithmetic wants it, from how it is stored.
+pub(super) fn from_stored(stored: String, dtype: DType) -> String {
+    if dtype == DType::Bool { format!("({stored} != 0)") } else { stored }
+}
+
+pub(super) fn axis_name(var: Var) -> Option<String> {
+    Some(format!("at[{}]", var.axis))
+}
+
+impl<'s, 'a> Scope<'s, 'a> {
+    pub(super) fn new(body: &'s mut Body<'a>, known: HashMap<Id, String>) -> Self {
+        Self { body, known, levels: vec![0], indent: 2, variables: 0, code: String::new() }
+    }
+
+    pub(super) fn line(&mut self, line: &str) {
+        self.code.extend(std::iter::repeat_n("    ", self.indent).chain([line, "\n"]));
+    }
+
+    fn variable(&mut self) -> String {
+        self.variables += 1;
+        format!("v{}", self.variables)
+    }
+
+    fn bind(&mut self, type_name: &str, expression: &str) -> String {
+        let name = self.variable();
+        self.line(&format!("const {type_name} {name} = {expression};"));
+        name
+    }
+
+    fn var_names(&self) -> impl Fn(Var) -> Option<String> + use<> {
+        let lane = self.body.kernel.lane_var();
+        move |var| match var.level {
+            0 if var == lane => Some(format!("(at[{}] + k)", var.axis)),
+            0 => axis_name(var),
+            level => Some(format!("i{level}_{}", var.axis)),
+        }
+    }
+
+    pub(super) fn values(&mut self, ids: &[Id]) -> String {
+        ids.iter().map(|&id| self.value(id)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Emits what the value needs, and returns its C expression.
+    pub(super) fn value(&mut self, id: Id) -> String {
+        if let Some(known) = self.known.get(&id) {
+            return known.clone();
+        }
+        let values = &self.body.plan.values;
+        let (value, names) = (&values[id], self.var_names());
+        let dtype = value.dtype;
+        let operand_dtypes: Vec<DType> = value.operands.iter().map(|&operand| values[operand].dtype).collect();
+        let expression = match &value.kind {
+            Kind::Zero => "{}".into(),
+            Kind::Scalar(slot) => self.body.parameters.scalar(*slot, dtype),
+            Kind::Position(at) => {
+                let position = self.body.parameters.offset(at, 1, names);
+                match at.offset {
+                    0 => position,
+                    start => format!("{} + ({position})", self.body.parameters.number("start", start)),
+                }
+            }
+            Kind::Load(access) => {
+                let source = self.body.parameters.source(access, dtype);
+                from_stored(
+                    format!("{source}[{}]", self.body.parameters.offset(&access.at, dtype.size(), names)),
+                    dtype,
+                )
+            }
+            Kind::Cast => {
+                format!("{}({})", self.body.functions.cast(operand_dtypes[0], dtype), self.values(&value.operands))
+            }
+            Kind::Apply(operation) => {
+                let function = self.body.functions.operation(operation, &operand_dtypes, dtype);
+                format!("{function}({})", self.values(&value.operands))
+            }
+            &Kind::Gather { ref access, stride, extent, bounds } => {
+                let index = match bounds {
+                    Bounds::Known => self.value(value.operands[0]),
+                    Bounds::Checked => self.checked_index(value.operands[0], extent, IndexedOperation::Take),
+                };
+                let parameters = &mut self.body.parameters;
+                let (source, offset) =
+                    (parameters.source(access, dtype), parameters.offset(&access.at, dtype.size(), names));
+                let stride = parameters.number("stride", stride / dtype.size() as i64);
+                let element = from_stored(format!("{source}[{index} * {stride} + ({offset})]"), dtype);
+                if bounds == Bounds::Known { element } else { format!("{index} < 0 ? {}() : {element}", dtype.name()) }
+            }
+            Kind::Fold { reducer, vars } => self.fold(reducer, vars, &value.operands),
+            Kind::Total(_) => unreachable!("totals are known in every scope"),
+        };
+        let name = self.bind(&dtype.name(), &expression);
+        self.known.insert(id, name.clone());
+        name
+    }
+
+    /// The index counted from the front, or -1 if it is bad.
+    pub(super) fn checked_index(&mut self, index: Id, extent: usize, operation: IndexedOperation) -> String {
+        let index = self.value(index);
+        let (flag, extent) = (self.body.parameters.flag(), self.body.parameters.number("extent", extent as i64));
+        let from_end = !matches!(operation, IndexedOperation::Count);
+        self.bind("i64", &format!("indices::resolve<{from_end}>({flag}, {}, {index}, {extent})", operation as u32))
+    }
+
+    fn fold(&mut self, reducer: &Reducer, vars: &[Var], operands: &[Id]) -> String {
+        let values = &self.body.plan.values;
+        let inside = values.reach(operands.iter().copied(), |value| !matches!(value.kind, Kind::Total(_)));
+        for &id in &inside {
+            if values.free(id).iter().all(|var| self.levels.contains(&var.level)) {
+                self.value(id);
+            }
+        }
+        let outer = self.known.clone();
+        let is_innermost = inside.iter().all(|&id| values[id].bound().is_empty() || outer.contains_key(&id));
+        let unrolled = is_innermost && vars.iter().map(|var| var.extent).product::<usize>() <= BUILT_IN_EXTENT;
+        if let (true, &[var]) = (unrolled, vars) {
+            inside.iter().for_each(|&id| self.preload_run(id, var));
+        }
+
+        let (reducer, state) = (self.body.reducer_type(reducer, operands[0]), self.variable());
+        self.line(&format!("auto {state} = {reducer}::identity();"));
+        for &var in vars {
+            let end = match var.extent {
+                ..=BUILT_IN_EXTENT => var.extent.to_string(),
+                extent => format!("Index({})", self.body.parameters.number("extent", extent as i64)),
+            };
+            let i = self.var_names()(var).unwrap_or_default();
+            if unrolled {
+                self.line("#pragma unroll");
+            }
+            self.line(&format!("for (Index {i} = 0; {i} < {end}; {i}++) {{"));
+            self.indent += 1;
+        }
+        self.levels.push(vars[0].level);
+        let element = self.values(operands);
+        self.line(&format!("{state} = {reducer}::merge({state}, {reducer}::lift({element}));"));
+        self.levels.pop();
+        for _ in vars {
+            self.indent -= 1;
+            self.line("}");
+        }
+        self.known = outer;
+        format!("{reducer}::result({state})")
+    }
+
+    /// If `id` loads a contiguous run along the unrolled `var`, reads all of it now, in words as wide as it allows.
+    fn preload_run(&mut self, id: Id, var: Var) {
+        let value = &self.body.plan.values[id];
+        let (Kind::Load(access), size) = (&value.kind, value.dtype.size()) else { return };
+        let width = self.body.plan.alignment(access, Some(var)).min(1 << (var.extent * size).trailing_zeros());
+        if access.at.stride(var) != size as i64 || width <= size {
+            return;
+        }
+        let names = self.var_names();
+        let source = self.body.parameters.source(access, value.dtype);
+        let offset = self.body.parameters.offset(&access.at, size, |other| names(other).filter(|_| other != var));
+        let run = self.bind("auto", &format!("load_words<{}, {width}>({source} + ({offset}))", var.extent));
+        self.known.insert(id, from_stored(format!("{run}.lane[{}]", names(var).unwrap_or_default()), value.dtype));
+    }
+}

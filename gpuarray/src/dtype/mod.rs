@@ -1,0 +1,154 @@
+//! Element types: as traits for the type checker, and as values for the planner.
+
+mod traits;
+
+pub use traits::{Bits, Inexact, Integer, Number, Ordered, Scalar};
+
+use crate::{Complex, Element, bf16, f16};
+use std::any::TypeId;
+
+/// An element type, known at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum DType {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    BF16,
+    F32,
+    F64,
+    C32,
+    C64,
+    /// Any other element, of this many bytes. It can only be moved.
+    Opaque(usize),
+}
+
+/// Sets of dtypes that share device code, as bit masks.
+pub(crate) mod class {
+    pub(crate) const BOOL: u8 = 1;
+    pub(crate) const SIGNED: u8 = 2;
+    pub(crate) const UNSIGNED: u8 = 4;
+    pub(crate) const FLOAT: u8 = 8;
+    pub(crate) const COMPLEX: u8 = 16;
+    pub(crate) const OPAQUE: u8 = 32;
+    pub(crate) const INTEGER: u8 = SIGNED | UNSIGNED;
+    pub(crate) const INEXACT: u8 = FLOAT | COMPLEX;
+    pub(crate) const ORDERED: u8 = BOOL | INTEGER | FLOAT;
+    pub(crate) const SCALAR: u8 = ORDERED | COMPLEX;
+}
+
+macro_rules! describe {
+    ($($variant:ident: $rust:ty, $device:literal, $class:ident;)*) => {
+        impl DType {
+            #[inline]
+            pub(crate) fn of<T: Element>() -> Self {
+                $(if TypeId::of::<T>() == TypeId::of::<$rust>() {
+                    return Self::$variant;
+                })*
+                Self::Opaque(size_of::<T>())
+            }
+
+            pub(crate) fn size(self) -> usize {
+                match self {
+                    $(Self::$variant => size_of::<$rust>(),)*
+                    Self::Opaque(size) => size,
+                }
+            }
+
+            pub(crate) fn class(self) -> u8 {
+                match self {
+                    $(Self::$variant => class::$class,)*
+                    Self::Opaque(_) => class::OPAQUE,
+                }
+            }
+
+            /// The type's name in device code.
+            pub(crate) fn name(self) -> String {
+                match self {
+                    $(Self::$variant => $device.into(),)*
+                    Self::Opaque(size) => format!("bytes{size}"),
+                }
+            }
+        }
+    };
+}
+
+describe! {
+    F32: f32, "f32", FLOAT;
+    F64: f64, "f64", FLOAT;
+    Bool: bool, "bool", BOOL;
+    I8: i8, "i8", SIGNED;
+    I16: i16, "i16", SIGNED;
+    I32: i32, "i32", SIGNED;
+    I64: i64, "i64", SIGNED;
+    U8: u8, "u8", UNSIGNED;
+    U16: u16, "u16", UNSIGNED;
+    U32: u32, "u32", UNSIGNED;
+    U64: u64, "u64", UNSIGNED;
+    F16: f16, "f16", FLOAT;
+    BF16: bf16, "bf16", FLOAT;
+    C32: Complex<f32>, "c32", COMPLEX;
+    C64: Complex<f64>, "c64", COMPLEX;
+}
+
+impl DType {
+    pub(crate) fn is(self, classes: u8) -> bool {
+        self.class() & classes != 0
+    }
+
+    /// The alignment that every element has on the device, since arrays start at multiples of 16 bytes.
+    pub(crate) fn alignment(self) -> usize {
+        1 << self.size().trailing_zeros().min(4)
+    }
+
+    /// The name of the type as kernels read it from memory. A `bool` is read as a byte, which may hold anything.
+    pub(crate) fn stored_name(self) -> String {
+        if self == Self::Bool { Self::U8.name() } else { self.name() }
+    }
+
+    /// The type in which values are compared and accumulated: `f32` for halves.
+    pub(crate) fn widened(self) -> Self {
+        if matches!(self, Self::F16 | Self::BF16) { Self::F32 } else { self }
+    }
+
+    /// The complex type whose parts are `f32` or `f64`.
+    pub(crate) fn complex(self) -> Self {
+        if self == Self::F32 { Self::C32 } else { Self::C64 }
+    }
+
+    /// The type of a complex number's parts; any other type itself.
+    pub(crate) fn real(self) -> Self {
+        match self {
+            Self::C32 => Self::F32,
+            Self::C64 => Self::F64,
+            other => other,
+        }
+    }
+}
+
+/// One element, passed to kernels by value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ScalarValue {
+    pub(crate) dtype: DType,
+    bits: [u8; 16],
+}
+
+impl ScalarValue {
+    /// `None` if the element is larger than any number.
+    #[inline]
+    pub(crate) fn new<T: Element>(value: T) -> Option<Self> {
+        let mut bits = [0; 16];
+        bits.get_mut(..size_of::<T>())?.copy_from_slice(bytemuck::bytes_of(&value));
+        Some(Self { dtype: DType::of::<T>(), bits })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bits[..self.dtype.size()]
+    }
+}

@@ -1,0 +1,114 @@
+//! Programs by the exact structure of their expression, and kernels by their source. Neither holds a context.
+
+use super::program::Program;
+use crate::Result;
+use crate::dispatch::DeviceFacts;
+use crate::expr::Graph;
+use cuda_safe::Device;
+use cuda_safe::raw::Routine;
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+
+/// No contraction, so that each operation rounds as it would alone.
+pub(super) const OPTIONS: &[&str] = &["--std=c++17", "--fmad=false"];
+
+const PROGRAM_BYTES: usize = 32 << 20;
+const BYTES_PER_STEP: usize = 512;
+const SOURCE_BYTES: usize = 32 << 20;
+
+/// A map in two generations. When the young one is full the old one is dropped, so what is still in use survives.
+struct Bounded<K, V> {
+    generations: RwLock<Generations<K, V>>,
+    capacity: usize,
+}
+
+struct Generations<K, V> {
+    young: HashMap<K, V>,
+    old: HashMap<K, V>,
+    young_cost: usize,
+}
+
+impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
+    fn new(capacity: usize) -> Self {
+        let generations = Generations { young: HashMap::default(), old: HashMap::default(), young_cost: 0 };
+        Self { generations: RwLock::new(generations), capacity }
+    }
+
+    /// `make` runs with no lock held, so two threads may both run it.
+    fn get_or_make<Q>(&self, key: &Q, make: impl FnOnce() -> Result<V>, cost: impl FnOnce(&V) -> usize) -> Result<V>
+    where
+        Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
+        K: Borrow<Q>,
+    {
+        let aged = {
+            let generations = self.generations.read().unwrap_or_else(PoisonError::into_inner);
+            if let Some(value) = generations.young.get(key) {
+                return Ok(value.clone());
+            }
+            generations.old.get(key).cloned()
+        };
+        let value = aged.map_or_else(make, Ok)?;
+        let mut generations = self.generations.write().unwrap_or_else(PoisonError::into_inner);
+        if generations.young_cost > self.capacity / 2 {
+            generations.old = std::mem::take(&mut generations.young);
+            generations.young_cost = 0;
+        }
+        generations.young_cost += cost(&value);
+        generations.young.insert(key.to_owned(), value.clone());
+        Ok(value)
+    }
+}
+
+/// Keeps all that is hashed into it, so that equal keys mean equal structure and not just equal hashes.
+#[derive(Default)]
+struct Key(SmallVec<[u64; 128]>);
+
+impl Hasher for Key {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.push(bytes.len() as u64);
+        let (words, rest) = bytes.as_chunks::<8>();
+        self.0.extend(words.iter().map(|word| u64::from_le_bytes(*word)));
+        if !rest.is_empty() {
+            self.0.push(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
+        }
+    }
+
+    fn write_u64(&mut self, number: u64) {
+        self.0.push(number);
+    }
+
+    fn write_usize(&mut self, number: usize) {
+        self.0.push(number as u64);
+    }
+
+    fn finish(&self) -> u64 {
+        unreachable!("a key is compared whole")
+    }
+}
+
+pub(super) fn program(device: &Device, graph: &Graph<'_>) -> Result<Arc<Program>> {
+    static PROGRAMS: LazyLock<Bounded<Vec<u64>, Arc<Program>>> = LazyLock::new(|| Bounded::new(PROGRAM_BYTES));
+    let mut key = Key::default();
+    (device, graph).hash(&mut key);
+    #[cfg(test)]
+    super::tests::planned_for().hash(&mut key);
+    let cost = |program: &Arc<Program>| size_of_val(&key.0[..]) + BYTES_PER_STEP * program.steps();
+    PROGRAMS.get_or_make(&key.0[..], || Program::compile(device, graph).map(Arc::new), cost)
+}
+
+pub(super) fn routine(device: &Device, entry: &'static str, source: String) -> Result<Routine> {
+    static ROUTINES: LazyLock<Bounded<(Device, &str, String), Routine>> = LazyLock::new(|| Bounded::new(SOURCE_BYTES));
+    let key = (device.clone(), entry, source);
+    ROUTINES.get_or_make(&key, || Routine::compile(device, &key.2, entry, OPTIONS), |_| key.2.len())
+}
+
+pub(super) fn facts(device: &Device) -> Result<DeviceFacts> {
+    #[cfg(test)]
+    if let Some(facts) = super::tests::planned_for() {
+        return Ok(facts);
+    }
+    DeviceFacts::of(device)
+}

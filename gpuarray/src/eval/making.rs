@@ -1,0 +1,189 @@
+//! New arrays. They are made in the current context.
+
+use crate::array::Strided;
+use crate::dtype::{DType, ScalarValue, class};
+use crate::expr::{Term, table};
+use crate::layout::{Order, checked_shape, count};
+use crate::{Element, Error, Expr, GpuArray, Inexact, Number, Ordered, Result, Scalar};
+use bytemuck::Zeroable;
+use cuda_safe::{Context, PinnedBuffer};
+
+impl<T: Element> GpuArray<T> {
+    fn allocate(operation: &str, context: &Context, shape: &[usize], order: Order) -> Result<Self> {
+        Strided::allocate(operation, context, shape, order, DType::of::<T>()).map(Self::new)
+    }
+
+    /// An array for `len` values from the host.
+    fn to_hold(operation: &str, context: &Context, shape: &[usize], order: Order, len: usize) -> Result<Self> {
+        let needed = count(&checked_shape(operation, shape, size_of::<T>())?);
+        if needed != len {
+            return Err(Error::shape(format!("{operation}: shape {shape:?} takes {needed} values, not {len}")));
+        }
+        Self::allocate(operation, context, shape, order)
+    }
+
+    pub(super) fn uploaded(
+        operation: &str,
+        context: &Context,
+        shape: &[usize],
+        order: Order,
+        values: &[T],
+    ) -> Result<Self> {
+        let array = Self::to_hold(operation, context, shape, order, values.len())?;
+        // SAFETY: nothing else has a handle to the new memory.
+        unsafe { array.strided.memory().upload(0, values) }?;
+        Ok(array)
+    }
+
+    /// A vector with a copy of `values`.
+    #[doc(alias = "to_gpu", alias = "asarray", alias = "array")]
+    pub fn from_slice(values: &[T]) -> Result<Self> {
+        Self::uploaded("from_slice", &Context::current()?, &[values.len()], Order::RowMajor, values)
+    }
+
+    /// An array with a copy of `values`, which are in row-major order.
+    pub fn from_shape_slice(shape: impl AsRef<[usize]>, values: &[T]) -> Result<Self> {
+        Self::from_shape_slice_in(shape, Order::RowMajor, values)
+    }
+
+    /// An array in the given order, with a copy of `values`, which are in that order.
+    pub fn from_shape_slice_in(shape: impl AsRef<[usize]>, order: Order, values: &[T]) -> Result<Self> {
+        Self::uploaded("from_shape_slice", &Context::current()?, shape.as_ref(), order, values)
+    }
+
+    /// [`from_shape_slice`](Self::from_shape_slice) that does not wait for the copy, in the context of `values`.
+    #[doc(alias = "to_gpu_async")]
+    pub fn from_pinned(shape: impl AsRef<[usize]>, values: &PinnedBuffer<T>) -> Result<Self> {
+        let array = Self::to_hold("from_pinned", values.context(), shape.as_ref(), Order::RowMajor, values.len())?;
+        // SAFETY: nothing else has a handle to the new memory.
+        unsafe { array.strided.memory().upload_pinned(0, values) }?;
+        Ok(array)
+    }
+
+    /// An array of unspecified values, to be overwritten. Reading them is safe, but tells nothing.
+    pub fn empty(shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::empty_in(shape, Order::RowMajor)
+    }
+
+    /// [`empty`](Self::empty) in the given order.
+    pub fn empty_in(shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
+        Self::allocate("empty", &Context::current()?, shape.as_ref(), order)
+    }
+
+    /// An array with `value` everywhere.
+    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
+        Self::full_in(shape, Order::RowMajor, value)
+    }
+
+    /// [`full`](Self::full) in the given order.
+    pub fn full_in(shape: impl AsRef<[usize]>, order: Order, value: T) -> Result<Self> {
+        Self::allocate("full", &Context::current()?, shape.as_ref(), order)?.filled(value)
+    }
+
+    /// An array of zeros.
+    pub fn zeros(shape: impl AsRef<[usize]>) -> Result<Self>
+    where
+        T: Zeroable,
+    {
+        Self::allocate("zeros", &Context::current()?, shape.as_ref(), Order::RowMajor)?.filled(T::zeroed())
+    }
+
+    fn filled(mut self, value: T) -> Result<Self> {
+        self.fill(value)?;
+        Ok(self)
+    }
+}
+
+impl<T: Scalar> GpuArray<T> {
+    /// An array of ones.
+    pub fn ones(shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::allocate("ones", &Context::current()?, shape.as_ref(), Order::RowMajor)?.filled(T::ONE)
+    }
+
+    /// The `n` by `n` identity matrix.
+    #[doc(alias = "identity")]
+    pub fn eye(n: usize) -> Result<Self> {
+        checked_shape("eye", &[n, n], size_of::<T>())?;
+        Expr::positions([n, 1]).equal(Expr::positions([n])).cast().eval()
+    }
+}
+
+impl<T: Number + Ordered> GpuArray<T> {
+    /// `start`, `start + step` and so on, up to but without `stop`.
+    pub fn arange(start: T, stop: T, step: T) -> Result<Self> {
+        let dtype = DType::of::<T>();
+        let refuse = |why: &str| Error::argument(format!("arange: from {start:?} to {stop:?} by {step:?} {why}"));
+        if step == T::ZERO {
+            return Err(refuse("never ends"));
+        }
+        let (len, working) = if dtype.is(class::INTEGER) {
+            let (distance, step) = (stop.real_as_i128() - start.real_as_i128(), step.real_as_i128());
+            let len = (distance + step - step.signum()) / step;
+            (usize::try_from(len.max(0)).ok(), DType::I64)
+        } else {
+            let len = ((stop.real_as_f64() - start.real_as_f64()) / step.real_as_f64()).ceil();
+            ((len < usize::MAX as f64 && step.real_as_f64().is_finite()).then_some(len as usize), DType::F64)
+        };
+        let len = len.ok_or_else(|| refuse("has no length that an array can have"))?;
+        checked_shape("arange", &[len], size_of::<i64>())?;
+        let steps = Term::position(&[len]).cast(working).with(&table::MULTIPLY, Term::scalar(step).cast(working));
+        Expr::new(steps.with(&table::ADD, Term::scalar(start).cast(working)).cast(dtype)).eval()
+    }
+}
+
+impl<T: Inexact> GpuArray<T> {
+    /// `len` evenly spaced values from `start` to `stop`, both included.
+    pub fn linspace(start: T, stop: T, len: usize) -> Result<Self> {
+        let dtype = DType::of::<T>();
+        let working = if dtype.is(class::COMPLEX) { DType::C64 } else { DType::F64 };
+        checked_shape("linspace", &[len], working.size())?;
+        let (start, stop) = (Term::scalar(start).cast(working), Term::scalar(stop).cast(working));
+        let (index, gaps) = (Expr::positions([len]), len.saturating_sub(1).max(1) as i64);
+        let step =
+            stop.clone().with(&table::SUBTRACT, start.clone()).with(&table::DIVIDE, Term::scalar(gaps).cast(working));
+        let values = index.term().cast(working).with(&table::MULTIPLY, step).with(&table::ADD, start);
+        Expr::new(index.equal(gaps).term.select(stop, values).cast(dtype)).eval()
+    }
+}
+
+stored_methods! {
+    impl[T: Element] for T {
+        /// [`GpuArray::empty`] with this shape and context; column-major if this is.
+        pub fn empty_like(&self) -> Result<GpuArray<T>> {
+            let by_columns = self.is_contiguous(Order::ColumnMajor) && !self.is_contiguous(Order::RowMajor);
+            let order = if by_columns { Order::ColumnMajor } else { Order::RowMajor };
+            GpuArray::allocate("empty_like", self.context(), self.shape(), order)
+        }
+
+        /// [`empty_like`](Self::empty_like) with `value` everywhere.
+        pub fn full_like(&self, value: T) -> Result<GpuArray<T>> {
+            self.empty_like()?.filled(value)
+        }
+    }
+}
+
+stored_methods! {
+    impl[T: Element + Zeroable] for T {
+        /// [`empty_like`](Self::empty_like) with zeros.
+        pub fn zeros_like(&self) -> Result<GpuArray<T>> {
+            self.full_like(T::zeroed())
+        }
+    }
+}
+
+stored_methods! {
+    impl[T: Scalar] for T {
+        /// [`empty_like`](Self::empty_like) with ones.
+        pub fn ones_like(&self) -> Result<GpuArray<T>> {
+            self.full_like(T::ONE)
+        }
+    }
+}
+
+/// Any element as a term with no axes.
+pub(super) fn element<T: Element>(context: &Context, value: T) -> Result<Term> {
+    match ScalarValue::new(value) {
+        Some(scalar) => Ok(Term::Scalar(scalar)),
+        None => Ok(GpuArray::uploaded("fill", context, &[], Order::RowMajor, &[value])?.term()),
+    }
+}

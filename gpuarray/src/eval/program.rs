@@ -1,0 +1,190 @@
+//! A plan with its kernels compiled, ready to run on any arrays of the same structure.
+
+use super::cache;
+use crate::Result;
+use crate::codegen;
+use crate::dispatch::{Dispatch, Patch, Place, Pointer};
+use crate::expr::{Bindings, Graph, Item};
+use crate::plan::{self, Step};
+use cuda_safe::raw::{Memory, Routine};
+use cuda_safe::{Context, Device, Launch};
+use smallvec::{SmallVec, smallvec};
+
+/// A step of a plan, with its source generated.
+pub(super) enum Work {
+    Launch(Dispatch),
+    Clear(usize),
+}
+
+/// A step of a plan, and the fresh places that are allocated before it and dropped after it.
+pub(super) struct Timed<W> {
+    pub(super) work: W,
+    pub(super) allocates: Vec<usize>,
+    pub(super) releases: Vec<usize>,
+}
+
+pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
+    let mut timeline = Vec::new();
+    for step in &plan.steps {
+        let works = match step {
+            Step::Generated(kernel, schedule) => {
+                codegen::render(plan, kernel, schedule).into_iter().map(Work::Launch).collect()
+            }
+            Step::Written(dispatch) => vec![Work::Launch(dispatch.clone())],
+            Step::Clear(fresh) => vec![Work::Clear(*fresh)],
+        };
+        timeline.extend(works.into_iter().map(|work| Timed { work, allocates: Vec::new(), releases: Vec::new() }));
+    }
+    let mut last_uses = vec![None; plan.fresh.len()];
+    for (time, step) in timeline.iter_mut().enumerate() {
+        let places = match &step.work {
+            Work::Launch(Dispatch { arguments, .. }) => [&arguments.reads[..], &arguments.writes].concat(),
+            Work::Clear(fresh) => vec![Place::Fresh(*fresh)],
+        };
+        for place in places {
+            if let Place::Fresh(fresh) = place
+                && last_uses[fresh].replace(time).is_none()
+            {
+                step.allocates.push(fresh);
+            }
+        }
+    }
+    for (fresh, last_use) in last_uses.into_iter().enumerate().filter(|(fresh, _)| !plan.results.contains(fresh)) {
+        if let Some(time) = last_use {
+            timeline[time].releases.push(fresh);
+        }
+    }
+    timeline
+}
+
+enum Compiled {
+    Launch(Box<Call>),
+    Clear(usize),
+}
+
+struct Call {
+    routine: Routine,
+    launch: Launch,
+    parameters: Vec<u8>,
+    patches: Vec<(usize, Patch)>,
+    reads: Vec<Place>,
+    writes: Vec<Place>,
+}
+
+pub(super) struct Program {
+    steps: Vec<Timed<Compiled>>,
+    fresh: Vec<usize>,
+    results: Vec<usize>,
+    /// The inputs whose values matter, as against those that are only overwritten.
+    pub(super) inputs_read: Vec<usize>,
+    pub(super) checks_indices: bool,
+}
+
+impl Program {
+    pub(super) fn compile(device: &Device, graph: &Graph<'_>) -> Result<Self> {
+        let plan = plan::plan(graph, cache::facts(device)?);
+        let (mut steps, mut checks_indices) = (Vec::new(), false);
+        for Timed { work, allocates, releases } in timeline(&plan) {
+            let work = match work {
+                Work::Clear(fresh) => Compiled::Clear(fresh),
+                Work::Launch(Dispatch { entry, source, geometry, arguments }) => {
+                    checks_indices |= arguments.writes.contains(&Place::IndexFlag);
+                    let launch = Launch::new(<(_, _)>::from(geometry.grid), <(_, _)>::from(geometry.block));
+                    Compiled::Launch(Box::new(Call {
+                        routine: cache::routine(device, entry, source)?,
+                        // SAFETY: every dispatched kernel calls `begin()`, which waits, before it touches memory.
+                        launch: unsafe { launch.dependent() },
+                        parameters: arguments.bytes(),
+                        patches: arguments.patches,
+                        reads: arguments.reads,
+                        writes: arguments.writes,
+                    }))
+                }
+            };
+            steps.push(Timed { work, allocates, releases });
+        }
+        Ok(Self { steps, fresh: plan.fresh, results: plan.results, inputs_read: inputs_read(graph), checks_indices })
+    }
+
+    /// `bindings` must come from a graph that hashes as this program's did, and `flag` be there if it checks indices.
+    pub(super) fn run(
+        &self,
+        context: &Context,
+        bindings: &Bindings<'_>,
+        flag: Option<&Memory>,
+    ) -> Result<SmallVec<[Memory; 2]>> {
+        let mut fresh: SmallVec<[Option<Memory>; 4]> = smallvec![None; self.fresh.len()];
+        for step in &self.steps {
+            for &number in &step.allocates {
+                fresh[number] = Some(Memory::allocate(context, self.fresh[number])?);
+            }
+            let memory = |place: Place| match place {
+                Place::Input(input) => &bindings.inputs[input].0.memory,
+                Place::Fresh(number) => fresh[number].as_ref().expect("allocated before its first use"),
+                Place::IndexFlag => flag.expect("a program that checks indices gets a flag"),
+            };
+            match &step.work {
+                // SAFETY: nothing else has a handle to fresh memory.
+                Compiled::Clear(number) => unsafe { memory(Place::Fresh(*number)).fill(0, self.fresh[*number], 0) }?,
+                Compiled::Launch(call) => call.launch(context, bindings, memory)?,
+            }
+            for &number in &step.releases {
+                fresh[number] = None;
+            }
+        }
+        // No kernel touches an empty result, so it has yet to be allocated.
+        let result =
+            |&number: &usize| fresh[number].take().map_or_else(|| Memory::allocate(context, self.fresh[number]), Ok);
+        self.results.iter().map(result).collect()
+    }
+
+    /// A rough measure of the host memory that it holds.
+    pub(super) fn steps(&self) -> usize {
+        self.steps.len()
+    }
+}
+
+impl Call {
+    fn launch<'m>(
+        &self,
+        context: &Context,
+        bindings: &Bindings<'_>,
+        memory: impl Fn(Place) -> &'m Memory,
+    ) -> Result<()> {
+        let mut parameters: SmallVec<[u8; 256]> = SmallVec::from_slice(&self.parameters);
+        for &(at, patch) in &self.patches {
+            match patch {
+                Patch::Address(Pointer { place, offset }) => {
+                    let start = if let Place::Input(input) = place { bindings.inputs[input].1 as u64 } else { 0 };
+                    let address = (memory(place).address() + start).wrapping_add_signed(offset);
+                    parameters[at..at + 8].copy_from_slice(&address.to_le_bytes());
+                }
+                Patch::Scalar(slot) => {
+                    let bytes = bindings.scalars[slot].bytes();
+                    parameters[at..at + bytes.len()].copy_from_slice(bytes);
+                }
+            }
+        }
+        let list = |places: &[Place]| places.iter().map(|&place| memory(place)).collect::<SmallVec<[&Memory; 8]>>();
+        // SAFETY: the struct was declared from the same list as these bytes. The kernel reaches only elements of the
+        // layouts that it was planned for, which are in bounds, and writes only fresh memory and uniquely borrowed targets.
+        unsafe { self.routine.launch(context, &self.launch, &parameters, &list(&self.reads), &list(&self.writes)) }
+    }
+}
+
+fn inputs_read(graph: &Graph<'_>) -> Vec<usize> {
+    let operands = graph.entries.iter().flat_map(|entry| match &entry.item {
+        Item::Node { operands, .. } => &operands[..],
+        _ => &[],
+    });
+    let used = operands.copied().chain(graph.roots.iter().map(|root| root.value));
+    let mut inputs: Vec<usize> = used
+        .filter_map(|entry| match graph.entries[entry as usize].item {
+            Item::Array { input, .. } => Some(input),
+            _ => None,
+        })
+        .collect();
+    inputs.sort_unstable();
+    inputs.dedup();
+    inputs
+}

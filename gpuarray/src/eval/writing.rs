@@ -1,0 +1,150 @@
+//! Changing an array in place. Every form keeps its address, and acts as if the right side were evaluated first.
+
+use super::{bad_index, evaluate, making};
+use crate::array::Strided;
+use crate::expr::{Scatter, Term, converted, table};
+use crate::layout::{Index, Order};
+use crate::{Bits, Element, Error, Expr, GpuArray, Integer, Number, Operand, Ordered, Result, ViewMut};
+use cuda_safe::PinnedBuffer;
+use std::ops::{
+    AddAssign, BitAndAssign, BitOrAssign, BitXorAssign, DivAssign, MulAssign, RemAssign, ShlAssign, ShrAssign,
+    SubAssign,
+};
+use std::sync::Arc;
+
+/// `target` must be uniquely borrowed, and `value` of its dtype.
+fn assign(operation: &str, target: &Arc<Strided>, value: Term) -> Result<()> {
+    evaluate(&[(&value.broadcast(operation, &target.layout.shape), Some(target))]).map(drop)
+}
+
+fn check_len(operation: &str, target: &Strided, len: usize) -> Result<()> {
+    let (shape, needed) = (&target.layout.shape, target.layout.len());
+    if len == needed {
+        Ok(())
+    } else {
+        Err(Error::shape(format!("{operation}: shape {shape:?} takes {needed} values, not {len}")))
+    }
+}
+
+mutable_methods! {
+    impl[T: Element] for T {
+        /// Overwrites every element with `value`: a scalar, an array or an expression, broadcast to this shape.
+        #[doc(alias = "copyto")]
+        pub fn assign<'e>(&mut self, value: impl Into<Expr<'e, T>>) -> Result<()> {
+            assign("assign", &self.strided, value.into().term)
+        }
+
+        /// Overwrites every element with an expression of the old values.
+        ///
+        /// If each new element needs only the old one at its own index, nothing is allocated.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut x = GpuArray::from_slice(&[1, 2, 3])?;
+        /// x.update(|x| &x * 10 + x.flip(0))?;
+        /// assert_eq!(x.to_vec()?, [13, 22, 31]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn update<'e>(&'e mut self, new: impl FnOnce(Expr<'e, T>) -> Expr<'e, T>) -> Result<()> {
+            assign("update", &self.strided, new(self.expr()).term)
+        }
+
+        /// Overwrites every element with `value`, which can be of any element type.
+        pub fn fill(&mut self, value: T) -> Result<()> {
+            let (array, bytes) = (&self.strided, bytemuck::bytes_of(&value));
+            let is_dense = self.is_contiguous(Order::RowMajor) || self.is_contiguous(Order::ColumnMajor);
+            if is_dense && bytes.iter().all(|&byte| byte == bytes[0]) {
+                // SAFETY: the range is just this array's elements, which are uniquely borrowed.
+                unsafe { array.memory().fill(array.byte_offset(), array.bytes(), bytes[0]) }?;
+                return bad_index::pass_on(array, None);
+            }
+            assign("fill", array, making::element(self.context(), value)?)
+        }
+
+        /// Copies the part `from` of this array to its part `to`. They may overlap.
+        pub fn copy_within(&mut self, from: impl AsRef<[Index]>, to: impl AsRef<[Index]>) -> Result<()> {
+            assign("copy_within", &self.slice(to)?.strided, self.slice(from)?.term())
+        }
+
+        /// Overwrites every element with `values`, which are in row-major order.
+        #[doc(alias = "set")]
+        pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+            let array = &self.strided;
+            check_len("copy_from_slice", array, values.len())?;
+            if !self.is_contiguous(Order::RowMajor) {
+                let staged = GpuArray::uploaded("copy_from_slice", self.context(), self.shape(), Order::RowMajor, values)?;
+                return self.assign(staged);
+            }
+            // SAFETY: the range is just this array's elements, which are uniquely borrowed.
+            unsafe { array.memory().upload(array.byte_offset(), values) }?;
+            bad_index::pass_on(array, None)
+        }
+
+        /// [`copy_from_slice`](Self::copy_from_slice) that does not wait for the copy.
+        #[doc(alias = "set_async")]
+        pub fn copy_from_pinned(&mut self, values: &PinnedBuffer<T>) -> Result<()> {
+            let array = &self.strided;
+            check_len("copy_from_pinned", array, values.len())?;
+            if !self.is_contiguous(Order::RowMajor) {
+                return self.assign(GpuArray::from_pinned(self.shape(), values)?);
+            }
+            // SAFETY: the range is just this array's elements, which are uniquely borrowed.
+            unsafe { array.memory().upload_pinned(array.byte_offset(), values) }?;
+            bad_index::pass_on(array, None)
+        }
+
+        /// `self[indices] = values` along the first axis; `values` broadcasts to the shape of what is indexed.
+        ///
+        /// Where an index repeats, one of its values wins. A negative index counts from the end. One that is out of range
+        /// writes nothing, and host reads return [`Error::Index`] until the whole array is overwritten.
+        #[doc(alias = "scatter", alias = "index_put")]
+        pub fn put<'e, I: Integer>(&mut self, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()> {
+            assign("put", &self.strided, self.term().scatter("put", Scatter::Put, indices.into().term, values.into().term))
+        }
+    }
+}
+
+mutable_methods! {
+    impl[T: Number] for T {
+        /// Like [`put`](Self::put), but adds, so every use of an index counts.
+        ///
+        /// Floats are added in no fixed order, so their last bits can differ between runs.
+        #[doc(alias = "add.at", alias = "index_add")]
+        pub fn scatter_add<'e, I: Integer>(
+            &mut self,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let added = self.term().scatter("scatter_add", Scatter::Add, indices.into().term, values.into().term);
+            assign("scatter_add", &self.strided, added)
+        }
+    }
+}
+
+macro_rules! assigning_operators {
+    ($($trait:ident $method:ident $operation:ident $bounds:tt),*) => {$(
+        assigning_operators!(@form GpuArray<T>, $trait $method $operation $bounds);
+        assigning_operators!(@form ViewMut<'_, T>, $trait $method $operation $bounds);
+    )*};
+    (@form $form:ty, $trait:ident $method:ident $operation:ident [$($bounds:tt)*]) => {
+        impl<'a, T: $($bounds)*, R: Operand<'a, T, Output = T>> $trait<R> for $form {
+            /// # Panics
+            ///
+            /// On any error, such as shapes that do not broadcast. [`GpuArray::update`] returns it instead.
+            #[track_caller]
+            fn $method(&mut self, right: R) {
+                let value = self.term().with(&table::$operation, converted::<T>(right));
+                if let Err(error) = assign(stringify!($method), &self.strided, value) {
+                    panic!("{error}");
+                }
+            }
+        }
+    };
+}
+
+assigning_operators! {
+    AddAssign add_assign ADD [Number], SubAssign sub_assign SUBTRACT [Number], MulAssign mul_assign MULTIPLY [Number],
+    DivAssign div_assign DIVIDE [Number], RemAssign rem_assign REMAINDER [Number + Ordered],
+    BitAndAssign bitand_assign AND [Bits], BitOrAssign bitor_assign OR [Bits], BitXorAssign bitxor_assign XOR [Bits],
+    ShlAssign shl_assign SHIFT_LEFT [Integer], ShrAssign shr_assign SHIFT_RIGHT [Integer]
+}

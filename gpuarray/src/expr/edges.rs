@@ -1,0 +1,128 @@
+//! Shifting and padding, with a rule for what lies beyond an array's edge.
+
+use super::{Expr, Term, table};
+use crate::dtype::DType;
+use crate::layout::{Reindex, resolve_axis};
+use crate::{Element, Error, Result, Scalar};
+
+/// What lies beyond the ends of an axis that holds `a b c`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Edge<T> {
+    /// `k k | a b c | k k`
+    Constant(T),
+    /// `a a | a b c | c c`
+    #[doc(alias = "clamp", alias = "edge", alias = "replicate")]
+    Nearest,
+    /// `b c | a b c | a b`
+    #[doc(alias = "periodic", alias = "circular")]
+    Wrap,
+    /// `c b | a b c | b a`
+    Reflect,
+    /// `b a | a b c | c b`
+    Symmetric,
+}
+
+operations! {
+    // Index `a` of an axis of length `b`, brought inside it.
+    NEAREST = "edge_nearest", { SIGNED => "smaller(larger(a, T(0)), b - 1)" }
+    WRAP = "edge_wrap", { SIGNED => "num::wrap_index(a, b)" }
+    REFLECT = "edge_reflect", { SIGNED => "num::mirror_index(a, b, 2 * b - 2, 0)" }
+    SYMMETRIC = "edge_symmetric", { SIGNED => "num::mirror_index(a, b, 2 * b, 1)" }
+}
+
+impl<T> Edge<T> {
+    fn map<U>(self, convert: impl FnOnce(T) -> U) -> Edge<U> {
+        match self {
+            Self::Constant(value) => Edge::Constant(convert(value)),
+            Self::Nearest => Edge::Nearest,
+            Self::Wrap => Edge::Wrap,
+            Self::Reflect => Edge::Reflect,
+            Self::Symmetric => Edge::Symmetric,
+        }
+    }
+}
+
+/// Indices `-by..len - by` along `axis` of the source extended without end.
+fn window(name: &str, source: Term, axis: usize, by: i128, len: usize, edge: Edge<Term>) -> Result<Term> {
+    let mut shape = source.shape()?.to_vec();
+    let extent = std::mem::replace(&mut shape[axis], len);
+    crate::layout::checked_shape(name, &shape, source.dtype().size().max(size_of::<i64>()))?;
+    if extent == 0 {
+        return match edge {
+            Edge::Constant(value) => Ok(value.broadcast(name, &shape)),
+            _ if len == 0 => Ok(source),
+            _ => Err(Error::shape(format!("{name}: axis {axis} is empty, so only a constant can extend it"))),
+        };
+    }
+    // The same window from a start so near that nothing on the device overflows.
+    let n = extent as i128;
+    let (rule, by) = match edge {
+        Edge::Wrap => (&WRAP, by % n),
+        Edge::Reflect => (&REFLECT, by % (2 * n - 2).max(1)),
+        Edge::Symmetric => (&SYMMETRIC, by % (2 * n)),
+        Edge::Nearest | Edge::Constant(_) => (&NEAREST, by.clamp(-n, len as i128)),
+    };
+    let wanted = Term::position(&[len]).with(&table::SUBTRACT, Term::scalar(by as i64));
+    let inside = wanted.clone().with(rule, Term::scalar(extent as i64));
+    let values = source.take_in_range(axis, inside.clone());
+    let Edge::Constant(outside) = edge else { return Ok(values) };
+    let is_inside = Term::apply(&table::EQUAL, DType::Bool, [wanted, inside]);
+    let along_axis = is_inside.view(|_| {
+        let mut line = vec![1; shape.len() - axis];
+        line[0] = len;
+        Ok(Reindex { shape: line.into(), ..Reindex::identity(&[len]) })
+    });
+    Ok(along_axis.select(values, outside))
+}
+
+fn shift(name: &str, source: Term, axis: isize, by: isize, edge: Edge<Term>) -> Term {
+    Term::attempt(|| {
+        let axis = resolve_axis(name, axis, source.shape()?.len())?;
+        let len = source.shape()?[axis];
+        window(name, source, axis, by as i128, len, edge)
+    })
+}
+
+fn pad(mut source: Term, widths: &[(usize, usize)], edge: &Edge<Term>) -> Result<Term> {
+    let shape = source.shape()?.to_vec();
+    if widths.len() != shape.len() {
+        return Err(Error::shape(format!("pad: shape {shape:?} needs one pair of widths an axis, not {widths:?}")));
+    }
+    for (axis, &(before, after)) in widths.iter().enumerate().filter(|&(_, &width)| width != (0, 0)) {
+        let len = shape[axis].saturating_add(before).saturating_add(after);
+        source = window("pad", source, axis, before as i128, len, edge.clone())?;
+    }
+    Ok(source)
+}
+
+array_methods! {
+    impl[T: Element] for T {
+        /// Moved `by` places towards the end of `axis`; what leaves at one end comes in at the other.
+        pub fn roll(&self, axis: isize, by: isize) -> Expr<'r, T> {
+            Expr::new(shift("roll", self.term(), axis, by, Edge::Wrap))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Scalar] for T {
+        /// Moved `by` places towards the end of `axis`, with `edge` saying what comes in.
+        ///
+        /// ```
+        /// use gpuarray::{Edge, prelude::*};
+        /// let x = GpuArray::from_slice(&[1, 2, 3])?;
+        /// assert_eq!(x.shift(0, 1, Edge::Constant(0)).to_vec()?, [0, 1, 2]);
+        /// assert_eq!(x.shift(0, -1, Edge::Nearest).to_vec()?, [2, 3, 3]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn shift(&self, axis: isize, by: isize, edge: Edge<T>) -> Expr<'r, T> {
+            Expr::new(shift("shift", self.term(), axis, by, edge.map(Term::scalar)))
+        }
+
+        /// Extended by `(before, after)` elements along each axis, with `edge` saying what they are.
+        pub fn pad(&self, widths: impl AsRef<[(usize, usize)]>, edge: Edge<T>) -> Expr<'r, T> {
+            Expr::new(Term::attempt(|| pad(self.term(), widths.as_ref(), &edge.map(Term::scalar))))
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Reading and writing at indices that are themselves data.
+//!
+//! A bad index reads zero or writes nothing, and the next host read of the result returns `Error::Index`.
+
+use super::{Bounds, Expr, Op, Scatter, Term, table};
+use crate::dtype::DType;
+use crate::layout::resolve_axis;
+use crate::{Element, Error, Integer, Number};
+
+impl Term {
+    /// As `i64`. A `u64` too large for that must stay out of range, not turn negative.
+    pub(crate) fn into_indices(self) -> Self {
+        match self.dtype() {
+            DType::U64 => self.with(&table::MINIMUM, Self::scalar(i64::MAX as u64)).cast(DType::I64),
+            _ => self.cast(DType::I64),
+        }
+    }
+
+    pub(crate) fn take(self, axis: usize, indices: Self) -> Self {
+        self.gather(axis, indices, Bounds::Checked)
+    }
+
+    /// [`take`](Self::take) for indices that our own arithmetic keeps in `0..extent`, whatever the data.
+    pub(crate) fn take_in_range(self, axis: usize, indices: Self) -> Self {
+        self.gather(axis, indices, Bounds::Known)
+    }
+
+    fn gather(self, axis: usize, indices: Self, bounds: Bounds) -> Self {
+        Self::attempt(|| {
+            let shape = self.shape()?;
+            let shape = [&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat();
+            Ok(Self::node(Op::Take(axis, bounds), self.dtype(), &shape, [self, indices.into_indices()]))
+        })
+    }
+
+    /// `self` with `values` written at `indices` along its first axis.
+    pub(crate) fn scatter(self, operation: &str, mode: Scatter, indices: Self, values: Self) -> Self {
+        Self::attempt(|| {
+            let shape = self.shape()?.to_vec();
+            let Some((_, row)) = shape.split_first() else {
+                return Err(Error::shape(format!("{operation}: an array with no axes cannot be indexed")));
+            };
+            let values = values.broadcast(operation, &[indices.shape()?, row].concat());
+            Ok(Self::node(Op::Scatter(mode), self.dtype(), &shape, [self, indices.into_indices(), values]))
+        })
+    }
+}
+
+array_methods! {
+    impl[T: Element] for T {
+        /// The elements at the given positions in row-major order, in the shape of `indices`.
+        ///
+        /// A negative index counts from the end. One that is out of range reads zero, and reading the result, or anything
+        /// computed from it, to the host returns [`Error::Index`].
+        #[doc(alias = "gather")]
+        pub fn take[I: Integer](&self, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
+            Expr::new(self.term().flatten().take(0, indices.into().term))
+        }
+
+        /// [`take`](Self::take) along `axis`, which the axes of `indices` replace.
+        #[doc(alias = "index_select")]
+        pub fn take_axis[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
+            let source = self.term();
+            Expr::new(Term::attempt(|| {
+                let axis = resolve_axis("take_axis", axis, source.shape()?.len())?;
+                Ok(source.take(axis, indices.into().term))
+            }))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Integer] for T {
+        /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
+        #[doc(alias = "histogram")]
+        pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
+            let zeros = Expr::full([bins], 0i64).term;
+            Expr::new(zeros.scatter("bincount", Scatter::Count, self.term(), Term::scalar(1i64)))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Number] for T {
+        /// Row `k` of the result is the sum of the rows whose entry in `segments` is `k`, for `k` in `0..count`.
+        ///
+        /// `segments` has the shape of the leading axes, and need not be sorted. An entry outside `0..count` is a bad
+        /// index, as in [`take`](Self::take). Floats are added in no fixed order, so their last bits can differ between runs.
+        pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
+            let (values, segments) = (self.term(), segments.into().term);
+            Expr::new(Term::attempt(|| {
+                let (shape, labels) = (values.shape()?, segments.shape()?);
+                let Some(row) = shape.strip_prefix(labels) else {
+                    return Err(Error::shape(format!(
+                        "segment_sum: segments of shape {labels:?} do not match the leading axes of shape {shape:?}"
+                    )));
+                };
+                let dtype = DType::of::<T::Sum>().widened();
+                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &[&[count], row].concat());
+                Ok(zeros.scatter("segment_sum", Scatter::Count, segments, values.cast(dtype)).cast(DType::of::<T::Sum>()))
+            }))
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Expressions: what operators and methods build, and evaluation runs.
+
+mod algorithm;
+#[macro_use]
+mod operation;
+mod edges;
+mod graph;
+mod indexing;
+mod joining;
+mod operand;
+mod operators;
+mod reducer;
+mod reductions;
+pub(crate) mod table;
+mod term;
+mod views;
+
+pub(crate) use algorithm::{Algorithm, Dense, Recorder};
+pub use edges::Edge;
+pub use graph::MAX_NODES;
+pub(crate) use graph::{Bindings, Graph, Item, Root};
+pub use joining::{concatenate, stack};
+pub(crate) use operand::converted;
+pub use operand::{Float, Operand, Part};
+pub(crate) use operation::Operation;
+pub(crate) use reducer::Reducer;
+pub(crate) use term::{Bounds, Op, Scatter, Term};
+
+use crate::{Element, GpuArray, Result, Scalar, View, ViewMut};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A computation on arrays that has not run yet.
+///
+/// It borrows or owns its arrays, and reads them when [`eval`](Self::eval) runs it, fused into as few kernels as it
+/// takes. A shape error is carried along, and comes back from evaluation.
+///
+/// An array cannot change while an expression that will still be used borrows it:
+///
+/// ```compile_fail,E0502
+/// # use gpuarray::prelude::*;
+/// let mut x = GpuArray::<f32>::ones([4])?;
+/// let doubled = &x * 2.0;
+/// x.assign(0.0)?;
+/// doubled.eval()?;
+/// # Ok::<(), gpuarray::Error>(())
+/// ```
+#[must_use = "nothing runs until `eval`"]
+pub struct Expr<'a, T> {
+    pub(crate) term: Term,
+    borrow: PhantomData<&'a [T]>,
+}
+
+impl<T> Expr<'_, T> {
+    /// `term` must hold `T`s, and read only arrays that are borrowed for the lifetime or owned.
+    pub(crate) fn new(term: Term) -> Self {
+        Self { term, borrow: PhantomData }
+    }
+
+    pub(crate) fn term(&self) -> Term {
+        self.term.clone()
+    }
+
+    /// The shape of the result, or the error that evaluation would return.
+    pub fn shape(&self) -> Result<&[usize]> {
+        self.term.shape()
+    }
+}
+
+impl<T> Clone for Expr<'_, T> {
+    fn clone(&self) -> Self {
+        Self::new(self.term())
+    }
+}
+
+impl<T> fmt::Debug for Expr<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Expr<{}>", std::any::type_name::<T>())?;
+        match self.shape() {
+            Ok(shape) => write!(f, " of shape {shape:?}"),
+            Err(error) => write!(f, " that failed: {error}"),
+        }
+    }
+}
+
+macro_rules! stored_terms {
+    ($($form:ty),*) => {$(
+        impl<T> $form {
+            pub(crate) fn term(&self) -> Term {
+                Term::Array(self.strided.clone())
+            }
+        }
+    )*};
+}
+stored_terms!(GpuArray<T>, View<'_, T>, ViewMut<'_, T>);
+
+stored_methods! {
+    impl[T: Element] for T {
+        /// This array as an expression. Its view operations need no `?`, and evaluating it makes a copy.
+        #[doc(alias = "copy", alias = "clone", alias = "ascontiguousarray")]
+        pub fn expr(&self) -> Expr<'r, T> {
+            Expr::new(self.term())
+        }
+    }
+}
+
+impl<T: Scalar> From<T> for Expr<'_, T> {
+    fn from(value: T) -> Self {
+        Self::new(Term::scalar(value))
+    }
+}
+
+macro_rules! into_expr {
+    ($($form:ty),*) => {$(
+        impl<'a, T: Element> From<$form> for Expr<'a, T> {
+            fn from(array: $form) -> Self {
+                Self::new(array.term())
+            }
+        }
+    )*};
+}
+into_expr!(&Expr<'a, T>, View<'a, T>, &View<'a, T>, GpuArray<T>, &'a GpuArray<T>, &'a ViewMut<'_, T>);

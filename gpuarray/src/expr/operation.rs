@@ -1,0 +1,64 @@
+//! What a row of the operation table is, and the macros that turn rows into methods.
+
+use crate::dtype::DType;
+use std::hash::{Hash, Hasher};
+
+/// An elementwise operation. Each is a `static`, and its address is its identity.
+#[derive(Debug)]
+pub(crate) struct Operation {
+    pub(crate) name: &'static str,
+    /// Sets of dtype classes of the first operand, each with a C expression; the first that matches applies.
+    ///
+    /// The operands are `a`, `b`, `c` and `d`. Halves arrive as `f32`, and the value is rounded to the result type `R`.
+    /// `T` is the type of `a`. A namespace such as `num::` brings in the header that defines it.
+    pub(crate) code: &'static [(u8, &'static str)],
+    /// Halves arrive as they are, so their bits pass through unchanged.
+    pub(crate) moves_bits: bool,
+}
+
+impl Operation {
+    pub(crate) fn code_for(&self, dtype: DType) -> Option<&'static str> {
+        self.code.iter().find(|(classes, _)| dtype.is(*classes)).map(|(_, code)| *code)
+    }
+}
+
+impl PartialEq for Operation {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Operation {}
+
+impl Hash for Operation {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+/// Rows that have no method of their own: `STATIC = "name", { CLASSES => "code", .. }`.
+macro_rules! operations {
+    ($($static:ident = $name:expr, { $($($class:ident)|+ => $code:literal),+ $(,)? })*) => {$(
+        pub(crate) static $static: $crate::expr::Operation = $crate::expr::Operation {
+            name: $name,
+            code: &[$(($($crate::dtype::class::$class)|+, $code)),+],
+            moves_bits: false,
+        };
+    )*};
+}
+
+/// Rows that are methods of every array form: `STATIC name(more operands) [bounds of T] -> result { code }`.
+macro_rules! functions {
+    ($($(#[$doc:meta])* $static:ident $name:ident($($operand:ident),*) [$($bounds:tt)*] -> $result:ty { $($code:tt)* })*) => {$(
+        operations! { $static = stringify!($name), { $($code)* } }
+        array_methods! {
+            impl[T: $($bounds)*] for T {
+                $(#[$doc])*
+                pub fn $name(&self $(, $operand: impl $crate::Operand<'r, T, Output = T>)*) -> $crate::Expr<'r, $result> {
+                    let operands = [self.term() $(, $crate::expr::operand::converted::<T>($operand))*];
+                    $crate::Expr::new($crate::expr::Term::apply(&$static, $crate::dtype::DType::of::<$result>(), operands))
+                }
+            }
+        }
+    )*};
+}

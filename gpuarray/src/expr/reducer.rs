@@ -1,0 +1,32 @@
+//! The table of ways to combine many values into one.
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reducer {
+    /// The template in `reducers.cuh`.
+    pub(crate) device: &'static str,
+    /// The result of no values at all, if there is one.
+    pub(crate) empty: Option<u8>,
+    /// The result is a position among the values, not a value.
+    pub(crate) finds_position: bool,
+}
+
+const fn combining(device: &'static str, empty: Option<u8>) -> Reducer {
+    Reducer { device, empty, finds_position: false }
+}
+
+const fn finding(device: &'static str) -> Reducer {
+    Reducer { device, empty: None, finds_position: true }
+}
+
+pub(super) static SUM: Reducer = combining("Sum", Some(0));
+pub(super) static PRODUCT: Reducer = combining("Product", Some(1));
+pub(super) static ANY: Reducer = combining("Max", Some(0));
+pub(super) static ALL: Reducer = combining("Min", Some(1));
+pub(super) static MIN: Reducer = combining("Min", None);
+pub(super) static MAX: Reducer = combining("Max", None);
+pub(super) static NAN_MIN: Reducer = combining("NanMin", None);
+pub(super) static NAN_MAX: Reducer = combining("NanMax", None);
+pub(super) static ARGMIN: Reducer = finding("ArgMin");
+pub(super) static ARGMAX: Reducer = finding("ArgMax");
+pub(super) static NAN_ARGMIN: Reducer = finding("NanArgMin");
+pub(super) static NAN_ARGMAX: Reducer = finding("NanArgMax");

@@ -1,0 +1,236 @@
+//! Reductions, over the whole array, one axis or several.
+
+use super::reducer::{self, Reducer};
+use super::{Expr, Op, Term, table};
+use crate::dtype::{DType, class};
+use crate::layout::{Reindex, Shape, resolve_axes};
+use crate::{Error, Float, Inexact, Ordered, Result, Scalar};
+
+/// A reduction that is being built: its name for errors, and its axes in rising order.
+struct Over {
+    name: &'static str,
+    shape: Shape,
+    axes: Shape,
+}
+
+/// Checks the axes (`None` is all of them), runs `build`, and casts what it gives to `R`.
+fn reduction<'r, R: Scalar>(
+    name: &'static str,
+    values: Term,
+    axes: Option<&[isize]>,
+    build: impl FnOnce(&Over, Term) -> Term,
+) -> Expr<'r, R> {
+    Expr::new(Term::attempt(|| {
+        let over = Over::new(name, values.shape()?, axes)?;
+        Ok(build(&over, values).cast(DType::of::<R>()))
+    }))
+}
+
+impl Over {
+    fn new(name: &'static str, shape: &[usize], axes: Option<&[isize]>) -> Result<Self> {
+        let mut axes = axes.map_or(Ok((0..shape.len()).collect()), |axes| resolve_axes(name, axes, shape.len()))?;
+        axes.sort_unstable();
+        Ok(Self { name, shape: Shape::from_slice(shape), axes })
+    }
+
+    fn count(&self) -> usize {
+        self.axes.iter().map(|&axis| self.shape[axis]).product()
+    }
+
+    fn kept(&self) -> impl Iterator<Item = usize> {
+        (0..self.shape.len()).filter(|axis| !self.axes.contains(axis))
+    }
+
+    fn fold(&self, reducer: &'static Reducer, values: Term) -> Term {
+        let Self { name, shape, axes } = self;
+        Term::attempt(|| {
+            if self.count() == 0 && reducer.empty.is_none() {
+                return Err(Error::shape(format!("{name}: shape {shape:?} has no elements along axes {axes:?}")));
+            }
+            let widened = values.dtype().widened();
+            let dtype = if reducer.finds_position { DType::I64 } else { widened };
+            let kept: Shape = self.kept().map(|axis| shape[axis]).collect();
+            Ok(Term::node(Op::Reduce(reducer, axes[..].into()), dtype, &kept, [values.cast(widened)]))
+        })
+    }
+
+    /// Integers accumulate unsigned, where overflow wraps.
+    fn accumulate(&self, reducer: &'static Reducer, values: Term) -> Term {
+        let dtype = if values.dtype().is(class::INEXACT) { values.dtype() } else { DType::U64 };
+        self.fold(reducer, values.cast(dtype))
+    }
+
+    fn sum(&self, values: Term) -> Term {
+        self.accumulate(&reducer::SUM, values)
+    }
+
+    fn product(&self, values: Term) -> Term {
+        self.accumulate(&reducer::PRODUCT, values)
+    }
+
+    /// A result with the reduced axes back in place, at length 1.
+    fn spread(&self, result: &Term) -> Term {
+        result.view(|_| {
+            let shape = self.shape.iter().enumerate().map(|(axis, &n)| if self.axes.contains(&axis) { 1 } else { n });
+            Ok(Reindex { shape: shape.collect(), sources: self.kept().map(crate::layout::Source::along).collect() })
+        })
+    }
+
+    /// How many values count: all of them, or those that are not `skipped`.
+    fn population(&self, skipped: Option<&Term>) -> Term {
+        match skipped {
+            None => Term::scalar(self.count() as i64),
+            Some(skipped) => self.sum(Term::apply(&table::NOT, DType::Bool, [skipped.clone()])).cast(DType::I64),
+        }
+    }
+
+    /// The sum of the values that count, divided by `divisor`.
+    fn average(&self, values: Term, skipped: Option<&Term>, divisor: Term) -> Term {
+        let total = self.sum(replaced(values, skipped, 0));
+        let dtype = total.dtype();
+        total.with(&table::DIVIDE, divisor.cast(dtype))
+    }
+
+    fn mean(&self, values: Term, skipped: Option<&Term>) -> Term {
+        self.average(inexact(values), skipped, self.population(skipped))
+    }
+
+    /// In two passes, which loses no digits to a large mean.
+    fn variance(&self, values: Term, skipped: Option<&Term>, ddof: usize) -> Term {
+        let values = inexact(values);
+        let mean = self.spread(&self.mean(values.clone(), skipped));
+        let ddof = Term::scalar(i64::try_from(ddof).unwrap_or(i64::MAX));
+        let freedom = self.population(skipped).with(&table::SUBTRACT, ddof).with(&table::MAXIMUM, Term::scalar(0i64));
+        self.average(squared_magnitude(values.with(&table::SUBTRACT, mean)), skipped, freedom)
+    }
+}
+
+/// In the type in which means are computed.
+fn inexact(values: Term) -> Term {
+    let dtype = if values.dtype().is(class::INEXACT) { values.dtype().widened() } else { DType::F64 };
+    values.cast(dtype)
+}
+
+fn squared_magnitude(values: Term) -> Term {
+    Term::apply(&table::NORM_SQR, values.dtype().real(), [values])
+}
+
+fn root(values: Term) -> Term {
+    Term::apply(&table::SQRT, values.dtype(), [values])
+}
+
+fn nans(values: &Term) -> Term {
+    Term::apply(&table::IS_NAN, DType::Bool, [values.clone()])
+}
+
+fn replaced(values: Term, skipped: Option<&Term>, neutral: i32) -> Term {
+    match skipped {
+        None => values,
+        Some(skipped) => skipped.clone().select(Term::scalar(neutral).cast(values.dtype()), values),
+    }
+}
+
+macro_rules! reductions {
+    ($($(#[$doc:meta])* [$bound:ident] $whole:ident $axis:ident $axes:ident -> $result:ty = $build:expr;)*) => {$(
+        array_methods! {
+            impl[T: $bound] for T {
+                $(#[$doc])*
+                pub fn $whole(&self) -> Expr<'r, $result> {
+                    reduction(stringify!($whole), self.term(), None, $build)
+                }
+
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`, which leaves the shape.")]
+                pub fn $axis(&self, axis: isize) -> Expr<'r, $result> {
+                    reduction(stringify!($axis), self.term(), Some(&[axis]), $build)
+                }
+
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") over `axes`, which leave the shape.")]
+                pub fn $axes(&self, axes: impl AsRef<[isize]>) -> Expr<'r, $result> {
+                    reduction(stringify!($axes), self.term(), Some(axes.as_ref()), $build)
+                }
+            }
+        }
+    )*};
+}
+
+/// The type of variances and norms.
+type Spread<T> = <<T as Scalar>::Mean as Scalar>::Real;
+
+reductions! {
+    /// The sum. Integers wrap at 64 bits, and halves accumulate in `f32`.
+    #[doc(alias = "count_nonzero")]
+    [Scalar] sum sum_axis sum_axes -> T::Sum = Over::sum;
+    /// The product. Integers wrap at 64 bits, and halves accumulate in `f32`.
+    #[doc(alias = "product")]
+    [Scalar] prod prod_axis prod_axes -> T::Sum = Over::product;
+    /// The smallest value, or NaN if there is one. An error if there are no values.
+    [Ordered] min min_axis min_axes -> T = |over, x| over.fold(&reducer::MIN, x);
+    /// The largest value, or NaN if there is one. An error if there are no values.
+    [Ordered] max max_axis max_axes -> T = |over, x| over.fold(&reducer::MAX, x);
+    /// The first position of [`min`](Self::min), in row-major order of the reduced axes.
+    [Ordered] argmin argmin_axis argmin_axes -> i64 = |over, x| over.fold(&reducer::ARGMIN, x);
+    /// The first position of [`max`](Self::max), in row-major order of the reduced axes.
+    [Ordered] argmax argmax_axis argmax_axes -> i64 = |over, x| over.fold(&reducer::ARGMAX, x);
+    /// Whether any value is true, or not zero.
+    [Scalar] any any_axis any_axes -> bool = |over, x| over.fold(&reducer::ANY, x.cast(DType::Bool));
+    /// Whether every value is true, or not zero.
+    [Scalar] all all_axis all_axes -> bool = |over, x| over.fold(&reducer::ALL, x.cast(DType::Bool));
+    /// The arithmetic mean; NaN if there are no values.
+    #[doc(alias = "average")]
+    [Scalar] mean mean_axis mean_axes -> T::Mean = |over, x| over.mean(x, None);
+    /// The mean squared distance from the mean. [`var_ddof`](Self::var_ddof) gives the sample variance.
+    [Scalar] var var_axis var_axes -> Spread<T> = |over, x| over.variance(x, None, 0);
+    /// The square root of [`var`](Self::var).
+    [Scalar] std std_axis std_axes -> Spread<T> = |over, x| root(over.variance(x, None, 0));
+    /// The square root of the sum of squared magnitudes.
+    [Scalar] norm norm_axis norm_axes -> Spread<T> = |over, x| root(over.sum(squared_magnitude(inexact(x))));
+
+    /// [`sum`](Self::sum) of the values that are not NaN.
+    [Inexact] nansum nansum_axis nansum_axes -> T = |over, x| over.sum(replaced(x.clone(), Some(&nans(&x)), 0));
+    /// [`prod`](Self::prod) of the values that are not NaN.
+    [Inexact] nanprod nanprod_axis nanprod_axes -> T = |over, x| over.product(replaced(x.clone(), Some(&nans(&x)), 1));
+    /// [`min`](Self::min) of the values that are not NaN; NaN if all are.
+    [Float] nanmin nanmin_axis nanmin_axes -> T = |over, x| over.fold(&reducer::NAN_MIN, x);
+    /// [`max`](Self::max) of the values that are not NaN; NaN if all are.
+    [Float] nanmax nanmax_axis nanmax_axes -> T = |over, x| over.fold(&reducer::NAN_MAX, x);
+    /// The first position of [`nanmin`](Self::nanmin), which is 0 if all values are NaN.
+    [Float] nanargmin nanargmin_axis nanargmin_axes -> i64 = |over, x| over.fold(&reducer::NAN_ARGMIN, x);
+    /// The first position of [`nanmax`](Self::nanmax), which is 0 if all values are NaN.
+    [Float] nanargmax nanargmax_axis nanargmax_axes -> i64 = |over, x| over.fold(&reducer::NAN_ARGMAX, x);
+    /// [`mean`](Self::mean) of the values that are not NaN.
+    [Inexact] nanmean nanmean_axis nanmean_axes -> T = |over, x| over.mean(x.clone(), Some(&nans(&x)));
+    /// [`var`](Self::var) of the values that are not NaN.
+    [Inexact] nanvar nanvar_axis nanvar_axes -> T::Real = |over, x| over.variance(x.clone(), Some(&nans(&x)), 0);
+    /// [`std`](Self::std) of the values that are not NaN.
+    [Inexact] nanstd nanstd_axis nanstd_axes -> T::Real = |over, x| root(over.variance(x.clone(), Some(&nans(&x)), 0));
+}
+
+array_methods! {
+    impl[T: Scalar] for T {
+        /// The variance over `axes`, divided by the count less `ddof`: 1 gives the sample variance.
+        pub fn var_ddof(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
+            reduction("var_ddof", self.term(), Some(axes.as_ref()), |over, x| over.variance(x, None, ddof))
+        }
+
+        /// The square root of [`var_ddof`](Self::var_ddof).
+        pub fn std_ddof(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
+            reduction("std_ddof", self.term(), Some(axes.as_ref()), |over, x| root(over.variance(x, None, ddof)))
+        }
+
+        /// The inner product of two vectors of one length, with no conjugation.
+        #[doc(alias = "inner")]
+        pub fn dot(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T::Sum> {
+            let (left, right) = (self.term(), other.into().term);
+            let products = Term::attempt(|| match (left.shape()?, right.shape()?) {
+                ([n], [m]) if n == m => {
+                    let dtype = DType::of::<T::Sum>().widened();
+                    Ok(left.clone().cast(dtype).with(&table::MULTIPLY, right.clone().cast(dtype)))
+                }
+                (a, b) => Err(Error::shape(format!(
+                    "dot: shapes {a:?} and {b:?} are not vectors of one length; `(a * b).sum()` takes any shapes"
+                ))),
+            });
+            reduction("dot", products, None, Over::sum)
+        }
+    }
+}

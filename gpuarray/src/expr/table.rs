@@ -1,0 +1,283 @@
+//! The table of elementwise operations: for each, its dtypes, its result type and its device code.
+//!
+//! [`Operation::code`] says what the code may use. `wrap(a)` is `a` as an unsigned integer, in which overflow is defined.
+
+use super::{Expr, Operation, Term};
+use crate::dtype::{DType, class};
+use crate::{Complex, Element, Float, Inexact, Number, Ordered, Part, Scalar};
+
+operations! {
+    ADD = "add", { INTEGER => "wrap(a) + wrap(b)", INEXACT => "a + b" }
+    SUBTRACT = "subtract", { INTEGER => "wrap(a) - wrap(b)", INEXACT => "a - b" }
+    MULTIPLY = "multiply", { INTEGER => "wrap(a) * wrap(b)", INEXACT => "a * b" }
+    DIVIDE = "divide", { INTEGER => "num::divide(a, b)", FLOAT => "a / b", COMPLEX => "cx::divide(a, b)" }
+    REMAINDER = "remainder", { INTEGER => "num::remainder(a, b)", FLOAT => "fmod(a, b)" }
+    NEGATE = "negate", { INTEGER => "0u - wrap(a)", INEXACT => "-a" }
+    AND = "and", { BOOL | INTEGER => "a & b" }
+    OR = "or", { BOOL | INTEGER => "a | b" }
+    XOR = "xor", { BOOL | INTEGER => "a ^ b" }
+    NOT = "not", { BOOL => "!a", INTEGER => "~a" }
+    SHIFT_LEFT = "shift_left", { INTEGER => "num::shift_left(a, b)" }
+    SHIFT_RIGHT = "shift_right", { INTEGER => "num::shift_right(a, b)" }
+
+    FROM_PARTS = "complex", { FLOAT => "R(a, b)" }
+    CIS = "cis", { FLOAT => "R(cos(a), sin(a))" }
+    LDEXP = "ldexp", { FLOAT => "ldexp(a, b)" }
+    MANTISSA = "frexp_mantissa", { FLOAT => "num::mantissa(a)" }
+    EXPONENT = "frexp_exponent", { FLOAT => "num::exponent(a)" }
+    FRACTION = "modf_fraction", { FLOAT => "copysign(isinf(a) ? T(0) : a - trunc(a), a)" }
+}
+
+pub(crate) static SELECT: Operation =
+    Operation { name: "select", code: &[(class::BOOL, "a ? b : c")], moves_bits: true };
+pub(crate) static REINTERPRET: Operation =
+    Operation { name: "reinterpret", code: &[(class::SCALAR | class::OPAQUE, "bit_cast<R>(a)")], moves_bits: true };
+
+functions! {
+    /// `self == other`.
+    EQUAL equal(other) [Scalar] -> bool { SCALAR => "a == b" }
+    /// `self != other`; true where either is NaN.
+    NOT_EQUAL not_equal(other) [Scalar] -> bool { SCALAR => "!(a == b)" }
+    /// `self < other`.
+    LESS less(other) [Ordered] -> bool { ORDERED => "a < b" }
+    /// `self <= other`.
+    LESS_EQUAL less_equal(other) [Ordered] -> bool { ORDERED => "a <= b" }
+    /// `self > other`.
+    GREATER greater(other) [Ordered] -> bool { ORDERED => "a > b" }
+    /// `self >= other`.
+    GREATER_EQUAL greater_equal(other) [Ordered] -> bool { ORDERED => "a >= b" }
+    /// The smaller of the two; NaN if either is.
+    MINIMUM minimum(other) [Ordered] -> T { ORDERED => "smaller(a, b)" }
+    /// The larger of the two; NaN if either is.
+    MAXIMUM maximum(other) [Ordered] -> T { ORDERED => "larger(a, b)" }
+    /// At least `low`, then at most `high`.
+    #[doc(alias = "clip")]
+    CLAMP clamp(low, high) [Ordered] -> T { ORDERED => "smaller(larger(a, b), c)" }
+
+    /// The magnitude. The most negative integer stays as it is.
+    #[doc(alias = "fabs", alias = "absolute")]
+    ABS abs() [Scalar] -> T::Real {
+        BOOL | UNSIGNED => "a", SIGNED => "a < 0 ? 0u - wrap(a) : wrap(a)", FLOAT => "fabs(a)", COMPLEX => "cx::abs(a)"
+    }
+    /// -1, 0 or 1, and NaN for NaN; `z / |z|` for a complex number.
+    #[doc(alias = "signum")]
+    SIGN sign() [Number] -> T {
+        UNSIGNED => "a != 0", SIGNED | FLOAT => "a != a ? a : T((a > 0) - (a < 0))", COMPLEX => "cx::sign(a)"
+    }
+    /// `self` to the power `exponent`. Integers wrap, and a negative power of one truncates: only 1 and -1 do not give 0.
+    #[doc(alias = "power", alias = "powf", alias = "powi")]
+    POW pow(exponent) [Number] -> T {
+        INTEGER => "num::integer_pow(a, b)", FLOAT => "b == 2 ? a * a : pow(a, b)", COMPLEX => "cx::pow(a, b)"
+    }
+    /// The quotient, rounded down. An integer divided by 0 gives 0.
+    #[doc(alias = "floor_divide")]
+    FLOOR_DIV floor_div(divisor) [Number + Ordered] -> T {
+        INTEGER => "num::integer_floor_div(a, b)", FLOAT => "num::floor_div(a, b)"
+    }
+    /// What [`floor_div`](Self::floor_div) leaves, with the sign of the divisor. An integer divided by 0 leaves 0.
+    #[doc(alias = "mod", alias = "remainder")]
+    FLOOR_MOD floor_mod(divisor) [Number + Ordered] -> T {
+        INTEGER => "num::integer_floor_mod(a, b)", FLOAT => "num::floor_mod(a, b)"
+    }
+    /// `self * factor + addend`, with one rounding for real floats. Nothing else contracts into a fused multiply-add.
+    #[doc(alias = "fma")]
+    MUL_ADD mul_add(factor, addend) [Number] -> T {
+        INTEGER => "wrap(a) * wrap(b) + wrap(c)", FLOAT => "num::mul_add<R>(a, b, c)", COMPLEX => "a * b + c"
+    }
+    /// `1 / self`.
+    #[doc(alias = "reciprocal")]
+    RECIP recip() [Inexact] -> T { FLOAT => "T(1) / a", COMPLEX => "cx::recip(a)" }
+    /// The square root.
+    SQRT sqrt() [Inexact] -> T { FLOAT => "sqrt(a)", COMPLEX => "cx::sqrt(a)" }
+    /// `1 / sqrt(self)`.
+    RSQRT rsqrt() [Float] -> T { FLOAT => "rsqrt(a)" }
+    /// The cube root.
+    CBRT cbrt() [Float] -> T { FLOAT => "cbrt(a)" }
+    /// `sqrt(self² + other²)`, with no overflow on the way.
+    HYPOT hypot(other) [Float] -> T { FLOAT => "hypot(a, b)" }
+
+    /// `e` to the power `self`.
+    EXP exp() [Inexact] -> T { FLOAT => "exp(a)", COMPLEX => "cx::exp(a)" }
+    /// 2 to the power `self`.
+    EXP2 exp2() [Float] -> T { FLOAT => "exp2(a)" }
+    /// `exp(self) - 1`, accurate near 0.
+    #[doc(alias = "exp_m1")]
+    EXPM1 expm1() [Float] -> T { FLOAT => "expm1(a)" }
+    /// The natural logarithm.
+    #[doc(alias = "ln")]
+    LOG log() [Inexact] -> T { FLOAT => "log(a)", COMPLEX => "cx::log(a)" }
+    /// The logarithm to base 2.
+    LOG2 log2() [Float] -> T { FLOAT => "log2(a)" }
+    /// The logarithm to base 10.
+    LOG10 log10() [Float] -> T { FLOAT => "log10(a)" }
+    /// `log(1 + self)`, accurate near 0.
+    #[doc(alias = "ln_1p")]
+    LOG1P log1p() [Float] -> T { FLOAT => "log1p(a)" }
+    /// `log(exp(self) + exp(other))`, with no overflow on the way.
+    LOGADDEXP logaddexp(other) [Float] -> T { FLOAT => "num::logaddexp(a, b)" }
+    /// `1 / (1 + exp(-self))`.
+    #[doc(alias = "expit", alias = "logistic")]
+    SIGMOID sigmoid() [Float] -> T { FLOAT => "num::sigmoid(a)" }
+
+    /// The sine, of radians.
+    SIN sin() [Inexact] -> T { FLOAT => "sin(a)", COMPLEX => "cx::sin(a)" }
+    /// The cosine, of radians.
+    COS cos() [Inexact] -> T { FLOAT => "cos(a)", COMPLEX => "cx::cos(a)" }
+    /// The tangent, of radians.
+    TAN tan() [Inexact] -> T { FLOAT => "tan(a)", COMPLEX => "cx::tan(a)" }
+    /// The inverse sine.
+    #[doc(alias = "arcsin")]
+    ASIN asin() [Inexact] -> T { FLOAT => "asin(a)", COMPLEX => "cx::asin(a)" }
+    /// The inverse cosine.
+    #[doc(alias = "arccos")]
+    ACOS acos() [Inexact] -> T { FLOAT => "acos(a)", COMPLEX => "cx::acos(a)" }
+    /// The inverse tangent.
+    #[doc(alias = "arctan")]
+    ATAN atan() [Inexact] -> T { FLOAT => "atan(a)", COMPLEX => "cx::atan(a)" }
+    /// The angle of the point (`x`, `self`).
+    #[doc(alias = "arctan2")]
+    ATAN2 atan2(x) [Float] -> T { FLOAT => "atan2(a, b)" }
+    /// The hyperbolic sine.
+    SINH sinh() [Inexact] -> T { FLOAT => "sinh(a)", COMPLEX => "cx::sinh(a)" }
+    /// The hyperbolic cosine.
+    COSH cosh() [Inexact] -> T { FLOAT => "cosh(a)", COMPLEX => "cx::cosh(a)" }
+    /// The hyperbolic tangent.
+    TANH tanh() [Inexact] -> T { FLOAT => "tanh(a)", COMPLEX => "cx::tanh(a)" }
+    /// The inverse hyperbolic sine.
+    #[doc(alias = "arcsinh")]
+    ASINH asinh() [Inexact] -> T { FLOAT => "asinh(a)", COMPLEX => "cx::asinh(a)" }
+    /// The inverse hyperbolic cosine.
+    #[doc(alias = "arccosh")]
+    ACOSH acosh() [Inexact] -> T { FLOAT => "acosh(a)", COMPLEX => "cx::acosh(a)" }
+    /// The inverse hyperbolic tangent.
+    #[doc(alias = "arctanh")]
+    ATANH atanh() [Inexact] -> T { FLOAT => "atanh(a)", COMPLEX => "cx::atanh(a)" }
+
+    /// The error function.
+    ERF erf() [Float] -> T { FLOAT => "erf(a)" }
+    /// `1 - erf(self)`, accurate for large values.
+    ERFC erfc() [Float] -> T { FLOAT => "erfc(a)" }
+    /// The gamma function.
+    #[doc(alias = "tgamma")]
+    GAMMA gamma() [Float] -> T { FLOAT => "tgamma(a)" }
+    /// The logarithm of the gamma function's magnitude.
+    #[doc(alias = "gammaln")]
+    LGAMMA lgamma() [Float] -> T { FLOAT => "lgamma(a)" }
+
+    /// Rounded down.
+    FLOOR floor() [Float] -> T { FLOAT => "floor(a)" }
+    /// Rounded up.
+    CEIL ceil() [Float] -> T { FLOAT => "ceil(a)" }
+    /// Rounded to the nearest integer, and to the even one at a tie, as in NumPy.
+    #[doc(alias = "rint", alias = "round_ties_even")]
+    ROUND round() [Float] -> T { FLOAT => "rint(a)" }
+    /// Rounded towards zero.
+    TRUNC trunc() [Float] -> T { FLOAT => "trunc(a)" }
+    /// The magnitude of `self` with the sign of `sign`.
+    COPYSIGN copysign(sign) [Float] -> T { FLOAT => "copysign(a, b)" }
+
+    /// Whether the value, or either part of it, is NaN.
+    #[doc(alias = "isnan")]
+    IS_NAN is_nan() [Scalar] -> bool { SCALAR => "!(a == a)" }
+    /// Whether the value, or either part of it, is infinite.
+    #[doc(alias = "isinf")]
+    IS_INFINITE is_infinite() [Scalar] -> bool {
+        BOOL | INTEGER => "false", FLOAT => "isinf(a)", COMPLEX => "isinf(a.re) || isinf(a.im)"
+    }
+    /// Whether no part of the value is infinite or NaN.
+    #[doc(alias = "isfinite")]
+    IS_FINITE is_finite() [Scalar] -> bool {
+        BOOL | INTEGER => "true", FLOAT => "isfinite(a)", COMPLEX => "isfinite(a.re) && isfinite(a.im)"
+    }
+
+    /// The real part.
+    #[doc(alias = "re")]
+    REAL real() [Scalar] -> T::Real { ORDERED => "a", COMPLEX => "a.re" }
+    /// The imaginary part; zero for real types.
+    #[doc(alias = "im")]
+    IMAG imag() [Scalar] -> T::Real { ORDERED => "T(0)", COMPLEX => "a.im" }
+    /// The complex conjugate.
+    #[doc(alias = "conjugate")]
+    CONJ conj() [Scalar] -> T { ORDERED => "a", COMPLEX => "T(a.re, -a.im)" }
+    /// The angle from the positive real axis, in radians.
+    #[doc(alias = "angle", alias = "phase")]
+    ARG arg() [Inexact] -> T::Real { FLOAT => "atan2(T(0), a)", COMPLEX => "atan2(a.im, a.re)" }
+    /// The square of the magnitude.
+    NORM_SQR norm_sqr() [Inexact] -> T::Real { FLOAT => "a * a", COMPLEX => "a.re * a.re + a.im * a.im" }
+}
+
+/// The device code of a cast, in the manner of [`Operation::code`].
+pub(crate) fn cast_code(from: DType, to: DType) -> &'static str {
+    match (from.class(), to.class()) {
+        (class::COMPLEX, class::COMPLEX) => "R(a.re, a.im)",
+        (class::COMPLEX, class::BOOL) => "a.re != 0 || a.im != 0",
+        (class::COMPLEX, class::FLOAT) => "a.re",
+        (class::COMPLEX, _) => "num::saturate<R>(a.re)",
+        (class::FLOAT, class::SIGNED | class::UNSIGNED) => "num::saturate<R>(a)",
+        (_, class::COMPLEX) => "R(a, 0)",
+        (_, class::BOOL) => "a != 0",
+        _ => "a",
+    }
+}
+
+array_methods! {
+    impl[T: Scalar] for T {
+        /// Converted to `U`. Floats saturate into integers and NaN gives 0, integers wrap into narrower ones, a complex
+        /// number gives its real part, and anything but zero is `true`.
+        #[doc(alias = "astype")]
+        pub fn cast[U: Scalar](&self) -> Expr<'r, U> {
+            Expr::new(self.term().cast(DType::of::<U>()))
+        }
+    }
+}
+
+array_methods! {
+    impl[] for bool {
+        /// `yes` where `self` is true, and `no` elsewhere.
+        #[doc(alias = "where", alias = "if_positive")]
+        pub fn select[U: Element](&self, yes: impl Into<Expr<'r, U>>, no: impl Into<Expr<'r, U>>) -> Expr<'r, U> {
+            Expr::new(self.term().select(yes.into().term, no.into().term))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Float] for T {
+        /// A mantissa of magnitude in `[0.5, 1)` and an exponent of 2. Zero, infinity and NaN have exponent 0.
+        pub fn frexp(&self) -> (Expr<'r, T>, Expr<'r, i32>) {
+            let part = |operation, dtype| Term::apply(operation, dtype, [self.term()]);
+            (Expr::new(part(&MANTISSA, DType::of::<T>())), Expr::new(part(&EXPONENT, DType::I32)))
+        }
+
+        /// `self` times 2 to the power `exponent`.
+        pub fn ldexp(&self, exponent: impl Into<Expr<'r, i32>>) -> Expr<'r, T> {
+            Expr::new(self.term().with(&LDEXP, exponent.into().term))
+        }
+
+        /// The fractional and the whole part, both with the sign of `self`.
+        pub fn modf(&self) -> (Expr<'r, T>, Expr<'r, T>) {
+            (Expr::new(Term::apply(&FRACTION, DType::of::<T>(), [self.term()])), self.trunc())
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Part] for T {
+        /// The complex numbers with real part `self` and imaginary part `imag`.
+        #[doc(alias = "from_parts")]
+        pub fn complex(&self, imag: impl Into<Expr<'r, T>>) -> Expr<'r, Complex<T>> {
+            Expr::new(Term::apply(&FROM_PARTS, DType::of::<T>().complex(), [self.term(), imag.into().term]))
+        }
+
+        /// `cos(self) + i sin(self)`.
+        pub fn cis(&self) -> Expr<'r, Complex<T>> {
+            Expr::new(Term::apply(&CIS, DType::of::<T>().complex(), [self.term()]))
+        }
+    }
+}
+
+impl Term {
+    pub(crate) fn select(self, yes: Self, no: Self) -> Self {
+        Self::apply(&SELECT, yes.dtype(), [self, yes, no])
+    }
+}

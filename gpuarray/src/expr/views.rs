@@ -1,0 +1,159 @@
+//! View operations on expressions. They cost nothing: the planner moves them onto the arrays that are read.
+
+use super::{Expr, Op, Term, table};
+use crate::dtype::DType;
+use crate::layout::{Index, Reindex, checked_reshape, checked_shape, count, resolve_axis};
+use crate::{Element, Error, Result, Scalar};
+use bytemuck::AnyBitPattern;
+
+impl Term {
+    pub(crate) fn view(&self, map: impl FnOnce(&[usize]) -> Result<Reindex>) -> Self {
+        Self::attempt(|| {
+            let map = map(self.shape()?)?;
+            let shape = checked_shape("broadcast", &map.shape, self.dtype().size())?;
+            Ok(match self {
+                Self::Array(array) => Self::Array(array.reindexed(&map)),
+                _ => Self::node(Op::View(Box::new(map)), self.dtype(), &shape, [self.clone()]),
+            })
+        })
+    }
+
+    pub(crate) fn broadcast(self, operation: &str, target: &[usize]) -> Self {
+        if self.shape().is_ok_and(|shape| shape == target) {
+            return self;
+        }
+        self.view(|shape| Reindex::broadcast(operation, shape, target))
+    }
+
+    pub(crate) fn transposed(&self) -> Self {
+        self.view(|shape| Ok(Reindex::transpose(shape)))
+    }
+
+    pub(crate) fn reshape(&self, shape: &[usize]) -> Self {
+        Self::attempt(|| {
+            checked_reshape(self.shape()?, shape, self.dtype().size())?;
+            if let Self::Array(array) = self
+                && let Some(layout) = array.layout.reshaped(shape)
+            {
+                return Ok(Self::Array(array.viewed_as(layout, array.dtype)));
+            }
+            Ok(Self::node(Op::Reshape, self.dtype(), shape, [self.clone()]))
+        })
+    }
+
+    pub(crate) fn flatten(&self) -> Self {
+        Self::attempt(|| Ok(self.reshape(&[count(self.shape()?)])))
+    }
+
+    /// Each element's index along `axis`.
+    pub(crate) fn index_along(shape: &[usize], axis: usize) -> Self {
+        let mut line = vec![1; shape.len()];
+        line[axis] = shape[axis];
+        Self::position(&line).broadcast("indices", shape)
+    }
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    fn view(&self, map: impl FnOnce(&[usize]) -> Result<Reindex>) -> Self {
+        Self::new(self.term.view(map))
+    }
+
+    /// The part that [`s!`](crate::s) selects. Only that part is computed.
+    pub fn slice(&self, index: impl AsRef<[Index]>) -> Self {
+        self.view(|shape| Reindex::slice(shape, index.as_ref()))
+    }
+
+    /// The axes in reverse order.
+    #[doc(alias = "T", alias = "transpose")]
+    pub fn t(&self) -> Self {
+        Self::new(self.term.transposed())
+    }
+
+    /// The axes in another order: new axis `k` is old axis `axes[k]`.
+    pub fn permute(&self, axes: impl AsRef<[isize]>) -> Self {
+        self.view(|shape| Reindex::permute(shape, axes.as_ref()))
+    }
+
+    /// The same elements, in row-major order, under another shape. It goes through a temporary only where strides
+    /// cannot express it.
+    pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Self {
+        Self::new(self.term.reshape(shape.as_ref()))
+    }
+
+    /// [`reshape`](Self::reshape) to one axis.
+    #[doc(alias = "ravel")]
+    pub fn flatten(&self) -> Self {
+        Self::new(self.term.flatten())
+    }
+
+    /// With a new axis of length 1 at position `axis`.
+    #[doc(alias = "expand_dims", alias = "unsqueeze", alias = "keepdims")]
+    pub fn insert_axis(&self, axis: isize) -> Self {
+        self.view(|shape| Reindex::insert_axis("insert_axis", shape, axis))
+    }
+
+    /// Without the axes of length 1.
+    pub fn squeeze(&self) -> Self {
+        self.view(|shape| Ok(Reindex::squeeze(shape)))
+    }
+
+    /// Without `axis`, which must have length 1.
+    pub fn squeeze_axis(&self, axis: isize) -> Self {
+        self.view(|shape| Reindex::squeeze_axis(shape, axis))
+    }
+
+    /// Repeated along new leading axes and along axes of length 1, to fill `shape`.
+    #[doc(alias = "broadcast_to")]
+    pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Self {
+        Self::new(self.term().broadcast("broadcast", shape.as_ref()))
+    }
+
+    /// Reversed along `axis`.
+    pub fn flip(&self, axis: isize) -> Self {
+        self.view(|shape| Reindex::flip(shape, axis))
+    }
+
+    /// A diagonal of the last two axes: the main one for `offset` 0, above it if positive, below if negative.
+    pub fn diagonal(&self, offset: isize) -> Self {
+        self.view(|shape| Reindex::diagonal(shape, offset))
+    }
+
+    /// Each element's bits as another type of the same size.
+    #[doc(alias = "bitcast", alias = "to_bits", alias = "from_bits")]
+    pub fn reinterpret<U: Element + AnyBitPattern>(&self) -> Expr<'a, U> {
+        Expr::new(Term::attempt(|| match (size_of::<T>(), size_of::<U>()) {
+            (from, to) if from == to => Ok(Term::apply(&table::REINTERPRET, DType::of::<U>(), [self.term()])),
+            (from, to) => Err(Error::argument(format!(
+                "reinterpret: elements of {from} bytes cannot become elements of {to}; a stored array's can"
+            ))),
+        }))
+    }
+}
+
+impl<T: Scalar> Expr<'_, T> {
+    /// `value` at every index of `shape`. Nothing is stored.
+    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Self {
+        Self::new(Term::scalar(value).broadcast("full", shape.as_ref()))
+    }
+}
+
+impl Expr<'_, i64> {
+    /// Each element's index along `axis`. Nothing is stored.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let (row, column) = (Expr::indices([2, 3], 0), Expr::indices([2, 3], 1));
+    /// assert_eq!((10 * row + column).to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    #[doc(alias = "iota", alias = "meshgrid", alias = "fromfunction")]
+    pub fn indices(shape: impl AsRef<[usize]>, axis: isize) -> Self {
+        let shape = shape.as_ref();
+        Self::new(Term::attempt(|| Ok(Term::index_along(shape, resolve_axis("indices", axis, shape.len())?))))
+    }
+
+    /// Each element's position in row-major order: 0, 1, 2 and so on. Nothing is stored.
+    pub fn positions(shape: impl AsRef<[usize]>) -> Self {
+        Self::new(Term::position(shape.as_ref()))
+    }
+}

@@ -1,0 +1,122 @@
+//! Addresses and positions as linear functions of loop variables.
+
+use crate::dispatch::Place;
+use smallvec::SmallVec;
+
+/// An index that runs over `0..extent`. Axes of length 1 have none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Var {
+    /// 0 for an axis of the value itself; otherwise the level of the fold that binds it.
+    pub(crate) level: u8,
+    /// While lowering, axes count from the last, so that broadcasting renames nothing. In a kernel, from the first.
+    pub(crate) axis: u8,
+    pub(crate) extent: usize,
+}
+
+pub(crate) type Vars = SmallVec<[Var; 4]>;
+
+impl Var {
+    /// The variable of axis `axis` of `shape`, while lowering.
+    pub(crate) fn of(shape: &[usize], axis: usize) -> Self {
+        Self { level: 0, axis: (shape.len() - 1 - axis) as u8, extent: shape[axis] }
+    }
+
+    /// The variables of `shape`, first axis first.
+    pub(crate) fn all(shape: &[usize]) -> Vars {
+        (0..shape.len()).filter(|&axis| shape[axis] > 1).map(|axis| Self::of(shape, axis)).collect()
+    }
+}
+
+/// How many combinations of values the variables have. Nested loops can exceed any integer type.
+pub(crate) fn volume<'v>(vars: impl IntoIterator<Item = &'v Var>) -> f64 {
+    vars.into_iter().map(|var| var.extent as f64).product()
+}
+
+/// `offset + sum(var * stride)`, with the terms sorted and no stride zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Affine {
+    pub(crate) offset: i64,
+    terms: SmallVec<[(Var, i64); 2]>,
+}
+
+/// Variables, each with the function that replaces it.
+pub(crate) type Substitution = [(Var, Affine)];
+
+impl Affine {
+    pub(crate) fn new(offset: i64, terms: impl IntoIterator<Item = (Var, i64)>) -> Self {
+        let mut sum = Self { offset, terms: SmallVec::new() };
+        for (var, stride) in terms.into_iter().filter(|(var, _)| var.extent > 1) {
+            match sum.terms.binary_search_by_key(&var, |term| term.0) {
+                Ok(found) => sum.terms[found].1 += stride,
+                Err(place) => sum.terms.insert(place, (var, stride)),
+            }
+        }
+        sum.terms.retain(|term| term.1 != 0);
+        sum
+    }
+
+    pub(crate) fn var(var: Var) -> Self {
+        Self::new(0, [(var, 1)])
+    }
+
+    /// Counts through `vars` with the last one fastest, in steps of `unit`.
+    pub(crate) fn row_major(vars: &[Var], unit: usize) -> Self {
+        let terms = vars.iter().rev().scan(unit as i64, |step, &var| {
+            Some((var, std::mem::replace(step, step.saturating_mul(var.extent as i64))))
+        });
+        Self::new(0, terms)
+    }
+
+    pub(crate) fn terms(&self) -> &[(Var, i64)] {
+        &self.terms
+    }
+
+    pub(crate) fn vars(&self) -> impl Iterator<Item = &Var> {
+        self.terms.iter().map(|(var, _)| var)
+    }
+
+    pub(crate) fn stride(&self, var: Var) -> i64 {
+        self.terms.iter().find(|term| term.0 == var).map_or(0, |term| term.1)
+    }
+
+    /// The smallest stride, in magnitude, of those of `vars` that it depends on.
+    pub(crate) fn finest_stride(&self, vars: &[Var]) -> u64 {
+        let strides = self.terms.iter().filter(|term| vars.contains(&term.0));
+        strides.map(|term| term.1.unsigned_abs()).min().unwrap_or(u64::MAX)
+    }
+
+    /// The least and the greatest value.
+    pub(crate) fn range(&self) -> (i64, i64) {
+        self.terms.iter().fold((self.offset, self.offset), |(low, high), &(var, stride)| {
+            let reach = (var.extent as i64 - 1) * stride;
+            (low + reach.min(0), high + reach.max(0))
+        })
+    }
+
+    pub(crate) fn substituted(&self, substitution: &Substitution) -> Self {
+        let mut offset = self.offset;
+        let mut terms: SmallVec<[(Var, i64); 4]> = SmallVec::new();
+        for &(var, stride) in &self.terms {
+            match substitution.iter().find(|(old, _)| *old == var) {
+                Some((_, new)) => {
+                    offset += new.offset * stride;
+                    terms.extend(new.terms.iter().map(|&(var, step)| (var, step * stride)));
+                }
+                None => terms.push((var, stride)),
+            }
+        }
+        Self::new(offset, terms)
+    }
+}
+
+/// Replaces each of `old` by the variable at the same position of `new`.
+pub(crate) fn renaming(old: &[Var], new: &[Var]) -> Vec<(Var, Affine)> {
+    old.iter().zip(new).map(|(&old, &new)| (old, Affine::var(new))).collect()
+}
+
+/// Elements in device memory; `at` is in bytes from the start of the place.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Access {
+    pub(crate) place: Place,
+    pub(crate) at: Affine,
+}

@@ -1,0 +1,55 @@
+//! Puts a kernel's axes in the order of memory, and merges those that every access walks as one.
+
+use super::Plan;
+use super::affine::{Affine, Var, Vars};
+use super::kernel::{Kernel, Sharing};
+use super::value::Kind;
+use std::cmp::Reverse;
+
+impl Plan {
+    /// Afterwards the kernel has at least one kept axis, and its axes are numbered from the first.
+    pub(super) fn arrange_axes(&mut self, kernel: &mut Kernel) {
+        let all = self.values.all(kernel.roots());
+        let totals = all.iter().copied().filter(|&id| matches!(self.values[id].kind, Kind::Total(_)));
+        let written = &kernel.outputs[0];
+        let read = self.values.dominant(totals, &kernel.kept).unwrap_or(&written.to.at);
+        if written.indexed.is_none() {
+            sort_by_stride(&mut kernel.kept, if kernel.sharing == Sharing::Columns { read } else { &written.to.at });
+        }
+        sort_by_stride(&mut kernel.reduced, read);
+
+        let stores = kernel.outputs.iter().map(|output| &output.to.at);
+        let affines: Vec<&Affine> = all.iter().filter_map(|&id| self.values[id].affine()).chain(stores).collect();
+        let mut substitution = Vec::new();
+        kernel.kept = merged(&kernel.kept, 0, &affines, &mut substitution);
+        if kernel.kept.is_empty() {
+            kernel.kept.push(Var { level: 0, axis: 0, extent: 1 });
+        }
+        kernel.reduced = merged(&kernel.reduced, kernel.kept.len(), &affines, &mut substitution);
+        for output in &mut kernel.outputs {
+            output.map_roots(|root| self.values.substitute(root, &substitution));
+            output.to.at = output.to.at.substituted(&substitution);
+        }
+    }
+}
+
+/// Axes along which `guide` stands still go first, and its finest stride last.
+fn sort_by_stride(vars: &mut Vars, guide: &Affine) {
+    vars.sort_by_key(|&var| Reverse(guide.finest_stride(&[var])));
+}
+
+/// The merged axes, numbered from `first`. Adds to `substitution` what becomes of each old one.
+fn merged(vars: &[Var], first: usize, affines: &[&Affine], substitution: &mut Vec<(Var, Affine)>) -> Vars {
+    let continues = |outer: &Var, inner: &Var| {
+        affines.iter().all(|at| at.stride(*inner).checked_mul(inner.extent as i64) == Some(at.stride(*outer)))
+    };
+    let runs = vars.chunk_by(continues).enumerate();
+    runs.map(|(number, run)| {
+        let new = Var { level: 0, axis: (first + number) as u8, extent: run.iter().map(|var| var.extent).product() };
+        // The innermost axis carries the whole run, at its own stride.
+        let innermost = run[run.len() - 1];
+        substitution.extend(run.iter().map(|&old| (old, Affine::new(0, (old == innermost).then_some((new, 1))))));
+        new
+    })
+    .collect()
+}
