@@ -96,6 +96,13 @@ template <unsigned... All> struct Upto<0, All...> { typedef Indices<All...> type
 
 inline void enter_block();
 
+// The waits at volatile accesses are inserted after the optimiser has run, so it has to be told of them.
+inline void may_wait_unseen() {
+#ifdef __EMU_VOLATILE
+    asm volatile("" ::: "memory");
+#endif
+}
+
 // Runs threads one after another, from `first` on and through the blocks up to `end`. Once a thread has waited,
 // the runner has given the later threads to another coroutine, and this one ends with its thread. So a kernel that
 // never waits is a plain loop, and nobody has to know beforehand which kind it is.
@@ -120,7 +127,9 @@ template <auto Kernel, class... Types> inline void run_threads(Block *state, uns
                 }
             }
             threadIdx = {x, y, z};
+            may_wait_unseen();
             Kernel(arguments...);
+            may_wait_unseen();
             if (has_waited) return;
         }
         z = 0;

@@ -239,3 +239,74 @@ fn a_thread_may_spin_until_another_of_its_block_acts() {
     check("__device__ int flag;", 64, "if (t == 63) atomicExch(&flag, 1); while (!atomicAdd(&flag, 0)) {}");
     check("__device__ volatile int flag;", 64, "if (t == 63) flag = 1; while (!flag) {}");
 }
+
+#[test]
+fn a_warp_scan_with_nothing_but_volatile() {
+    let _context = Context::new();
+    let source = r#"extern "C" __global__ void scan(unsigned *out) {
+        __shared__ volatile unsigned sums[64];
+        unsigned t = threadIdx.x;
+        sums[t] = 0;
+        sums[32 + t] = t + blockIdx.x;
+        for (unsigned step = 1; step < 32; step *= 2) sums[32 + t] += sums[32 + t - step];
+        out[blockIdx.x * 32 + t] += sums[32 + t];
+    }"#;
+    let out = Buffer::<u32>::zeros(200 * 32);
+    compile(source).load().kernel("scan").shape(200, 32).launch(args![out]);
+    assert!(
+        out.read().into_iter().eq((0..200).flat_map(|block| (0..32).map(move |t| t * (t + 1) / 2 + block * (t + 1))))
+    );
+}
+
+#[test]
+fn sorting_compacting_and_locking() {
+    let _context = Context::new();
+    let source = r#"
+        extern "C" __global__ void bitonic(unsigned *keys) {
+            extern __shared__ unsigned tile[];
+            const unsigned t = threadIdx.x, n = blockDim.x;
+            auto order = [&](unsigned other, bool ascending) {
+                unsigned low = min(tile[t], tile[other]), high = max(tile[t], tile[other]);
+                tile[t] = ascending ? low : high, tile[other] = ascending ? high : low;
+            };
+            tile[t] = keys[t];
+            for (unsigned size = 2; size <= n; size *= 2) {
+                for (unsigned step = size / 2; step; step /= 2) {
+                    __syncthreads();
+                    if ((t ^ step) > t) order(t ^ step, !(t & size));
+                }
+            }
+            __syncthreads();
+            keys[t] = tile[t];
+        }
+        extern "C" __global__ void keep_odd(const unsigned *keys, unsigned *kept, unsigned *count) {
+            unsigned key = keys[blockIdx.x * blockDim.x + threadIdx.x], lane = threadIdx.x % 32, first;
+            if (key % 2 == 0) return;
+            unsigned active = __activemask(), leader = __ffs(active) - 1;
+            if (lane == leader) first = atomicAdd(count, __popc(active));
+            kept[__shfl_sync(active, first, leader) + __popc(active & ((1u << lane) - 1))] = key;
+        }
+        __device__ int lock;
+        extern "C" __global__ void locked_sum(const unsigned *keys, unsigned *sum) {
+            while (atomicCAS(&lock, 0, 1)) {}
+            unsigned before = __ldcg(sum);
+            __nanosleep(10);
+            *sum = before + keys[blockIdx.x * blockDim.x + threadIdx.x];
+            __threadfence();
+            atomicExch(&lock, 0);
+        }"#;
+    let module = compile(source).load();
+    let mut keys: Vec<u32> = (0..512).map(|i| i * i * 7919 % 1009).collect();
+    let (buffer, kept, count, sum) =
+        (Buffer::from(&keys), Buffer::<u32>::zeros(512), Buffer::<u32>::zeros(1), Buffer::<u32>::zeros(1));
+    module.kernel("keep_odd").shape(4, 128).launch(args![buffer, kept, count]);
+    module.kernel("locked_sum").shape(32, 16).launch(args![buffer, sum]);
+    Kernel { shared: 2048, ..module.kernel("bitonic").shape(1, 512) }.launch(args![buffer]);
+
+    keys.sort_unstable();
+    assert_eq!((buffer.read(), sum.read()[0]), (keys.clone(), keys.iter().sum()));
+    let mut kept = kept.read()[..count.read()[0] as usize].to_vec();
+    kept.sort_unstable();
+    keys.retain(|key| key % 2 == 1);
+    assert_eq!(kept, keys);
+}
