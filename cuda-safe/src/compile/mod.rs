@@ -22,7 +22,7 @@ pub(crate) struct Request {
     pub(crate) headers: Vec<(String, String)>,
     /// Names that must be instantiated and looked up.
     pub(crate) required: Vec<String>,
-    /// Names to look up if that does not make the compilation fail.
+    /// Kernels to look up if that does not make the compilation fail.
     pub(crate) wanted: Vec<String>,
 }
 

@@ -83,8 +83,9 @@ impl Compiler {
         let source = if probed { probe::append_to(&request.source) } else { request.source.clone() };
         let program = Program::new(self.nvrtc, &source, request)?;
         let expressions = |name: &String| {
-            let signature = probed.then(|| c_string(&probe::expression(name), "a name")).transpose()?;
-            Ok((c_string(&format!("&{name}"), "a name")?, signature))
+            let address = probe::address(name, request.wanted.contains(name));
+            let signature = probed.then(|| c_string(&probe::signature(&address), "a name")).transpose()?;
+            Ok((c_string(&address, "a name")?, signature))
         };
         let expressions = names.iter().map(expressions).collect::<Result<Vec<_>>>()?;
         for expression in expressions.iter().flat_map(|(name, signature)| [Some(name), signature.as_ref()]).flatten() {

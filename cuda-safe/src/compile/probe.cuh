@@ -65,4 +65,7 @@ template <class... _CsT> struct __cs_codes<void (*)(_CsT...)> {
 template <class... _CsT> struct __cs_codes<void (*)(_CsT...) noexcept> : __cs_codes<void (*)(_CsT...)> {};
 #endif
 
+// Picks the kernel from functions of one name, as when it is called `norm` like a function of the math library.
+template <class... _CsT> __device__ auto __cs_kernel(void (*)(_CsT...)) -> void (*)(_CsT...);
+
 template <class _CsList> __device__ char __cs_signature;

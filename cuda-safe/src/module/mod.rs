@@ -12,12 +12,15 @@ pub(crate) use routine::LoadedRoutines;
 pub use routine::Routine;
 pub use source::{SourceBuilder, SourceModule};
 
+use crate::error::call;
 use crate::order::Resource;
 use crate::process::Handle;
 use crate::{Context, Element, Error, Result};
 use cuda_sys::*;
+use std::ffi::CStr;
 use std::fmt;
 use std::path::Path;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
 /// Compiled code, loaded into a context. To compile CUDA C, use [`SourceModule`].
@@ -78,13 +81,46 @@ impl Module {
         Ok(Self(Arc::new(Inner { resource: Resource::new(context, image::unload(raw)), raw })))
     }
 
-    /// The kernel with this symbol: its own name if it is `extern "C"`, else the mangled one.
+    /// The kernel with this symbol, or the only C++ kernel of this name outside any namespace.
     ///
-    /// Launches are checked for the count and sizes of their arguments, on drivers for CUDA 12.4 and later.
+    /// Launches are checked for the count and sizes of their arguments. That check, and finding a C++ kernel by its plain
+    /// name, need a driver for CUDA 12.4 or later.
     #[doc(alias = "get_function", alias = "cuModuleGetFunction")]
-    pub fn kernel(&self, symbol: &str) -> Result<Kernel> {
-        let missing = || Error::argument(format!("the module has no kernel `{symbol}`; is it `extern \"C\"`?"));
-        Kernel::find(self, symbol, symbol, None)?.ok_or_else(missing)
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let missing = || Error::argument(format!("the module has no kernel `{name}`; is it `extern \"C\"`?"));
+        self.find_kernel(name)?.ok_or_else(missing)
+    }
+
+    fn find_kernel(&self, name: &str) -> Result<Option<Kernel>> {
+        if let Some(kernel) = Kernel::find(self, name, name, None)? {
+            return Ok(Some(kernel));
+        }
+        if self.context().device().driver_version() < (12, 4) {
+            return Ok(None);
+        }
+        let (prefix, mut symbols) = (format!("_Z{}{name}", name.len()), self.kernel_symbols()?);
+        // An `I` after the name would start a template's arguments.
+        symbols.retain(|symbol| symbol.strip_prefix(&prefix).is_some_and(|rest| !rest.starts_with('I')));
+        if let [symbol] = &symbols[..] { Kernel::find(self, symbol, name, None) } else { Ok(None) }
+    }
+
+    /// The symbols of all kernels, mangled unless they are `extern "C"`. Needs a driver for CUDA 12.4 or later.
+    #[doc(alias = "cuModuleEnumerateFunctions")]
+    pub fn kernel_symbols(&self) -> Result<Vec<String>> {
+        let (bound, mut count) = (self.context().bind()?, 0);
+        // SAFETY: the module is loaded, and the pointer is to a live local.
+        unsafe { call!(bound, cuModuleGetFunctionCount(&mut count, self.as_raw())) }?;
+        let mut functions = vec![null_mut(); count as usize];
+        if count > 0 {
+            // SAFETY: the list has room for that many.
+            unsafe { call!(bound, cuModuleEnumerateFunctions(functions.as_mut_ptr(), count, self.as_raw())) }?;
+        }
+        let symbol = |function| {
+            let mut symbol = null();
+            // SAFETY: on success it points to a string that lives as long as the module.
+            unsafe { call!(bound, cuFuncGetName(&mut symbol, function)).map(|()| CStr::from_ptr(symbol)) }
+        };
+        functions.into_iter().map(|function| Ok(symbol(function)?.to_string_lossy().into_owned())).collect()
     }
 
     /// The `__device__` or `__constant__` variable with this symbol, as one or more `T`. Only its size is checked.

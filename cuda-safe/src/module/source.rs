@@ -54,11 +54,11 @@ impl SourceModule {
     /// given to [`SourceBuilder::instantiate`].
     #[doc(alias = "get_function")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let found = match self.symbol(name)? {
+        let found = match self.symbol(name, true)? {
             Some(symbol) => Kernel::find(&self.module, &symbol.lowered, name, probe::parse(&symbol.signature))?,
             None => None,
         };
-        let found = found.map_or_else(|| Kernel::find(&self.module, name, name, None), |kernel| Ok(Some(kernel)))?;
+        let found = found.map_or_else(|| self.module.find_kernel(name), |kernel| Ok(Some(kernel)))?;
         found.ok_or_else(|| {
             let known: Vec<&str> = self.image.symbols.iter().map(|symbol| &*symbol.name).collect();
             Error::argument(format!(
@@ -71,7 +71,7 @@ impl SourceModule {
     /// The `__device__` or `__constant__` variable of this name, as one or more `T`. Its type is checked.
     #[doc(alias = "get_global")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
-        let Some(symbol) = self.symbol(name)? else { return self.module.global(name) };
+        let Some(symbol) = self.symbol(name, false)? else { return self.module.global(name) };
         if let Some(&[declared]) = probe::parse(&symbol.signature).as_deref()
             && !declared.accepts(CType::of::<T>(true))
         {
@@ -92,7 +92,7 @@ impl SourceModule {
     }
 
     /// What the first compilation found out about a name, or else a second one made for it.
-    fn symbol(&self, name: &str) -> Result<Option<Symbol>> {
+    fn symbol(&self, name: &str, is_kernel: bool) -> Result<Option<Symbol>> {
         let squeeze = |name: &str| name.split_whitespace().collect::<String>();
         let (symbols, wanted) = (&self.image.symbols, squeeze(name));
         let exact = symbols.iter().find(|symbol| squeeze(&symbol.name) == wanted || symbol.lowered == name);
@@ -103,7 +103,8 @@ impl SourceModule {
         if name.is_empty() || !name.chars().all(is_name) {
             return Ok(None);
         }
-        let request = Request { required: vec![name.into()], wanted: Vec::new(), ..Request::clone(&self.request) };
+        let (required, wanted) = if is_kernel { (vec![], vec![name.into()]) } else { (vec![name.into()], vec![]) };
+        let request = Request { required, wanted, ..Request::clone(&self.request) };
         match self.module.context().device().compiler()?.compile(&request) {
             Ok(image) => Ok(image.symbols.first().cloned()),
             Err(Error::Compile { .. }) => Ok(None),
