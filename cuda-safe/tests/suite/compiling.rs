@@ -1,0 +1,141 @@
+//! The compile builder, finding kernels, modules and their variables.
+
+use crate::support::*;
+use cuda_safe::*;
+
+/// What a kernel `void (int *)` writes.
+pub(crate) fn value_of(module: &SourceModule, name: &str) -> Result<i32> {
+    let mut out = [0];
+    unsafe { module.kernel(name)?.launch(&Launch::new(1, 1), Out(&mut out)) }?;
+    Ok(out[0])
+}
+
+#[test]
+fn an_error_quotes_the_users_own_line() {
+    let source = "__global__ void f(int *out) {\n    *out = misspelt;\n}";
+    assert_fails!(SourceModule::builder(source).name("mine.cu").build(), Compile, "mine.cu(2)", "*out = misspelt;");
+    let unfinished = SourceModule::new("__global__ void f(int *out) {").unwrap_err().to_string();
+    assert!(!unfinished.contains("__cs_"), "{unfinished}");
+    assert_fails!(SourceModule::builder("").option("--no-such-option").build(), Compile, "no-such-option");
+    assert_fails!(SourceModule::new("\0"), Argument, "NUL");
+    assert_fails!(SourceModule::from_file("/no/such.cu"), Io, "/no/such.cu");
+}
+
+#[test]
+fn warnings_are_kept_also_from_the_cache() -> Result<()> {
+    for _ in 0..2 {
+        assert!(
+            SourceModule::new("#warning mind the gap\n__global__ void f() {}")?.warnings().contains("mind the gap")
+        );
+    }
+    assert_eq!(SourceModule::new(KERNELS)?.warnings(), "");
+    Ok(())
+}
+
+#[test]
+fn kernels_are_found_and_checked_however_they_are_declared() -> Result<()> {
+    let source = r#"
+        #define T broken
+        #define MAKE(name, value) __global__ void name(int *out) { *out = value; }
+        extern "C" __global__ void plain(int *out) { *out = 1; }
+        namespace outer { namespace inner { __global__ void nested(int *out) { *out = 2; } } }
+        MAKE(made, 3)
+        __global__ void floor(int *out) { *out = 5; }
+        template <class U, int N> __global__ void generic(U *out) { *out = N; }
+        #if 0
+        __global__ void absent(int *out) {}
+        #endif
+        __global__ void twin(int *out) {}
+        __global__ void twin(float *out) {}
+    "#;
+    let module = SourceModule::builder(source).instantiate("generic<int, 4>").build()?;
+    for (name, value) in [("plain", 1), ("outer::inner::nested", 2), ("made", 3), ("generic<int,4>", 4)] {
+        assert_eq!(value_of(&module, name)?, value);
+        assert_fails!(
+            unsafe { module.kernel(name)?.launch(&Launch::new(1, 1), Out(&mut [0f32])) },
+            Argument,
+            "`int *`"
+        );
+    }
+    assert_eq!(value_of(&module, "floor")?, 5);
+    for name in ["absent", "twin", "generic<int, 5>", "", "a\0b", "f); int g("] {
+        assert_fails!(module.kernel(name), Argument, "no kernel");
+    }
+    assert_fails!(SourceModule::builder(source).instantiate("unknown<int>").build(), Compile, "unknown");
+    Ok(())
+}
+
+#[test]
+fn defines_headers_and_folders_reach_the_compiler() -> Result<()> {
+    let (beside, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let source = "#include \"beside.h\"\n#include <far.h>\n#include \"memory.h\"
+        __global__ void sum(int *out) { *out = BESIDE + FAR + MEMORY + DEFINED; }";
+    std::fs::write(beside.path().join("main.cu"), source).unwrap();
+    std::fs::write(beside.path().join("beside.h"), "#define BESIDE 1\n").unwrap();
+    std::fs::write(elsewhere.path().join("far.h"), "#define FAR 20\n").unwrap();
+    let builder = SourceBuilder::from_file(beside.path().join("main.cu"))?.include_dir(elsewhere.path());
+    let module = builder.header("memory.h", "#define MEMORY 300\n").define("DEFINED", 4000).build()?;
+    assert_eq!(value_of(&module, "sum")?, 4321);
+    Ok(())
+}
+
+#[test]
+fn variables_are_typed_and_ordered_against_launches() -> Result<()> {
+    let source = "__constant__ int weights[2]; namespace state { __device__ int total; }
+        __global__ void step() { state::total += weights[0] * weights[1]; }";
+    let (module, stream) = (SourceModule::new(source)?, Stream::new()?);
+    let (step, mut weights, mut total) =
+        (module.kernel("step")?, module.global("weights")?, module.global("state::total")?);
+    assert_fails!(module.global::<f32>("weights"), Argument, "`int`", "`f32`");
+    assert_fails!(module.global::<i32>("absent"), Argument, "absent");
+    assert_fails!(weights.set(1), Shape);
+    drop(module);
+    total.set(100)?;
+    for pair in [[2, 3], [4, 5]] {
+        weights.copy_from_slice(&pair)?;
+        stall(&stream)?;
+        stream.with(|| unsafe { step.launch(&Launch::new(1, 1), ()) })?;
+    }
+    assert_eq!(total.get()?, 126);
+    weights.copy_from(&DeviceBuffer::from_slice(&[7, 8])?)?;
+    assert_eq!(weights.to_vec()?, [7, 8]);
+    Ok(())
+}
+
+const EXPORTED: &str = r#"extern "C" __global__ void set(int *out, int value) { *out = value; }"#;
+
+fn check_exported(module: &Module) -> Result<()> {
+    let (set, launch, mut out) = (module.kernel("set")?, Launch::new(1, 1), [0]);
+    unsafe { set.launch(&launch, (Out(&mut out), 7)) }?;
+    assert_eq!(out, [7]);
+    assert_fails!(unsafe { set.launch(&launch, (Out(&mut out), 7i64)) }, Argument, "argument 2", "4 bytes", "`i64`");
+    assert_fails!(unsafe { set.launch(&launch, Out(&mut out)) }, Argument, "takes 2");
+    assert_fails!(module.kernel("other"), Argument, "`other`");
+    Ok(())
+}
+
+#[test]
+fn an_image_loads_and_is_checked_by_size() -> Result<()> {
+    let (image, file) =
+        (SourceModule::builder(EXPORTED).to_image(&Device::auto()?)?, tempfile::NamedTempFile::new().unwrap());
+    std::fs::write(&file, &image).unwrap();
+    check_exported(&unsafe { Module::from_file(&file) }?)?;
+    assert_fails!(unsafe { Module::from_image(&[]) }, Data, "cut short");
+    assert_fails!(unsafe { Module::from_image(b"\x7fELF\x02") }, Data, "cut short");
+    assert_fails!(Module::from_ptx("\x7fELF and so on"), Argument, "not PTX");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn ptx_loads_and_bad_images_are_refused() -> Result<()> {
+    let (device, builder) = (Device::auto()?, SourceModule::builder(EXPORTED));
+    let ptx = builder.clone().architecture("compute_75").to_image(&device)?;
+    check_exported(&Module::from_ptx(&String::from_utf8(ptx).unwrap())?)?;
+    assert_fails!(Module::from_ptx(".version 8.0\n.target sm_75\n.address_size 64\nnonsense"), Compile, "nonsense");
+    let cubin = builder.clone().to_image(&device)?;
+    assert_fails!(unsafe { Module::from_image(&cubin[..cubin.len() / 2]) }, Data, "cut short");
+    let other = if device.compute_capability().0 == 7 { "sm_90" } else { "sm_75" };
+    assert_fails!(builder.architecture(other).build(), Unsupported, "NVRTC is version", "driver supports");
+    Ok(())
+}
