@@ -1,0 +1,104 @@
+//! The rows on cuda-safe, as a user would write them: nothing pushed, all checks on.
+
+use super::{Batch, Data, GRAPH_KERNELS, LEN, Result, Row, SOURCE};
+use cuda_safe::raw::{Memory, Routine};
+use cuda_safe::{Context, DeviceBuffer, Graph, In, Kernel, Launch, Out, SourceModule};
+
+/// The same kernel in the form that array libraries generate.
+const ROUTINE: &str = r#"
+struct Parameters { float *out; const float *left, *right; long long n; };
+extern "C" __global__ void product(Parameters p) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < p.n) p.out[i] = p.left[i] * p.right[i];
+}"#;
+
+struct Product {
+    kernel: Kernel,
+    left: DeviceBuffer<f32>,
+    right: DeviceBuffer<f32>,
+}
+
+impl Product {
+    fn new(data: &Data) -> Result<Self> {
+        let kernel = SourceModule::new(SOURCE)?.kernel("product")?;
+        Ok(Self { kernel, left: DeviceBuffer::from_slice(&data.left)?, right: DeviceBuffer::from_slice(&data.right)? })
+    }
+
+    fn launch(&self, out: &mut DeviceBuffer<f32>) -> cuda_safe::Result<()> {
+        // SAFETY: all three have LEN elements, and only `out` is written.
+        unsafe { self.kernel.launch(&Launch::for_elements(LEN), (out, &self.left, &self.right, LEN as i32)) }
+    }
+}
+
+pub(super) fn batches(row: Row, data: &Data) -> Result<Vec<(&'static str, Batch<'_>)>> {
+    let (product, mut out) = (Product::new(data)?, DeviceBuffer::zeros(LEN)?);
+    let batch: Batch<'_> = match row {
+        Row::Launch => Box::new(move |calls| {
+            (0..calls.max(1)).try_for_each(|_| product.launch(&mut out))?;
+            data.check_product(&out.to_vec()?)
+        }),
+        Row::AllocateLaunchFree => Box::new(move |calls| {
+            for _ in 0..calls.max(1) {
+                out = DeviceBuffer::uninit(LEN)?;
+                product.launch(&mut out)?;
+            }
+            data.check_product(&out.to_vec()?)
+        }),
+        Row::GraphKernel => {
+            let graph = Graph::capture(|| (0..GRAPH_KERNELS).try_for_each(|_| product.launch(&mut out)))?;
+            Box::new(move |calls| {
+                (0..calls.max(1)).try_for_each(|_| graph.launch().map(drop))?;
+                data.check_product(&out.to_vec()?)
+            })
+        }
+        Row::InOut => Box::new(move |calls| {
+            let mut out = vec![0.0f32; LEN];
+            for _ in 0..calls.max(1) {
+                let arguments = (Out(&mut out), In(&data.left), In(&data.right), LEN as i32);
+                // SAFETY: all three have LEN elements, and only `out` is written.
+                unsafe { product.kernel.launch(&Launch::for_elements(LEN), arguments) }?;
+            }
+            data.check_product(&out)
+        }),
+        Row::FromSlice(bytes) => {
+            let mut buffer = DeviceBuffer::zeros(bytes / 4)?;
+            Box::new(move |calls| {
+                (0..calls.max(1)).try_for_each(|_| buffer.copy_from_slice(&data.bulk[..bytes / 4]))?;
+                if calls == 0 { data.check_bulk(&buffer.to_vec()?, 0) } else { Ok(buffer.context().synchronize()?) }
+            })
+        }
+        Row::ToVec(bytes) => {
+            let buffer = DeviceBuffer::from_slice(&data.bulk[..bytes / 4])?;
+            Box::new(move |calls| (0..calls.max(1)).try_for_each(|_| data.check_bulk(&buffer.to_vec()?, calls)))
+        }
+    };
+    let mut batches = vec![("ours", batch)];
+    if row == Row::AllocateLaunchFree {
+        batches.extend([("ours_routine", routine(data, false)?), ("ours_dependent", routine(data, true)?)]);
+    }
+    Ok(batches)
+}
+
+/// Allocates, launches and frees through `raw`, as an array library does.
+fn routine(data: &Data, dependent: bool) -> Result<Batch<'_>> {
+    let (context, product) = (Context::current()?, Product::new(data)?);
+    let routine = Routine::compile(context.device(), ROUTINE, "product", &[])?;
+    // SAFETY: the kernel waits before it touches memory.
+    let launch = if dependent { unsafe { Launch::for_elements(LEN).dependent() } } else { Launch::for_elements(LEN) };
+    Ok(Box::new(move |calls| {
+        let (left, right) = (product.left.memory(), product.right.memory());
+        let step = || -> Result<Memory> {
+            let out = Memory::allocate(&context, 4 * LEN)?;
+            let parameters = [out.address(), left.address(), right.address(), LEN as u64];
+            // SAFETY: these are the struct's four fields, all three arrays have LEN elements, and only `out` is written.
+            unsafe { routine.launch(&context, &launch, bytemuck::bytes_of(&parameters), &[left, right], &[&out]) }?;
+            Ok(out)
+        };
+        (1..calls).try_for_each(|_| step().map(drop))?;
+        // SAFETY: there is no other handle to it.
+        data.check_product(&unsafe { step()?.download(0, LEN) }?)
+    }))
+}
