@@ -1,7 +1,15 @@
 //! Tests that plan for a device other than the one they run on, so that every skeleton is covered everywhere.
 
+mod model;
+mod random_programs;
+mod skeletons;
+
 use crate::dispatch::DeviceFacts;
 use std::cell::Cell;
+
+/// Few multiprocessors, so that small arrays take the paths of large ones.
+const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false };
+const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true };
 
 thread_local! {
     static PLANNED_FOR: Cell<Option<DeviceFacts>> = const { Cell::new(None) };
@@ -9,4 +17,9 @@ thread_local! {
 
 pub(super) fn planned_for() -> Option<DeviceFacts> {
     PLANNED_FOR.get()
+}
+
+/// For the rest of the test, which has a thread of its own.
+fn plan_for(facts: DeviceFacts) {
+    PLANNED_FOR.set(Some(facts));
 }

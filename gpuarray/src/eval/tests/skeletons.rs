@@ -1,0 +1,158 @@
+//! Each skeleton at the sizes where its loops end, and the planner's choice among them.
+
+use super::model::{self, Model};
+use super::{GPU, SERIAL, plan_for};
+use crate::eval::cache::OPTIONS;
+use crate::prelude::*;
+use crate::{Complex, Edge, Plan, Scalar, bf16, f16};
+
+fn array(shape: &[usize]) -> (Model, GpuArray<i32>) {
+    let model = Model::random(&mut fastrand::Rng::with_seed(shape.iter().sum::<usize>() as u64), shape);
+    let array = model.upload();
+    (model, array)
+}
+
+/// The skeleton of each launch.
+fn skeletons<T: Scalar>(expr: &Expr<'_, T>) -> Vec<String> {
+    let plan = expr.explain().unwrap().to_string();
+    plan.lines().skip(1).map(|line| line.split([' ', ':']).nth(1).unwrap().to_owned()).collect()
+}
+
+#[test]
+fn map_ends_exactly() {
+    plan_for(GPU);
+    for len in [1, 3, 4, 5, 1023, 1024, 1029, 2051, 9001] {
+        let (model, x) = array(&[len + 1]);
+        for start in [0, 1] {
+            let part = x.expr().slice(s![start..start + len]);
+            let expected = Model::from_fn(&[len], |i| 3 * model.values[start + i[0]]);
+            expected.assert_equals(&(part * 3), &format!("{len} from {start}"));
+        }
+    }
+}
+
+#[test]
+fn tiles_cover_ragged_edges_and_batches() {
+    plan_for(GPU);
+    for [batch, rows, columns] in [[2, 16, 16], [3, 65, 130], [2, 127, 17]] {
+        let ((ma, a), (mb, b)) = (array(&[batch, rows, columns]), array(&[batch, columns, rows]));
+        let crossed = b.expr().permute([0, 2, 1]);
+        for (expr, model) in [
+            (&a - &crossed, mb.clone()),
+            (
+                &a - &crossed - crossed.flip(0),
+                mb.zip(&mb.pick(0, &(0..batch).rev().collect::<Vec<_>>()), i32::wrapping_add),
+            ),
+        ] {
+            assert_eq!(skeletons(&expr), ["tiles"]);
+            ma.zip(&model.permute(&[0, 2, 1]), i32::wrapping_sub).assert_equals(&expr, &format!("{rows} x {columns}"));
+        }
+    }
+}
+
+#[test]
+fn rows_and_columns_at_any_split() {
+    let shapes =
+        [[1, 1], [1, 19], [1, 70_003], [3, 40_000], [7, 33], [300, 20], [20_001, 3], [5000, 8], [130, 260], [2000, 7]];
+    for facts in [GPU, SERIAL] {
+        plan_for(facts);
+        for (shape, axis) in shapes.iter().flat_map(|shape| [(shape, 0), (shape, 1)]) {
+            let (model, x) = array(shape);
+            // Both reductions in one pass.
+            let expr = x.sum_axis(axis as isize).cast::<i32>() + x.argmin_axis(axis as isize).cast::<i32>();
+            assert!(skeletons(&expr).len() <= 2);
+            let expected = model.reduce(&[axis], |row| model::sum(row) + model::argmin(row));
+            expected.assert_equals(&expr, &format!("{shape:?} along {axis} for {facts:?}"));
+        }
+    }
+}
+
+#[test]
+fn a_row_is_read_once_if_a_block_can_hold_it() {
+    plan_for(GPU);
+    for shape in [[70, 5], [9, 100], [5, 1000], [3, 1028], [2, 4099], [2, 16_384], [2, 16_388]] {
+        let (model, x) = array(&shape);
+        let (shifted, expected) =
+            (&x - x.max_axis(1).insert_axis(1), model.zip(&model.reduce(&[1], model::max), i32::wrapping_sub));
+        let (sums, expected_sums) = (shifted.sum_axis(1).cast::<i32>(), expected.reduce(&[1], model::sum));
+        let scaled = shifted * sums.insert_axis(1);
+        assert_eq!(skeletons(&scaled) == ["resident"], shape[1] <= 16_384);
+        assert_eq!(skeletons(&sums) == ["resident"], shape[1] <= 16_384);
+        expected.zip(&expected_sums, i32::wrapping_mul).assert_equals(&scaled, &format!("{shape:?}"));
+        expected_sums.assert_equals(&sums, &format!("sums of {shape:?}"));
+    }
+}
+
+#[test]
+fn pairs_that_are_only_reduced_are_never_stored() {
+    plan_for(GPU);
+    for space in [3, 8, 20] {
+        let ((mp, points), (mc, centres)) = (array(&[150, 1, space]), array(&[1, 40, space]));
+        let (d, md) = (&points - &centres, mp.zip(&mc, i32::wrapping_sub));
+        let nearest = (&d * &d).sum_axis(2).argmin_axis(1).cast::<i32>();
+        assert_eq!((skeletons(&nearest), nearest.explain().unwrap().temporary_bytes()), (vec!["columns".into()], 0));
+        let expected = md.zip(&md, i32::wrapping_mul).reduce(&[2], model::sum).reduce(&[1], model::argmin);
+        expected.assert_equals(&nearest, &format!("{space} dimensions"));
+    }
+}
+
+/// Every skeleton and every reducer, on elements of `T`.
+fn tour<T: Scalar<Real: crate::Ordered>>(run: &mut dyn FnMut(Plan), evaluate: bool) {
+    let (x, wide) = (GpuArray::<T>::ones([48, 80]).unwrap(), GpuArray::<T>::ones([4, 20_000]).unwrap());
+    let (real, indices) = (x.real(), Expr::positions([48]));
+    macro_rules! visit {
+        ($($exprs:expr;)*) => {$(
+            run($exprs.explain().unwrap());
+            if evaluate {
+                $exprs.eval().unwrap();
+            }
+        )*};
+    }
+    visit! {
+        (x.expr().flatten().slice(s![..-1]), x.is_nan().flatten().slice(s![..-1]));
+        (x.expr().t(), x.expr().reshape([80, 48]));
+        (wide.sum(), wide.prod(), wide.real().min(), wide.real().argmax(), wide.any());
+        (wide.expr().reshape([20_000, 4]).mean_axis(0), wide.real().reshape([20_000, 4]).argmin_axis(0));
+        (x.var_axis(1), wide.expr().reshape([20_000, 4]).sum_axis(1));
+        (real.equal(real.max_axis(1).insert_axis(1)), x.take_axis(0, &indices), x.shift(1, 2, Edge::Reflect));
+    }
+}
+
+#[test]
+fn sanitizer_tour() {
+    plan_for(GPU);
+    let mut launches = 0;
+    tour::<f32>(&mut |plan| launches += plan.kernels(), true);
+    assert_eq!(launches, 9);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn compiles_with_nvrtc() {
+    plan_for(GPU);
+    let mut sources = std::collections::BTreeSet::from([crate::codegen::merge_flags_source(8)]);
+    let collect = &mut |plan: Plan| sources.extend(plan.sources().map(String::from));
+    for tour in [
+        tour::<bool>,
+        tour::<i8>,
+        tour::<u16>,
+        tour::<i64>,
+        tour::<f16>,
+        tour::<bf16>,
+        tour::<f32>,
+        tour::<f64>,
+        tour::<Complex<f64>>,
+    ] {
+        tour(collect, false);
+    }
+    let (x, huge) = (GpuArray::<f32>::ones([64]).unwrap(), Expr::positions([1 << 33]));
+    collect((x.nanmin(), x.nanmax(), x.nanargmin(), x.nanargmax(), huge.argmax(), &huge + 1).explain().unwrap());
+    collect(
+        (x.segment_sum(x.cast::<i8>(), 2), x.cast::<i8>().bincount(2), x.cis().segment_sum(x.cast::<u64>(), 2))
+            .explain()
+            .unwrap(),
+    );
+    for source in sources {
+        cuda_safe::raw::compile_for("sm_90", &source, OPTIONS).unwrap_or_else(|error| panic!("{error}"));
+    }
+}
