@@ -75,3 +75,8 @@ pub use module::{Global, Kernel, KernelAttributes, Module, SourceBuilder, Source
 pub use stream::{Completion, Download, Event, OnStream, Stream};
 #[allow(unused_imports, unreachable_pub)]
 pub use {green::*, growable::*, ipc::*, linker::*, profiling::*, texture::*};
+
+/// The manual's examples run as tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../docs/kernels.md"), include_str!("../../docs/streams-and-memory.md"))]
+struct Manual;
