@@ -7,7 +7,7 @@ struct Location {
 };
 
 // Once for each place in the source.
-__attribute__((no_sanitize("undefined"))) inline void warn(const char *what, Location *at) {
+__attribute__((noinline, no_sanitize("undefined"))) static void warn(const char *what, Location *at) {
     if (at->column != ~0u) block->warn(what, at->file, at->line);
     at->column = ~0u;
 }

@@ -67,14 +67,13 @@ inline float fdividef(float x, float y) { return x / y; }
 __EMU_EXTREMES(float, fminf, fmaxf) __EMU_EXTREMES(float, fmin, fmax) __EMU_EXTREMES(double, fmin, fmax)
 __EMU_MIXED(fmin) __EMU_MIXED(fmax)
 
-#define __EMU_CLASSIFY(T)                                       \
-    inline bool isnan(T x) { return __builtin_isnan(x); }       \
-    inline bool isinf(T x) { return __builtin_isinf(x); }       \
-    inline bool isfinite(T x) { return __builtin_isfinite(x); } \
-    inline bool signbit(T x) { return __builtin_signbit(x); }   \
-    inline T abs(T x) { return fabs(x); }
-__EMU_CLASSIFY(float) __EMU_CLASSIFY(double)
+#define __EMU_CLASSIFY(name)                               \
+    inline bool name(float x) { return __builtin_##name(x); } \
+    inline bool name(double x) { return __builtin_##name(x); }
+__EMU_CLASSIFY(isnan) __EMU_CLASSIFY(isinf) __EMU_CLASSIFY(isfinite) __EMU_CLASSIFY(signbit)
 
+inline float abs(float x) { return __builtin_fabsf(x); }
+inline double abs(double x) { return __builtin_fabs(x); }
 inline int abs(int x) { return x < 0 ? -x : x; }
 inline long abs(long x) { return x < 0 ? -x : x; }
 inline long long abs(long long x) { return x < 0 ? -x : x; }
@@ -84,10 +83,10 @@ inline long long llabs(long long x) { return abs(x); }
 #define __EMU_ORDER(R, T, U, least, greatest)                 \
     inline R least(T x, U y) { return (R)x < (R)y ? x : y; } \
     inline R greatest(T x, U y) { return (R)x > (R)y ? x : y; }
-#define __EMU_ORDERS(T)                                                                          \
-    __EMU_ORDER(T, T, T, min, max) __EMU_ORDER(unsigned T, unsigned T, unsigned T, min, max)     \
-    __EMU_ORDER(unsigned T, T, unsigned T, min, max) __EMU_ORDER(unsigned T, unsigned T, T, min, max)
-__EMU_ORDERS(int) __EMU_ORDERS(long) __EMU_ORDERS(long long)
+#define __EMU_ORDERS(T, least, greatest)                                                                   \
+    __EMU_ORDER(T, T, T, least, greatest) __EMU_ORDER(unsigned T, unsigned T, unsigned T, least, greatest) \
+    __EMU_ORDER(unsigned T, T, unsigned T, least, greatest) __EMU_ORDER(unsigned T, unsigned T, T, least, greatest)
+__EMU_ORDERS(int, min, max) __EMU_ORDERS(long, min, max) __EMU_ORDERS(long long, min, max)
 __EMU_ORDER(unsigned, unsigned, unsigned, umin, umax)
 __EMU_ORDER(long long, long long, long long, llmin, llmax)
 __EMU_ORDER(__emu::u64, __emu::u64, __emu::u64, ullmin, ullmax)

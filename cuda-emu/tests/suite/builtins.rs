@@ -88,6 +88,12 @@ fn math_library() {
 }
 
 #[test]
+fn a_function_needs_no_other_beside_it() {
+    check("", 1, "float y0 = zero; assert(!isnan(y0) && isfinite(y0));");
+    check("", 1, "assert(max(zero, 2) == 2 && j0(zero) == 1);");
+}
+
+#[test]
 fn intrinsics() {
     let body = "
         assert(__popc(0xf1 + zero) == 5 && __popcll(~0ull) == 64 && __clz(zero) == 32 && __clzll(1) == 63);

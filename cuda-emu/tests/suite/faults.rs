@@ -62,6 +62,22 @@ fn each_fault_has_the_drivers_code_and_stays_in_its_context() {
 }
 
 #[test]
+fn a_misaligned_vector_faults_however_it_is_reached() {
+    for body in [
+        "*out = reinterpret_cast<const float4 *>(in)[0].y;",
+        "*out = (*reinterpret_cast<const float4 *>(in)).y;",
+        "*out = ((const float4 *)in)->y + *reinterpret_cast<int *>(out);",
+        "auto wide = reinterpret_cast<const float4 *>(in); *out = wide[0].y + *reinterpret_cast<int *>(out);",
+    ] {
+        let _context = Context::new();
+        let source = format!(r#"extern "C" __global__ void f(float *out, const float *in) {{ {body} }}"#);
+        let (kernel, data) = (compile(&source).load().kernel("f"), Buffer::<f32>::zeros(16));
+        assert_eq!(kernel.outcome(args![data, data.address + 16]), CUDA_SUCCESS);
+        assert_eq!(kernel.outcome(args![data, data.address + 8]), CUDA_ERROR_MISALIGNED_ADDRESS, "{body}");
+    }
+}
+
+#[test]
 fn after_a_fault_only_callbacks_with_a_status_run() {
     extern "C" fn function(seen: *mut std::ffi::c_void) {
         unsafe { *seen.cast() = CUDA_ERROR_UNKNOWN };

@@ -1,6 +1,6 @@
 //! Turns the few inline PTX instructions that have a stand-in (device/builtin/ptx.h) into calls.
 
-use super::builtin::part_with;
+use super::builtin::declared;
 use super::tokens::{Token, closing, spell};
 
 /// `tokens` lie inside the brackets of an `asm` statement. Gives `None` for PTX that is not modelled.
@@ -35,6 +35,5 @@ fn call(statement: &str, operands: &[String]) -> Option<String> {
 }
 
 fn stand_in(name: &str) -> Option<String> {
-    let function = format!("__ptx_{}", name.replace('.', "_"));
-    part_with(&function).map(|_| function)
+    declared(&format!("__ptx_{}", name.replace('.', "_"))).map(String::from)
 }

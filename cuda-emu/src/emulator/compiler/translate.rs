@@ -36,8 +36,13 @@ struct Translator<'a> {
     scopes: Vec<Scope>,
     /// The first token of the current declaration or statement.
     start: usize,
-    parts: HashSet<&'static str>,
+    /// Those that may name something built in.
+    words: HashSet<&'a str>,
     checks: Checks,
+    has_aligned_types: bool,
+    has_checked_casts: bool,
+    /// Whether a pointer may be misaligned without passing a checked cast.
+    has_unchecked_pointers: bool,
     kernels: usize,
     name_expressions: usize,
     /// Statements that point the global `extern __shared__` names at a block's buffer.
@@ -51,17 +56,19 @@ pub(super) fn translate(preprocessed: &str, fmad: bool) -> Unit {
     let mut translator = Translator { tokens: &tokens, output, ..Default::default() };
     (0..tokens.len()).for_each(|at| translator.visit(at));
 
-    let Translator { output, mut parts, mut checks, on_entry, .. } = translator;
-    checks.alignment |= parts.contains("vectors.h");
-    parts.insert("checks.h");
-    parts.extend(checks.volatile.then_some("volatile.h"));
+    // Instrumenting every access takes a sixth of the compile time, and slows the kernel. A source that only puns
+    // types through `reinterpret_cast`, at the access itself, has those places checked instead.
+    let is_covered = translator.has_checked_casts && !translator.has_unchecked_pointers;
+    translator.checks.alignment = translator.has_aligned_types && !is_covered;
+    let Translator { output, mut words, checks, on_entry, .. } = translator;
+    words.extend(checks.volatile.then_some("volatile"));
     let mut text = String::new();
     let switches =
         [("FMAD", fmad), ("BOUNDS", checks.bounds), ("ALIGNMENT", checks.alignment), ("VOLATILE", checks.volatile)];
     text.extend(switches.iter().filter(|(_, is_on)| *is_on).map(|(name, _)| format!("#define __EMU_{name}\n")));
-    text += &builtin::text(&parts);
+    text += &builtin::text(&words);
     // To a C++ compiler `__restrict__` also promises that no other thread writes during a barrier.
-    let waits = checks.volatile || parts.contains("warp.h") || source.contains("__syncthreads");
+    let waits = checks.volatile || words.iter().any(|word| word.contains("_sync") || *word == "__nanosleep");
     text += if waits { "#define __restrict__\n#define __restrict\n" } else { "" };
     for (token, replacement) in tokens.iter().zip(&output) {
         text += token.before;
@@ -100,15 +107,19 @@ impl<'a> Translator<'a> {
             }
             ";" => self.start = at + 1,
             "<" if (self.text(at + 1), self.text(at + 2)) == ("<", "<") => self.nested_launch(at),
+            "*" => self.has_unchecked_pointers |= self.text(at + 1) == ")",
             short if short.len() == 1 => {}
             "__global__" => self.kernel(at),
             "__shared__" => self.shared(at),
             "__launch_bounds__" => self.erase(at..closing(self.tokens, at + 1) + 1),
             "asm" | "__asm" | "__asm__" => self.assembly(at),
             "volatile" => self.checks.volatile |= !self.output[at].is_empty() && !self.is_in_class_head(at),
-            "alignas" | "aligned" | "reinterpret_cast" => self.checks.alignment = true,
+            "alignas" | "aligned" => self.has_aligned_types = true,
+            "reinterpret_cast" if !self.output[at].is_empty() => self.reinterpret_cast(at),
             NAME_EXPRESSION => self.name_expression(at),
-            word => self.parts.extend(builtin::part_with(word)),
+            // Names of Bessel functions, and more often of variables.
+            "j0" | "j1" | "y0" | "y1" if self.text(at + 1) != "(" => {}
+            word => self.word(word, at),
         }
     }
 
@@ -135,6 +146,30 @@ impl<'a> Translator<'a> {
             None if brace > self.start && self.text(brace - 1) == "\"C\"" => Scope::ExternC,
             None => Scope::Other,
         }
+    }
+
+    fn word(&mut self, word: &'a str, at: usize) {
+        self.words.insert(word);
+        if word.ends_with(['2', '4']) && builtin::part_with(word) == Some("vectors.h") {
+            self.has_aligned_types = true;
+            self.has_unchecked_pointers |= self.text(at + 1) == "*" && self.text(at + 2) != ">";
+        }
+    }
+
+    fn reinterpret_cast(&mut self, keyword: usize) {
+        let Some(open) = self.find(keyword..self.tokens.len(), "(").filter(|&open| open > keyword + 2) else { return };
+        let (before, close) = (self.text(keyword.wrapping_sub(1)), closing(self.tokens, open));
+        let is_accessed = before == "*" || (self.text(close + 1) == "[" && before != "&");
+        match (self.text(open - 2), self.text(open - 1)) {
+            ("*", ">") if is_accessed => {
+                self.output[keyword].to_mut().insert_str(0, "__emu::aligned(");
+                self.output[close].to_mut().push(')');
+                self.has_checked_casts = true;
+            }
+            (last, ">") if !matches!(last, "*" | "&") => return,
+            _ => self.has_unchecked_pointers = true,
+        }
+        self.has_aligned_types = true;
     }
 
     /// A type trait names `volatile` there, which is no sign of volatile accesses.
@@ -264,8 +299,9 @@ impl<'a> Translator<'a> {
         let close = closing(self.tokens, open);
         let calls = inline_ptx::translate(self.tokens.get(open + 1..close).unwrap_or_default());
         self.erase(keyword..close + 1);
-        self.output[keyword] = calls.map_or("__emu_unsupported_ptx()".into(), Cow::from);
-        self.parts.insert("ptx.h");
+        let calls = calls.unwrap_or("__emu_unsupported_ptx()".into());
+        self.words.extend(tokenize(&calls).iter().filter_map(|token| builtin::declared(token.text)));
+        self.output[keyword] = calls.into();
     }
 }
 
