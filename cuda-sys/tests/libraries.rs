@@ -186,6 +186,7 @@ fn excuse(symbol: &Symbol) -> Option<&'static str> {
     match symbol.name() {
         "cuWGLGetDevice" if !cfg!(windows) => Some("Windows only"),
         name if cfg!(windows) && (name.contains("VDPAU") || name.contains("EGL")) => Some("Linux only"),
+        "cuEventCreateFromEGLSync" => Some("declared in cudaEGL.h, but not exported by the x86-64 driver"),
         _ => None,
     }
 }
