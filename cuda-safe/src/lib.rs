@@ -52,7 +52,7 @@ mod memory;
 mod module;
 mod order;
 mod process;
-mod profiling;
+pub mod profiling;
 pub mod raw;
 mod stream;
 mod texture;
@@ -68,13 +68,16 @@ pub use device::{Device, load_report};
 pub use element::{DevicePtr, Element};
 pub use error::{Error, Result};
 pub use graph::Graph;
+pub use green::GreenContext;
+pub use growable::GrowableBuffer;
+pub use ipc::{IpcEvent, IpcEventHandle, IpcMemoryHandle};
 pub use launch::{ArgList, Args, Dim3, Extent, In, InOut, Launch, Null, Out, Uses, Value};
+pub use linker::{LinkedModule, Linker};
 pub use memory::{Advice, Location, ManagedBuffer, PinnedBuffer, ReadGuard, WriteGuard};
 pub use memory::{DeviceBuffer, DeviceSlice, DeviceSliceMut, PitchedBuffer, Placement, PoolStats};
 pub use module::{Global, Kernel, KernelAttributes, Module, SourceBuilder, SourceModule};
 pub use stream::{Completion, Download, Event, OnStream, Stream};
-#[allow(unused_imports, unreachable_pub)]
-pub use {green::*, growable::*, ipc::*, linker::*, profiling::*, texture::*};
+pub use texture::{AddressMode, ArrayShape, CudaArray, Filter, Sampling, Surface, Texel, Texture};
 
 /// The manual's examples run as tests.
 #[cfg(doctest)]

@@ -188,6 +188,11 @@ impl Memory {
         &self.0.resource
     }
 
+    /// Whether no other handle and no graph keeps it. The context must be usable.
+    pub(crate) fn is_unshared(&mut self) -> bool {
+        Arc::get_mut(&mut self.0).is_some() && self.context().state().slots[self.resource().slot()].holds == 1
+    }
+
     /// Whether check mode put guard bands round it.
     pub(crate) fn is_banded(&self) -> bool {
         self.0.banded

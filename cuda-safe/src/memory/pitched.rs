@@ -12,7 +12,7 @@ const ROW_ALIGNMENT: usize = 512;
 /// How a slice is cut into rows and planes, and where in it a rectangle or box starts. All counts are in elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Placement {
-    row_pitch: usize,
+    pub(crate) row_pitch: usize,
     plane_rows: Option<usize>,
     origin: [usize; 3],
 }
@@ -34,7 +34,7 @@ impl Placement {
     }
 
     /// The first element and the rows in a plane, if a box that is not empty lies within `len` elements.
-    fn locate(&self, extent: [usize; 3], len: usize) -> Result<(usize, usize)> {
+    pub(crate) fn locate(&self, extent: [usize; 3], len: usize) -> Result<(usize, usize)> {
         let fit = || {
             let [x, y, z] = [0, 1, 2].map(|axis| self.origin[axis].checked_add(extent[axis] - 1));
             let rows = self.plane_rows.or(y?.checked_add(1).filter(|_| z == Some(0)))?;

@@ -237,6 +237,17 @@ impl Context {
         Error::OutOfMemory { requested, in_use, cached }
     }
 
+    /// Takes `bytes` of device memory with a call of the caller's, and tries again once the cache is given back.
+    pub(crate) fn allocate_unpooled(&self, bytes: usize, mut allocate: impl FnMut() -> Result<()>) -> Result<()> {
+        let is_full = |outcome: &Result<()>| matches!(outcome, Err(e) if e.code() == Some(CUDA_ERROR_OUT_OF_MEMORY));
+        let mut outcome = allocate();
+        if is_full(&outcome) {
+            self.give_back_cache()?;
+            outcome = allocate();
+        }
+        if is_full(&outcome) { Err(self.out_of_memory(Space::Device, bytes)) } else { outcome }
+    }
+
     pub(crate) fn give_back_cache(&self) -> Result<()> {
         let bound = self.bind()?;
         self.drain()?;

@@ -91,6 +91,15 @@ impl SourceModule {
         &self.module
     }
 
+    /// One of the sources that were linked into `module`.
+    pub(crate) fn linked_into(module: Module, source: SourceBuilder, image: Arc<Image>) -> Self {
+        Self { module, request: Arc::new(source.request), image }
+    }
+
+    pub(crate) fn declares(&self, name: &str) -> Result<bool> {
+        Ok(self.symbol(name)?.is_some())
+    }
+
     /// What the first compilation found out about a name, or else a second one made for it.
     fn symbol(&self, name: &str, is_kernel: bool) -> Result<Option<Symbol>> {
         let squeeze = |name: &str| name.split_whitespace().collect::<String>();
@@ -197,9 +206,7 @@ impl SourceBuilder {
     /// Compiles, and loads the result into the current context.
     pub fn build(mut self) -> Result<SourceModule> {
         let context = Context::current()?;
-        self.request.wanted = scan::kernel_names(&self.request.source);
-        self.request.wanted.retain(|name| !self.request.required.contains(name));
-        let image = self.run(context.device())?;
+        let image = self.run_with_signatures(context.device())?;
         // SAFETY: the compiler made it, and the disk cache is checksummed.
         let loaded = unsafe { Module::load(&context, &image.code) };
         let module = loaded.map_err(|error| image::name_versions(context.device(), error))?;
@@ -210,6 +217,12 @@ impl SourceBuilder {
     #[doc(alias = "compile")]
     pub fn to_image(mut self, device: &Device) -> Result<Vec<u8>> {
         Ok(self.run(device)?.code.clone())
+    }
+
+    pub(crate) fn run_with_signatures(&mut self, device: &Device) -> Result<Arc<Image>> {
+        self.request.wanted = scan::kernel_names(&self.request.source);
+        self.request.wanted.retain(|name| !self.request.required.contains(name));
+        self.run(device)
     }
 
     pub(super) fn run(&mut self, device: &Device) -> Result<Arc<Image>> {

@@ -9,9 +9,9 @@ pub use event::Event;
 pub(crate) use event::RawEvent;
 pub use future::{Completion, Download, OnStream};
 
-use crate::context::stack;
+use crate::context::{Bound, stack};
 use crate::error::call;
-use crate::order::{LaneId, Queue, Target};
+use crate::order::{LaneId, Queue, Resource, Target};
 use crate::process::{self, Handle};
 use crate::{Context, Error, Pushed, Result};
 use cuda_sys::*;
@@ -41,6 +41,8 @@ struct Inner {
     lane: LaneId,
     raw: Handle<CUstream_st>,
     panic: callback::PanicReport,
+    /// The green context that the stream runs in, which must outlast the stream and its work.
+    parent: Option<Arc<Resource>>,
 }
 
 impl Stream {
@@ -94,7 +96,14 @@ impl Stream {
     }
 
     fn on_lane(context: Context, lane: LaneId, raw: CUstream) -> Self {
-        Self(Arc::new(Inner { context, lane, raw: Handle::new(raw), panic: Default::default() }))
+        Self(Arc::new(Inner { context, lane, raw: Handle::new(raw), panic: Default::default(), parent: None }))
+    }
+
+    /// Takes over a stream of the green context that `parent` stands for. Dropping the last clone waits for its work.
+    pub(crate) fn within(bound: &Bound<'_>, raw: CUstream, parent: Arc<Resource>) -> Self {
+        let context = bound.context().clone();
+        let lane = context.state().lanes.open(bound, raw, true);
+        Self(Arc::new(Inner { context, lane, raw: Handle::new(raw), panic: Default::default(), parent: Some(parent) }))
     }
 
     /// Sends this thread's work to this stream, and makes its context current, until the guard drops.
@@ -186,7 +195,7 @@ impl Context {
         let state = self.state();
         let (raw, panic) = (Handle::new(state.lanes.stream(LaneId::DEFAULT)), state.default_panic.clone());
         drop(state);
-        Ok(Stream(Arc::new(Inner { context: self.clone(), lane: LaneId::DEFAULT, raw, panic })))
+        Ok(Stream(Arc::new(Inner { context: self.clone(), lane: LaneId::DEFAULT, raw, panic, parent: None })))
     }
 }
 
@@ -195,12 +204,16 @@ impl Drop for Inner {
         if self.lane == LaneId::DEFAULT {
             return;
         }
-        let (context, lane) = (self.context.clone(), self.lane);
+        let (context, lane, parent) = (self.context.clone(), self.lane, self.parent.take());
         let close = move || {
             let Some(bound) = context.bind_for_drop() else { return };
+            if parent.is_some() {
+                _ = context.wait_for_lane(&bound, lane);
+            }
             let owned = context.state().lanes.close(&bound, lane);
             // SAFETY: the stream is ours and the lane has let go of it. The driver lets its work finish.
             owned.map(|stream| unsafe { bound.api().cuStreamDestroy(stream) });
+            drop(parent);
         };
         if process::may_call_driver() { close() } else { process::clean_up_elsewhere(close) }
     }
