@@ -13,7 +13,8 @@ static inline void check(int status, const char *call) {
     if (status != 0) fprintf(stderr, "%s returned %d\n", call, status), exit(1);
 }
 
-static inline CUdevice open_device(void) {
+static inline CUdevice open_device(void)
+{
     CUdevice device; CUcontext context;
     CHECK(cuInit(0));
     CHECK(cuDeviceGet(&device, 0));
@@ -22,7 +23,8 @@ static inline CUdevice open_device(void) {
     return device;
 }
 
-static inline CUmodule compile(CUdevice device, const char *source) {
+static inline CUmodule compile(CUdevice device, const char *source)
+{
     int major, minor; size_t size; nvrtcProgram program; CUmodule module;
     CHECK(cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
     CHECK(cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));

@@ -1,7 +1,8 @@
 // Prints what GPU 0 is.
 #include "common.h"
 
-int main(void) {
+int main(void)
+{
     CUdevice device; char name[256]; size_t bytes; int major, minor, processors, threads, warp;
     CHECK(cuInit(0));
     CHECK(cuDeviceGet(&device, 0));

@@ -1,7 +1,8 @@
 //! Prints what GPU 0 is.
 use crate::common::*;
 
-pub(crate) fn main() { unsafe { // SAFETY: every pointer is to a live local of the size passed.
+pub(crate) fn main() { // SAFETY: every pointer is to a live local of the size passed.
+unsafe {
     let (mut name, mut bytes, [mut device, mut major, mut minor, mut processors, mut threads, mut warp]) = ([0; 256], 0, [0; 6]);
     check!(cuInit(0));
     check!(cuDeviceGet(&mut device, 0));

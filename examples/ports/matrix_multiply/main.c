@@ -3,7 +3,8 @@
 EMBED(SOURCE, "matrix_multiply/kernel.cu");
 enum { N = 100, TILES = (N + 15) / 16, BYTES = N * N * sizeof(float) };
 
-int main(void) {
+int main(void)
+{
     float a[N * N], b[N * N], c[N * N]; int n = N;
     for (int i = 0; i < N * N; i++) { a[i] = i % 11; b[i] = i % 13; }
     CUfunction multiply; CUdeviceptr d_a, d_b, d_c;

@@ -3,7 +3,8 @@
 EMBED(SOURCE, "overlap/kernel.cu");
 enum { CHUNKS = 4, N = 1 << 18, BYTES = N * sizeof(unsigned) };
 
-int main(void) {
+int main(void)
+{
     CUfunction square; CUstream streams[CHUNKS]; unsigned *host[CHUNKS]; CUdeviceptr chunks[CHUNKS];
     CUdevice device = open_device();
     CUmodule module = compile(device, SOURCE);

@@ -3,7 +3,8 @@
 EMBED(SOURCE, "texture_lookup/kernel.cu");
 enum { W = 8, H = 4, OUT = (W - 1) * (H - 1) };
 
-int main(void) {
+int main(void)
+{
     float image[W * H], out[OUT];
     for (int i = 0; i < W * H; i++) image[i] = i * i % 17;
     CUfunction blend; CUarray array; CUtexObject texture; CUdeviceptr d_out;

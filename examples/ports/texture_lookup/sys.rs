@@ -3,7 +3,8 @@ use crate::common::*;
 const SOURCE: &str = include_str!("kernel.cu");
 const W: usize = 8; const H: usize = 4; const OUT: usize = (W - 1) * (H - 1);
 
-pub(crate) fn main() { unsafe { // SAFETY: the sizes passed are the arrays', and the arguments are the kernel's.
+pub(crate) fn main() { // SAFETY: the sizes passed are the arrays', and the arguments are the kernel's.
+unsafe {
     let (mut image, mut out) = ([0f32; W * H], [0f32; OUT]);
     for (i, texel) in image.iter_mut().enumerate() { *texel = (i * i % 17) as f32; }
     let (mut blend, mut array, mut texture, mut d_out) = (null_mut(), null_mut(), 0, 0);

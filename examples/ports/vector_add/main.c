@@ -3,7 +3,8 @@
 EMBED(SOURCE, "vector_add/kernel.cu");
 enum { N = 10000, BYTES = N * sizeof(float) };
 
-int main(void) {
+int main(void)
+{
     float a[N], b[N], sum[N]; int n = N;
     for (int i = 0; i < N; i++) { a[i] = i * 0.5f; b[i] = i % 7; }
     CUfunction add; CUdeviceptr d_a, d_b, d_sum;

@@ -1,0 +1,3 @@
+pub(crate) mod safe;
+#[rustfmt::skip]
+pub(crate) mod sys;
