@@ -35,7 +35,8 @@ template <class T, class... Allowed> constexpr bool is_among = (__is_same(T, All
 template <class T> constexpr bool is_word = is_among<T, int, unsigned>;
 template <class T> constexpr bool is_bits = is_word<T> || is_among<T, u64>;
 template <class T> constexpr bool is_integer = is_bits<T> || is_among<T, long long>;
-template <class T> constexpr bool is_addable = is_bits<T> || is_among<T, float, double> || (__is_class(T) && sizeof(T) <= 4);
+template <class T>
+constexpr bool is_addable = is_bits<T> || is_among<T, float, double> || (__is_class(T) && sizeof(T) <= 4);
 
 } // namespace __emu
 

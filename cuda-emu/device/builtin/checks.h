@@ -18,7 +18,9 @@ __attribute__((noinline, no_sanitize("undefined"))) static void warn(const char 
     __attribute__((used, no_sanitize("undefined", "thread"))) void __emu_##name(__emu::Location *at)
 
 #ifdef __EMU_BOUNDS
-__EMU_CHECK(out_of_bounds_abort) { __emu::fail(__emu::ILLEGAL_ADDRESS, "array index out of bounds", at->file, at->line); }
+__EMU_CHECK(out_of_bounds_abort) {
+    __emu::fail(__emu::ILLEGAL_ADDRESS, "array index out of bounds", at->file, at->line);
+}
 #endif
 #ifdef __EMU_ALIGNMENT
 __EMU_CHECK(type_mismatch_v1_abort) { __emu::fail(__emu::MISALIGNED_ADDRESS, "misaligned access", at->file, at->line); }

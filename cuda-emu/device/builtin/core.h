@@ -70,7 +70,8 @@ __attribute__((noinline)) static u64 wait(Wait wait, unsigned mask = 0, u64 valu
     __builtin_unreachable();
 }
 
-template <class T> inline T *aligned(T *address, const char *file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
+template <class T>
+inline T *aligned(T *address, const char *file = __builtin_FILE(), unsigned line = __builtin_LINE()) {
     if (size_t(address) % alignof(T)) fail(MISALIGNED_ADDRESS, "misaligned access", file, line);
     return address;
 }

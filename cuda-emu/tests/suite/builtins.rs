@@ -132,7 +132,8 @@ fn halves() {
         assert(a + b == a && __hfma(b, b, b) == half(2) && hsqrt(half(9)) == half(3) && -a < b);
         assert(__hisinf(a * a) == 1 && __hisnan(half(zero) / half(zero)));
         half2 pair = __hadd2(__floats2half2_rn(1, 2), __half2half2(b));
-        assert(__low2float(pair) == 2 && __half22float2(pair).y == 3 && __shfl_xor_sync(~0u, half(t), 1) == half(t ^ 1));
+        assert(__low2float(pair) == 2 && __half22float2(pair).y == 3);
+        assert(__shfl_xor_sync(~0u, half(t), 1) == half(t ^ 1));
         assert(__bfloat16_as_ushort(__float2bfloat16(1 + 0x1p-8f)) == 0x3f80 && float(nv_bfloat16(3e38f)) > 2.9e38f);
         assert(__bfloat16_as_ushort(__float2bfloat16(0x1p-133f)) == 1);
         __shared__ half total;

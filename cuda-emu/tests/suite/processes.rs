@@ -50,9 +50,20 @@ fn printf_and_assert_write_to_the_standard_streams() {
 }
 
 #[test]
+fn a_kernel_prints_while_the_host_holds_the_output() {
+    let child = in_own_process(&[], || {
+        let (_context, _held) = (Context::new(), std::io::stdout().lock());
+        compile(r#"extern "C" __global__ void f() { printf("from afar"); }"#).load().kernel("f").launch(&mut []);
+        while cu!(cuStreamQuery(std::ptr::null_mut())) == CUDA_ERROR_NOT_READY {}
+    });
+    assert!(child.succeeded().contains("from afar"));
+}
+
+#[test]
 fn arithmetic_that_differs_from_a_gpus_is_reported_once() {
     let child = in_own_process(&[], || {
-        let body = "__shared__ int out[2];\nout[0] = 1 << (32 + zero);\nout[1] = 1e20f + zero;\nassert(out[0] != 7 || out[1] != 7);";
+        let body = "__shared__ int out[2];\nout[0] = 1 << (32 + zero);\nout[1] = 1e20f + zero;\n\
+            assert(out[0] != 7 || out[1] != 7);";
         check("", 4, body);
     });
     let output = child.succeeded();

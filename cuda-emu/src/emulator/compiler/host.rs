@@ -18,7 +18,8 @@ const BUILD: &str = "-O2 -fPIC -shared -pipe -nostdlib -fvisibility=hidden -fno-
 const BUILD_GCC: &str =
     "-fpeel-loops -fvect-cost-model=cheap -fno-gnu-unique -Wno-builtin-declaration-mismatch -Wno-psabi";
 /// Lanes often pass an unset variable to a shuffle, which clang would take for unreachable code.
-const BUILD_CLANG: &str = "-ftrivial-auto-var-init=pattern -fno-sanitize-link-runtime -Wno-unused-command-line-argument -Wno-undefined-inline";
+const BUILD_CLANG: &str = "-ftrivial-auto-var-init=pattern -fno-sanitize-link-runtime \
+    -Wno-unused-command-line-argument -Wno-undefined-inline";
 const VOLATILE_GCC: &str = "--param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0 -Wno-tsan";
 const VOLATILE_CLANG: &str =
     "-mllvm -tsan-distinguish-volatile=1 -fno-sanitize-thread-func-entry-exit -fno-sanitize-thread-atomics";

@@ -212,8 +212,8 @@ macro_rules! memsets {
             fill(address, pitch, &value.to_ne_bytes(), count, rows, None)
         }
 
-        fn $async_2d(address: usize, pitch: usize, value: $element, count: usize, rows: usize, stream: Handle) -> Result {
-            fill(address, pitch, &value.to_ne_bytes(), count, rows, Some(stream))
+        fn $async_2d(to: usize, pitch: usize, value: $element, count: usize, rows: usize, stream: Handle) -> Result {
+            fill(to, pitch, &value.to_ne_bytes(), count, rows, Some(stream))
         }
     )*};
 }

@@ -78,8 +78,9 @@ pub(super) fn submit(mut state: Locked, stream: Handle, work: Work) -> Result {
 }
 
 exports! {
-    cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy_v2, cuStreamGetPriority, cuStreamGetFlags, cuStreamGetId,
-    cuStreamGetCtx, cuStreamGetDevice, cuStreamQuery, cuStreamSynchronize, cuLaunchHostFunc, cuStreamAddCallback,
+    cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy_v2, cuStreamGetPriority, cuStreamGetFlags,
+    cuStreamGetId, cuStreamGetCtx, cuStreamGetDevice, cuStreamQuery, cuStreamSynchronize, cuLaunchHostFunc,
+    cuStreamAddCallback,
 }
 
 fn cuStreamCreate(stream: Out<Handle>, flags: u32) -> Result {

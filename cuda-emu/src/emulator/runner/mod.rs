@@ -15,7 +15,8 @@ use cuda_sys::{CUDA_ERROR_LAUNCH_FAILED, CUresult};
 use scheduler::Scheduler;
 use std::borrow::Cow;
 use std::io::Write;
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::os::fd::{FromRawFd, RawFd};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, Once, OnceLock};
 
@@ -147,8 +148,18 @@ pub(super) fn run(launch: Arc<Launch>) -> Result<(), CUresult> {
     let Some(Fault { code, what, block }) = job.fault.get() else { return Ok(()) };
     let (name, [columns, rows, _]) = (job.launch.kernel().name.to_string_lossy(), job.launch.grid.map(u64::from));
     let block = (block % columns, block / columns % rows, block / columns / rows);
-    let _ = writeln!(std::io::stderr(), "cuda-emu: kernel {name}, block {block:?}: {what}");
+    report(format_args!("kernel {name}, block {block:?}: {what}"));
     Err(*code)
+}
+
+fn report(message: std::fmt::Arguments) {
+    write_unlocked(libc::STDERR_FILENO, format!("cuda-emu: {message}\n").as_bytes());
+}
+
+/// Goes round Rust's locks on the standard streams: a thread that prints an array holds one while it waits for kernels.
+fn write_unlocked(stream: RawFd, text: &[u8]) {
+    // SAFETY: the standard streams are open for the life of the process, and the file is never dropped.
+    let _ = ManuallyDrop::new(unsafe { std::fs::File::from_raw_fd(stream) }).write_all(text);
 }
 
 impl Job {

@@ -8,11 +8,10 @@ use super::abi::{Block, Run, Wait};
 use super::mapping::{GUARD, Mapping};
 use super::switch::{prepare, switch};
 use super::threads::{Request, Threads};
-use super::{Fault, GARBAGE, Launch, MAX_THREADS, SHARED_LIMIT};
+use super::{Fault, GARBAGE, Launch, MAX_THREADS, SHARED_LIMIT, report, write_unlocked};
 use cuda_sys::*;
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
-use std::io::Write;
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
@@ -276,13 +275,12 @@ unsafe extern "C" fn fail(_: *mut Block, code: u32, what: *const c_char, file: *
 unsafe extern "C" fn warn(what: *const c_char, file: *const c_char, line: u32) {
     // SAFETY: a kernel passes string literals.
     let [what, file] = [what, file].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
-    let _ = writeln!(std::io::stderr(), "cuda-emu: warning: {what} at {file}:{line} gives another result on a GPU");
+    report(format_args!("warning: {what} at {file}:{line} gives another result on a GPU"));
 }
 
 unsafe extern "C" fn print(text: *const u8, bytes: usize) {
-    let mut output = std::io::stdout().lock();
     // SAFETY: the kernel passes the text that it has formatted.
-    let _ = output.write_all(unsafe { std::slice::from_raw_parts(text, bytes) }).and_then(|()| output.flush());
+    write_unlocked(libc::STDOUT_FILENO, unsafe { std::slice::from_raw_parts(text, bytes) });
 }
 
 /// If a kernel runs on this thread, leaves it for good with `fault`. Otherwise returns.
