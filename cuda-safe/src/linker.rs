@@ -237,13 +237,13 @@ impl LinkedModule {
     /// inputs, as [`Module::kernel`] does.
     #[doc(alias = "get_function")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.source_of(name)?.map_or_else(|| self.module.kernel(name), |source| source.kernel(name))
+        self.source_of(name, true)?.map_or_else(|| self.module.kernel(name), |source| source.kernel(name))
     }
 
     /// A `__device__` or `__constant__` variable, found in the same way.
     #[doc(alias = "get_global")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
-        self.source_of(name)?.map_or_else(|| self.module.global(name), |source| source.global(name))
+        self.source_of(name, false)?.map_or_else(|| self.module.global(name), |source| source.global(name))
     }
 
     /// The loaded code.
@@ -251,9 +251,9 @@ impl LinkedModule {
         &self.module
     }
 
-    fn source_of(&self, name: &str) -> Result<Option<&SourceModule>> {
+    fn source_of(&self, name: &str, is_kernel: bool) -> Result<Option<&SourceModule>> {
         for source in &self.sources {
-            if source.declares(name)? {
+            if source.declares(name, is_kernel)? {
                 return Ok(Some(source));
             }
         }

@@ -96,8 +96,8 @@ impl SourceModule {
         Self { module, request: Arc::new(source.request), image }
     }
 
-    pub(crate) fn declares(&self, name: &str) -> Result<bool> {
-        Ok(self.symbol(name)?.is_some())
+    pub(crate) fn declares(&self, name: &str, is_kernel: bool) -> Result<bool> {
+        Ok(self.symbol(name, is_kernel)?.is_some())
     }
 
     /// What the first compilation found out about a name, or else a second one made for it.

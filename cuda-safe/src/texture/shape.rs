@@ -4,7 +4,8 @@ use super::Texel;
 use crate::{Error, Result};
 use cuda_sys::*;
 
-/// The dimensions of a [`CudaArray`]: `[width]`, `[width, height]` or `[width, height, depth]`, or a stack of layers.
+/// The dimensions of a [`CudaArray`](crate::CudaArray): `[width]`, `[width, height]` or `[width, height, depth]`, or a
+/// stack of layers.
 ///
 /// Width comes first, as `x` does in a kernel, and runs fastest in host data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
