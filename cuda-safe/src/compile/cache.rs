@@ -82,3 +82,41 @@ fn remember(key: u128, image: Image) -> Arc<Image> {
     }
     image
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use cuda_sys::Nvrtc;
+
+    fn key(identity: &str, request: &Request) -> Option<u128> {
+        // SAFETY: a table with no functions.
+        let nvrtc = unsafe { Nvrtc::from_resolver(|_| std::ptr::null()) }.with_identity(identity);
+        Compiler::new(Box::leak(Box::new(nvrtc))).key(request)
+    }
+
+    #[test]
+    fn every_input_changes_the_key() {
+        let folder = tempfile::tempdir().unwrap();
+        let options = vec!["-I".into(), folder.path().display().to_string(), "--pre-include=first.h".into()];
+        let source = "#if __has_include(<maybe.h>)\n#endif\nchar text[] = \"ERROR\";".into();
+        let mut request = Request { source, options, ..Request::default() };
+        let mut keys = vec![key("one", &request), key("two", &request)];
+        for (file, text) in [("maybe.h", ""), ("first.h", "#include \"first.h\""), ("first.h", "int x;")] {
+            std::fs::write(folder.path().join(file), text).unwrap();
+            keys.push(key("one", &request));
+        }
+        request.headers.push(("memory.h".into(), String::new()));
+        keys.push(key("one", &request));
+        request.options.push("--gpu-architecture=sm_80".into());
+        keys.push(key("one", &request));
+        assert_eq!(keys.last(), Some(&key("one", &request)));
+        assert_eq!(keys.iter().flatten().collect::<std::collections::HashSet<_>>().len(), 7);
+    }
+
+    #[test]
+    fn a_source_whose_text_does_not_settle_the_result_has_no_key() {
+        for source in ["#include NAME", "const char *built = __TIME__;", "auto text = R\"(\"/*)\";"] {
+            assert_eq!(key("one", &Request { source: source.into(), ..Request::default() }), None, "{source}");
+        }
+    }
+}

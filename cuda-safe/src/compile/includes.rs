@@ -58,10 +58,17 @@ fn varies(text: &str) -> bool {
     ["__DATE__", "__TIME__", "__TIMESTAMP__"].iter().any(|name| text.contains(name))
 }
 
+fn has_raw_string(text: &str) -> bool {
+    text.match_indices("R\"").any(|(index, _)| {
+        let prefix = text[..index].rsplit(|character: char| !character.is_alphanumeric() && character != '_').next();
+        matches!(prefix, Some("" | "L" | "u" | "U" | "u8"))
+    })
+}
+
 fn note_includes(text: &str, file: &Path, pending: &mut Vec<(String, PathBuf)>) -> Option<()> {
     let text = without_comments(text);
     // In a raw string, what looks like the start of a comment could hide an include from us.
-    if varies(&text) || text.contains("R\"") && text.contains(")\"") {
+    if varies(&text) || has_raw_string(&text) {
         return None;
     }
     let directives = text.lines().filter_map(|line| line.trim_start_matches([' ', '\t', '\u{feff}']).strip_prefix('#'));
