@@ -76,29 +76,38 @@ pub(super) fn batches(row: Row, data: &Data) -> Result<Vec<(&'static str, Batch<
         }
     };
     let mut batches = vec![("ours", batch)];
-    if row == Row::AllocateLaunchFree {
-        batches.extend([("ours_routine", routine(data, false)?), ("ours_dependent", routine(data, true)?)]);
+    if matches!(row, Row::AllocateLaunchFree | Row::GraphKernel) {
+        batches.extend([("ours_routine", routine(row, data, false)?), ("ours_dependent", routine(row, data, true)?)]);
     }
     Ok(batches)
 }
 
 /// Allocates, launches and frees through `raw`, as an array library does.
-fn routine(data: &Data, dependent: bool) -> Result<Batch<'_>> {
+fn routine(row: Row, data: &Data, dependent: bool) -> Result<Batch<'_>> {
     let (context, product) = (Context::current()?, Product::new(data)?);
     let routine = Routine::compile(context.device(), ROUTINE, "product", &[])?;
     // SAFETY: the kernel waits before it touches memory.
     let launch = if dependent { unsafe { Launch::for_elements(LEN).dependent() } } else { Launch::for_elements(LEN) };
-    Ok(Box::new(move |calls| {
+    let repeat = move |times: usize| {
         let (left, right) = (product.left.memory(), product.right.memory());
-        let step = || -> Result<Memory> {
+        let step = || -> cuda_safe::Result<Memory> {
             let out = Memory::allocate(&context, 4 * LEN)?;
             let parameters = [out.address(), left.address(), right.address(), LEN as u64];
             // SAFETY: these are the struct's four fields, all three arrays have LEN elements, and only `out` is written.
             unsafe { routine.launch(&context, &launch, bytemuck::bytes_of(&parameters), &[left, right], &[&out]) }?;
             Ok(out)
         };
-        (1..calls).try_for_each(|_| step().map(drop))?;
-        // SAFETY: there is no other handle to it.
-        data.check_product(&unsafe { step()?.download(0, LEN) }?)
+        (1..times).try_for_each(|_| step().map(drop))?;
+        step()
+    };
+    // SAFETY: there is no other handle to it.
+    let check = |out: &Memory| data.check_product(&unsafe { out.download(0, LEN) }?);
+    if row != Row::GraphKernel {
+        return Ok(Box::new(move |calls| check(&repeat(calls)?)));
+    }
+    let graph = Graph::capture(|| repeat(GRAPH_KERNELS))?;
+    Ok(Box::new(move |calls| {
+        (1..calls).try_for_each(|_| graph.launch().map(drop))?;
+        check(graph.launch()?)
     }))
 }

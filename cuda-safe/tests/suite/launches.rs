@@ -158,6 +158,23 @@ fn a_routine_chains_in_any_context_and_in_a_graph() -> Result<()> {
 }
 
 #[test]
+fn dependent_launches_wait_for_copies_and_fills_too() -> Result<()> {
+    let (routine, context) = (routine(&Device::auto()?)?, Context::current()?);
+    let chain = || {
+        let (mut last, large) = (DeviceBuffer::full(32, 0u32)?.memory().clone(), Memory::allocate(&context, 8 << 20)?);
+        for _ in 0..10 {
+            unsafe { large.fill(0, large.bytes(), 0xff) }?;
+            unsafe { large.copy_from(0, &next(&routine, &next(&routine, &last)?)?, 0, 128) }?;
+            last = next(&routine, &large)?;
+        }
+        Ok(last)
+    };
+    assert_eq!(unsafe { Graph::capture(chain)?.launch()?.download::<u32>(0, 32) }?, [30; 32]);
+    assert_eq!(unsafe { chain()?.download::<u32>(0, 32) }?, [30; 32]);
+    Ok(())
+}
+
+#[test]
 fn a_routine_may_go_before_its_work_and_its_graph() -> Result<()> {
     let (stream, start) = (Stream::new()?, DeviceBuffer::full(32, 0u32)?);
     let graph = Graph::capture(|| next(&routine(&Device::auto()?)?, start.memory()))?;
