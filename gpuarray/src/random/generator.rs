@@ -1,0 +1,225 @@
+//! Pseudo-random draws.
+
+use super::unit_interval;
+use crate::dtype::{DType, class};
+use crate::expr::{Operation, Term, table};
+use crate::layout::{checked_shape, count};
+use crate::{Error, Expr, Float, Integer, Result};
+use std::ops::{Bound, Range, RangeBounds};
+
+operations! {
+    BITS_32 = "random_bits", { UNSIGNED => "rng::bits_32(a, b, c)" }
+    BITS_64 = "random_bits", { UNSIGNED => "rng::bits_64(a, b, c)" }
+    NORMAL_32 = "normal", { UNSIGNED => "rng::normal_32(a, b, c)" }
+    NORMAL_64 = "normal", { UNSIGNED => "rng::normal_64(a, b, c)" }
+    BELOW = "integers", { UNSIGNED => "rng::below(a, b + c, d)" }
+    POISSON = "poisson", { UNSIGNED => "rng::poisson(a, b + c, d)" }
+    PERMUTED = "permutation", { UNSIGNED => "rng::permuted(a, b, c, d)" }
+}
+
+/// Counts stay exact in `f64` up to this rate. `rng::poisson` has the same limit.
+const MAX_RATE: f64 = 1e15;
+
+/// Random numbers from the counter-based Philox4x32-10. Not for cryptography.
+///
+/// A draw is an [`Expr`] that stores nothing, and fuses into whatever uses it. It reserves one counter for each value
+/// when it is built. A value depends only on the seed and its counter, so evaluating a draw again, slicing it or fusing
+/// it otherwise gives the same numbers. A bad parameter comes back from evaluation, and reserves nothing.
+///
+/// ```
+/// let mut random = gpuarray::Generator::new(7);
+/// let (u, v) = (random.uniform::<f32>([100_000]), random.uniform::<f32>([100_000]));
+/// let pi = 4.0 * u.hypot(v).less(1.0).mean().item()?;
+/// assert!((pi - std::f64::consts::PI).abs() < 0.03);
+/// # Ok::<(), gpuarray::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(alias = "default_rng", alias = "curandom", alias = "XORWOWRandomNumberGenerator", alias = "Philox")]
+pub struct Generator {
+    seed: u64,
+    offset: u64,
+}
+
+impl Generator {
+    /// A generator at offset 0. Any two seeds give independent sequences.
+    pub fn new(seed: u64) -> Self {
+        Self { seed, offset: 0 }
+    }
+
+    /// A generator with a seed that differs from call to call and from run to run. [`seed`](Self::seed) tells it.
+    #[doc(alias = "seed_getter_uniform")]
+    pub fn from_entropy() -> Self {
+        Self::new(std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()))
+    }
+
+    /// The seed.
+    pub fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    /// How many values were drawn or skipped. With the seed, it is the whole state.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Moves on as if `count` values had been drawn. A draw that would pass offset `u64::MAX` is an error.
+    #[doc(alias = "call_skip_ahead", alias = "advance")]
+    pub fn skip(&mut self, count: u64) {
+        self.offset = self.offset.saturating_add(count);
+    }
+
+    /// Uniform in `[0, 1)`. An `f32` has 24 random bits, an `f64` 53, and a half is an `f32` rounded down.
+    #[doc(alias = "rand", alias = "random", alias = "gen_uniform", alias = "fill_uniform")]
+    pub fn uniform<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
+        Expr::new(Term::attempt(|| self.unit("uniform", shape.as_ref(), DType::of::<T>())))
+    }
+
+    /// Uniform in `range`, whose ends must be finite and in order. The end is never drawn.
+    pub fn uniform_range<T: Float>(&mut self, shape: impl AsRef<[usize]>, range: Range<T>) -> Expr<'static, T> {
+        Expr::new(Term::attempt(|| {
+            let (low, high) = (range.start.real_as_f64(), range.end.real_as_f64());
+            if !(low < high && low.is_finite() && high.is_finite()) {
+                return Err(Error::argument(format!("uniform_range: {range:?} is empty or not finite")));
+            }
+            let (dtype, working) = (DType::of::<T>(), DType::of::<T>().widened());
+            let unit = self.unit("uniform_range", shape.as_ref(), working)?;
+            // Halved where the width itself would overflow.
+            let largest = if working == DType::F64 { f64::MAX } else { f32::MAX.into() };
+            let scale = if high - low > largest { 2.0 } else { 1.0 };
+            let step = unit.with(&table::MULTIPLY, constant(high / scale - low / scale, working));
+            let scaled = step.with(&table::ADD, constant(low / scale, working));
+            let value = scaled.with(&table::MULTIPLY, constant(scale, working)).cast(dtype);
+            let inside = Term::apply(&table::LESS, DType::Bool, [value.clone(), Term::scalar(range.end)]);
+            // Rounding leaves the start half its share. What rounds up to the end makes that good.
+            Ok(inside.select(value, Term::scalar(range.start)))
+        }))
+    }
+
+    /// Normal with mean 0 and standard deviation 1; always finite. Scaling and shifting it fuses for free.
+    #[doc(alias = "randn", alias = "standard_normal", alias = "gen_normal", alias = "fill_normal")]
+    pub fn normal<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
+        Expr::new(Term::attempt(|| Ok(self.gaussian::<T>("normal", shape.as_ref())?.cast(DType::of::<T>()))))
+    }
+
+    /// `exp(mean + sigma * z)` for a standard normal `z`.
+    #[doc(alias = "lognormal", alias = "gen_log_normal", alias = "fill_log_normal")]
+    pub fn log_normal<T: Float>(&mut self, shape: impl AsRef<[usize]>, mean: f64, sigma: f64) -> Expr<'static, T> {
+        Expr::new(Term::attempt(|| {
+            if !(mean.is_finite() && sigma.is_finite() && sigma >= 0.0) {
+                return Err(Error::argument(format!(
+                    "log_normal: mean {mean} and sigma {sigma} must be finite, and sigma not negative"
+                )));
+            }
+            let working = DType::of::<T>().widened();
+            let scaled =
+                self.gaussian::<T>("log_normal", shape.as_ref())?.with(&table::MULTIPLY, constant(sigma, working));
+            let exponent = scaled.with(&table::ADD, constant(mean, working));
+            Ok(Term::apply(&table::EXP, DType::of::<T>(), [exponent]))
+        }))
+    }
+
+    /// Poisson counts with mean `rate`, from 0 to 10<sup>15</sup>.
+    #[doc(alias = "gen_poisson")]
+    pub fn poisson(&mut self, shape: impl AsRef<[usize]>, rate: f64) -> Expr<'static, i64> {
+        Expr::new(Term::attempt(|| {
+            if !(0.0..=MAX_RATE).contains(&rate) {
+                return Err(Error::argument(format!("poisson: the rate {rate} is not between 0 and {MAX_RATE:e}")));
+            }
+            Ok(self.draw_with(&POISSON, DType::F64, shape.as_ref(), Term::scalar(rate))?.cast(DType::I64))
+        }))
+    }
+
+    /// A Poisson count for each of `rates`, as a float: NaN where [`poisson`](Self::poisson) would refuse the rate.
+    #[doc(alias = "fill_poisson")]
+    pub fn poisson_each<'a, T: Float>(&mut self, rates: impl Into<Expr<'a, T>>) -> Expr<'a, T> {
+        let rates = rates.into().term;
+        Expr::new(Term::attempt(|| {
+            let counts = self.draw_with(&POISSON, DType::F64, rates.shape()?, rates.clone().cast(DType::F64))?;
+            Ok(counts.cast(DType::of::<T>()))
+        }))
+    }
+
+    /// Integers that are all equally likely in `range`, such as `0..10`, `1..=6` or `..`.
+    #[doc(alias = "randint")]
+    pub fn integers<T: Integer>(&mut self, shape: impl AsRef<[usize]>, range: impl RangeBounds<T>) -> Expr<'static, T> {
+        Expr::new(Term::attempt(|| {
+            let (dtype, values) = (DType::of::<T>(), 1i128 << (8 * size_of::<T>()));
+            let least = if dtype.is(class::SIGNED) { -values / 2 } else { 0 };
+            let start = match range.start_bound() {
+                Bound::Included(start) => start.real_as_i128(),
+                Bound::Excluded(start) => start.real_as_i128() + 1,
+                Bound::Unbounded => least,
+            };
+            let end = match range.end_bound() {
+                Bound::Included(end) => end.real_as_i128() + 1,
+                Bound::Excluded(end) => end.real_as_i128(),
+                Bound::Unbounded => least + values,
+            };
+            if start >= end {
+                return Err(Error::argument(format!("integers: the range {start}..{end} is empty")));
+            }
+            let steps = self.draw_with(&BELOW, DType::U64, shape.as_ref(), Term::scalar((end - start) as u64))?;
+            Ok(steps.with(&table::ADD, Term::scalar(start as u64)).cast(dtype))
+        }))
+    }
+
+    /// `0..len` in random order, for [`take`](crate::GpuArray::take). It needs no sort and no memory, so a slice of it
+    /// is a cheap sample without replacement.
+    #[doc(alias = "shuffle", alias = "randperm", alias = "choice")]
+    pub fn permutation(&mut self, len: usize) -> Expr<'static, i64> {
+        Expr::new(Term::attempt(|| {
+            let first = self.reserve("permutation", &[len])?;
+            let operands =
+                [Term::scalar(self.seed), Term::scalar(first), Term::position(&[len]), Term::scalar(len as i64)];
+            Ok(Term::apply(&PERMUTED, DType::I64, operands))
+        }))
+    }
+
+    fn unit(&mut self, name: &str, shape: &[usize], dtype: DType) -> Result<Term> {
+        let (operation, word) = if dtype == DType::F64 { (&BITS_64, DType::U64) } else { (&BITS_32, DType::U32) };
+        Ok(unit_interval(Term::apply(operation, word, self.counters(name, shape)?), dtype))
+    }
+
+    /// In the type in which `T` computes.
+    fn gaussian<T: Float>(&mut self, name: &str, shape: &[usize]) -> Result<Term> {
+        let working = DType::of::<T>().widened();
+        let operation = if working == DType::F64 { &NORMAL_64 } else { &NORMAL_32 };
+        Ok(Term::apply(operation, working, self.counters(name, shape)?))
+    }
+
+    fn draw_with(
+        &mut self,
+        operation: &'static Operation,
+        dtype: DType,
+        shape: &[usize],
+        parameter: Term,
+    ) -> Result<Term> {
+        let first = Term::scalar(self.reserve(operation.name, shape)?);
+        Ok(Term::apply(operation, dtype, [Term::scalar(self.seed), first, Term::position(shape), parameter]))
+    }
+
+    /// The `seed`, `base` and `index` of a distribution whose neighbours share a block.
+    fn counters(&mut self, name: &str, shape: &[usize]) -> Result<[Term; 3]> {
+        let first = self.reserve(name, shape)?;
+        // Adding even a zero would hide from the compiler which lanes share a block.
+        let index = match first % 4 {
+            0 => Term::position(shape),
+            lane => Term::position(shape).with(&table::ADD, Term::scalar(lane as i64)),
+        };
+        Ok([Term::scalar(self.seed), Term::scalar(first - first % 4), index])
+    }
+
+    /// Returns the first of the counters that it takes for `shape`.
+    fn reserve(&mut self, name: &str, shape: &[usize]) -> Result<u64> {
+        let len = count(&checked_shape(name, shape, size_of::<i64>())?);
+        let end = self.offset.checked_add(len as u64).ok_or_else(|| {
+            Error::argument(format!("{name}: {len} values from offset {} pass the end of the sequence", self.offset))
+        })?;
+        Ok(std::mem::replace(&mut self.offset, end))
+    }
+}
+
+/// `working` is `f32` or `f64`.
+fn constant(value: f64, working: DType) -> Term {
+    if working == DType::F64 { Term::scalar(value) } else { Term::scalar(value as f32) }
+}
