@@ -1,1 +1,11 @@
-//! Scans, sorting and compaction: operations with hand-written kernels.
+//! Operations that bring hand-written kernels: scans, sorting, searching and selection.
+//!
+//! Each is an [`Algorithm`](crate::expr::Algorithm): it gets dense operands, and records launches as a pure function of
+//! their shapes. Device code lies beside the Rust that launches it.
+
+mod cumulative;
+mod kernel;
+mod scan;
+
+pub use cumulative::Running;
+pub(crate) use scan::Scan;

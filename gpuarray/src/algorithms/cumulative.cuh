@@ -1,0 +1,17 @@
+// The built-in scans: a reducer's running state over elements of type T, as elements of type R.
+
+template <class T, class R, class Reducer, bool IS_BOOL>
+struct Cumulative : Reducer {
+    typedef T In;
+    typedef typename Reducer::State State;
+    typedef R Out;
+
+    static DEVICE State lift(T value) {
+        if constexpr (IS_BOOL) {
+            return State(value != 0);
+        } else {
+            return State(widen(value));
+        }
+    }
+    static DEVICE R result(State state) { return R(state); }
+};

@@ -1,0 +1,85 @@
+//! Scans along an axis that is not the last: one launch if there are many columns, else two.
+
+use super::{STATE, Scan};
+use crate::algorithms::kernel::{Kernel, WARP};
+use crate::dispatch::{Arguments, DeviceFacts, Geometry, Pointer};
+use crate::expr::{Dense, Recorder};
+use crate::layout::count;
+
+const THREADS: usize = 256;
+/// What a thread has in flight at once.
+const RUN_BYTES: usize = 64;
+/// Blocks that keep a multiprocessor's share of the memory busy.
+const BUSY_BLOCKS: usize = 4;
+
+/// How the columns are shared out.
+struct Tiling {
+    /// Threads across columns, and down them.
+    block: [usize; 2],
+    /// Elements of a column that one block scans.
+    chunk: usize,
+}
+
+fn tiling(facts: DeviceFacts, columns: usize, length: usize, inner: usize, run: usize) -> Tiling {
+    let busy = facts.multiprocessors * BUSY_BLOCKS;
+    let runs = length.div_ceil(run);
+    let block = if inner < WARP {
+        // Whole rows of the array, so that the block reads one stretch of memory.
+        let height = runs.min(THREADS / inner);
+        [(THREADS / height / inner * inner).min(columns), height]
+    } else {
+        let wanted = (busy * THREADS).div_ceil(columns).min(runs);
+        let height = wanted.next_power_of_two().min(THREADS / WARP);
+        [THREADS / height, height]
+    };
+    // Chunks cost a second read, which pays only if most of the device would idle.
+    let blocks = columns.div_ceil(block[0]);
+    let chunks = if 2 * blocks <= busy { busy.div_ceil(blocks) } else { 1 };
+    Tiling { block, chunk: length.div_ceil(chunks).next_multiple_of(block[1] * run) }
+}
+
+pub(super) fn record(
+    plan: &mut dyn Recorder,
+    scan: &Scan,
+    values: &Dense,
+    result: &Dense,
+    length: usize,
+    inner: usize,
+) {
+    let columns = count(&result.shape) / length;
+    let run = (RUN_BYTES / scan.state_bytes.max(size_of::<u32>())).max(2);
+    let Tiling { block, chunk } = tiling(plan.facts(), columns, length, inner, run);
+    let chunks = length.div_ceil(chunk);
+    let totals_bytes = (chunks - 1) * columns * scan.state_words() * size_of::<u32>();
+    let totals = (chunks > 1).then(|| plan.allocate(totals_bytes).into());
+    let (first, step) = if scan.reverse { ((length - 1) * inner, -(inner as i64)) } else { (0, inner as i64) };
+
+    let mut launch = |chunks: usize, to: Option<Pointer>| {
+        let mut arguments = Arguments::default();
+        arguments.read("const void* from", Some(values.pointer));
+        arguments.write("void* to", to);
+        arguments.write("void* chunk_totals", totals);
+        for (name, value) in
+            [("columns", columns), ("length", length), ("inner", inner), ("chunk", chunk), ("first", first)]
+        {
+            arguments.number(&format!("i64 {name}"), value as i64);
+        }
+        arguments.number("i64 step", step);
+        let kernel = Kernel {
+            entry: "scan_columns",
+            source: scan.source(values, result),
+            constants: &[
+                ("THREADS", THREADS),
+                ("RUN", run),
+                ("STATE_WORDS", scan.state_words()),
+                ("EXCLUSIVE", scan.exclusive.into()),
+            ],
+            code: &[STATE, include_str!("columns.cuh")],
+        };
+        plan.dispatch(kernel.launch(Geometry { grid: [columns.div_ceil(block[0]), chunks], block }, arguments));
+    };
+    if chunks > 1 {
+        launch(chunks - 1, None);
+    }
+    launch(chunks, Some(result.pointer));
+}

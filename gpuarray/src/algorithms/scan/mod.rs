@@ -1,0 +1,94 @@
+//! Running totals along an axis, for any associative way to merge two states.
+
+mod columns;
+mod rows;
+
+use crate::codegen::Source;
+use crate::dtype::DType;
+use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::layout::{count, resolve_axis};
+use crate::{Error, Result};
+use std::sync::Arc;
+
+/// A scan whose grouping depends on the shape and the device alone, so that it repeats bit for bit.
+#[derive(Clone, Debug, Hash)]
+pub(crate) struct Scan {
+    /// CUDA C that defines `struct Scanner`, after whatever that needs. It follows the prelude and the definitions of
+    /// the operand's and the result's dtypes.
+    ///
+    /// ```text
+    /// struct Scanner {
+    ///     typedef .. In;     // an element of the operand
+    ///     typedef .. State;
+    ///     typedef .. Out;    // an element of the result
+    ///     static DEVICE State lift(In value);
+    ///     static DEVICE State merge(State a, State b);  // associative; `a` comes first in the scan's direction
+    ///     static DEVICE State identity();               // only ever the first result of an exclusive scan
+    ///     static DEVICE Out result(State state);
+    /// };
+    /// ```
+    pub(crate) scanner: Arc<str>,
+    /// At least `sizeof(State)`.
+    pub(crate) state_bytes: usize,
+    /// Each result leaves its own element out.
+    pub(crate) exclusive: bool,
+    /// From the last element to the first.
+    pub(crate) reverse: bool,
+}
+
+impl Scan {
+    /// A state for each thread of a block must fit in shared memory.
+    const MAX_STATE_BYTES: usize = 128;
+
+    /// The scan of `values` along `axis`, or of all of them in row-major order, as elements of `dtype`.
+    pub(crate) fn apply(self, operation: &str, values: Term, axis: Option<isize>, dtype: DType) -> Term {
+        Term::attempt(|| {
+            self.check(operation)?;
+            let values = if axis.is_some() { values } else { values.flatten() };
+            let shape = values.shape()?;
+            let axis = resolve_axis(operation, axis.unwrap_or(0), shape.len())?;
+            Ok(Term::node(Op::Algorithm(Box::new(Along { scan: self, axis })), dtype, shape, [values.clone()]))
+        })
+    }
+
+    pub(crate) fn check(&self, operation: &str) -> Result<()> {
+        match (self.state_bytes, Self::MAX_STATE_BYTES) {
+            (bytes, limit) if bytes <= limit => Ok(()),
+            (bytes, limit) => Err(Error::argument(format!(
+                "{operation}: a scan's elements can have {limit} bytes at most, and these have {bytes}"
+            ))),
+        }
+    }
+
+    fn state_words(&self) -> usize {
+        self.state_bytes.div_ceil(size_of::<u32>())
+    }
+
+    fn source(&self, values: &Dense, result: &Dense) -> Source {
+        let mut source = Source::new([values.dtype, result.dtype]);
+        if self.scanner.contains("reduce::") {
+            // That header names it.
+            source.push("typedef i64 Index;\n");
+        }
+        source.push(&self.scanner);
+        source
+    }
+}
+
+const STATE: &str = include_str!("state.cuh");
+
+#[derive(Debug, Hash)]
+struct Along {
+    scan: Scan,
+    axis: usize,
+}
+
+impl Algorithm for Along {
+    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+        let (values, length) = (&operands[0], result.shape[self.axis]);
+        match count(&result.shape[self.axis + 1..]) {
+            1 => rows::record(plan, &self.scan, values, result, length),
+            inner => columns::record(plan, &self.scan, values, result, length, inner),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Scans along the last axis: one launch, which reads and writes each element once.
+
+use super::{STATE, Scan};
+use crate::algorithms::kernel::{Kernel, MAILBOX, WARP};
+use crate::dispatch::{Arguments, Geometry};
+use crate::expr::{Dense, Recorder};
+use crate::layout::count;
+
+const THREADS: usize = 256;
+const MAX_ROUNDS: usize = 8;
+const BLOCKS: usize = 3;
+/// The widest load or store.
+const ACCESS_BYTES: usize = 16;
+/// Entries of the tree that make one of the next level: one for each lane of the warp that merges them.
+const FAN_IN: usize = WARP;
+
+pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, result: &Dense, length: usize) {
+    let sizes = [values.dtype.size(), result.dtype.size()];
+    let widest = sizes[0].max(sizes[1]);
+    let lanes = if sizes.iter().all(|size| size.is_power_of_two()) { (ACCESS_BYTES / widest).max(1) } else { 1 };
+    // A thread keeps its elements in registers until the tiles before it have reported.
+    let rounds = (MAX_ROUNDS * ACCESS_BYTES / (lanes * widest.max(size_of::<u32>())).max(scan.state_bytes)).max(1);
+    let rounds = rounds.min(MAX_ROUNDS);
+    let tile = THREADS * rounds * lanes;
+
+    let count = count(&result.shape);
+    let padding = if scan.reverse { count.next_multiple_of(lanes) - count } else { 0 };
+    let tiles = (count + padding).div_ceil(tile);
+    let rows_cross_tiles = tiles > 1 && (padding > 0 || !tile.is_multiple_of(length));
+    let levels: Vec<usize> =
+        std::iter::successors(Some(tiles), |&below| (below > FAN_IN).then(|| below.div_ceil(FAN_IN))).collect();
+    let tree_bytes = levels.iter().sum::<usize>() * scan.state_words() * size_of::<u64>();
+    let tree = rows_cross_tiles.then(|| plan.zeroed(tree_bytes).into());
+    let period = length.min(2 * tile);
+
+    let mut arguments = Arguments::default();
+    arguments.read("const void* from", Some(values.pointer));
+    arguments.write("void* to", Some(result.pointer));
+    arguments.write("u64* tree", tree);
+    arguments.number("i64 count", count as i64);
+    arguments.number("i64 length", length as i64);
+    arguments.number("i32 padding", padding as i32);
+    arguments.number("i32 levels", levels.len() as i32);
+    arguments.number("u32 period", period as u32);
+    arguments.number("u32 round_step", (WARP * lanes % period) as u32);
+    arguments.number("u32 starts", (0..lanes).step_by(period).fold(0u32, |starts, lane| starts | 1 << lane));
+    let kernel = Kernel {
+        entry: "scan_rows",
+        source: scan.source(values, result),
+        constants: &[
+            ("THREADS", THREADS),
+            ("BLOCKS", if scan.state_bytes <= ACCESS_BYTES { BLOCKS } else { 1 }),
+            ("ROUNDS", rounds),
+            ("LANES", lanes),
+            ("STATE_WORDS", scan.state_words()),
+            ("EXCLUSIVE", scan.exclusive.into()),
+            ("REVERSE", scan.reverse.into()),
+        ],
+        code: &[MAILBOX, STATE, include_str!("rows.cuh")],
+    };
+    plan.dispatch(kernel.launch(Geometry::linear(tiles, THREADS), arguments));
+}
