@@ -2,14 +2,16 @@
 
 use super::{GpuArray, Strided, View, ViewMut};
 use crate::dtype::DType;
-use crate::layout::{Index, Layout, Reindex, checked_reshape};
+use crate::layout::{Index, Layout, Reindex, checked_reshape, checked_shape};
 use crate::{Complex, Element, Error, Part, Result};
 use bytemuck::AnyBitPattern;
 use std::sync::Arc;
 
 impl Strided {
     fn view(&self, map: impl FnOnce(&[usize]) -> Result<Reindex>) -> Result<Arc<Self>> {
-        Ok(self.reindexed(&map(&self.layout.shape)?))
+        let map = map(&self.layout.shape)?;
+        checked_shape("broadcast", &map.shape, self.dtype.size())?;
+        Ok(self.reindexed(&map))
     }
 
     fn transposed(&self) -> Arc<Self> {

@@ -13,6 +13,7 @@ use std::sync::LazyLock;
 
 /// `indices::Flag` is three words: the operation, the index, and the extent.
 pub(super) const WORDS: usize = 3;
+const BYTES: usize = WORDS * size_of::<i64>();
 /// How many flags the kernel merges at once.
 const FAN_IN: usize = 8;
 
@@ -31,18 +32,43 @@ pub(super) fn merged(context: &Context, flags: impl Iterator<Item = Memory>, own
 }
 
 fn merge(context: &Context, flags: &[Memory]) -> Result<Memory> {
+    let merged = Memory::allocate(context, BYTES)?;
+    merge_into(&merged, flags)?;
+    Ok(merged)
+}
+
+/// `merged` must be a flag that no array has yet.
+fn merge_into(merged: &Memory, flags: &[Memory]) -> Result<()> {
     static SOURCE: LazyLock<String> = LazyLock::new(|| codegen::merge_flags_source(FAN_IN));
+    let context = merged.context();
     let routine = cache::routine(context.device(), "merge_flags", SOURCE.clone())?;
-    let merged = Memory::allocate(context, WORDS * size_of::<i64>())?;
     let mut addresses = [0; FAN_IN + 1];
     addresses.iter_mut().zip(flags).for_each(|(address, flag)| *address = flag.address());
     addresses[FAN_IN] = merged.address();
     let reads: SmallVec<[&Memory; FAN_IN]> = flags.iter().collect();
     // SAFETY: the kernel calls `begin()` first, reads one flag at each address that is not null, and writes the new one.
     unsafe {
-        routine.launch(context, &Launch::new(1, 1).dependent(), bytemuck::bytes_of(&addresses), &reads, &[&merged])
-    }?;
-    Ok(merged)
+        routine.launch(context, &Launch::new(1, 1).dependent(), bytemuck::bytes_of(&addresses), &reads, &[merged])
+    }
+}
+
+/// A flag that stays set once any replay of the graph under capture sets `flag`, since the array that a graph updates
+/// carries its values from one replay to the next.
+fn lasting(flag: Memory) -> Result<Memory> {
+    let context = flag.context();
+    let cleared = || {
+        let lasting = Memory::allocate(context, BYTES)?;
+        // SAFETY: nothing else has a handle to the new memory.
+        unsafe { lasting.fill(0, BYTES, 0) }.map(|()| lasting)
+    };
+    // A capture records only its own thread, so another thread clears the flag once and for all.
+    let lasting = std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().spawn_scoped(threads, cleared);
+        let thread = thread.map_err(|error| Error::io(format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })?;
+    merge_into(&lasting, &[lasting.clone(), flag])?;
+    Ok(lasting)
 }
 
 /// Marks an array that was written with values that carry `flag`. What it did not overwrite keeps its own history.
@@ -52,7 +78,9 @@ pub(super) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
     }
     let is_whole = target.bytes() == target.memory().bytes();
     target.storage.replace_index_flag(|old| {
-        merged(target.memory().context(), old.filter(|_| !is_whole).into_iter().chain(flag.cloned()), false)
+        let context = target.memory().context();
+        let new = merged(context, old.filter(|_| !is_whole).into_iter().chain(flag.cloned()), false)?;
+        if context.is_capturing() { new.map(lasting).transpose() } else { Ok(new) }
     })
 }
 

@@ -8,7 +8,7 @@ mod making;
 mod program;
 mod reading;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod tuples;
 mod writing;
 

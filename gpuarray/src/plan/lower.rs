@@ -72,7 +72,8 @@ impl<'a> Lowering<'a, '_> {
     fn lower(&mut self, number: usize) -> Id {
         let entry = &self.graph.entries[number];
         let (dtype, shape) = (entry.dtype, entry.shape);
-        if count(shape) == 0 {
+        // Nothing reads an empty value, but a scatter into one has bad indices to report.
+        if count(shape) == 0 && !matches!(entry.item, Item::Node { op: Op::Scatter(_), .. }) {
             return self.plan.values.add(Kind::Zero, dtype, &[]);
         }
         let (op, operands) = match entry.item {
@@ -194,7 +195,7 @@ impl<'a> Lowering<'a, '_> {
         let (shape, dtype) = (self.shape(base), self.graph.entries[base as usize].dtype);
         let in_place =
             matches!(self.graph.roots[..], [Root { value, target }] if value == entry && target == Some(base));
-        let whole = if in_place {
+        let whole = if in_place && count(shape) > 0 {
             self.plan.loaded(self.value(base))
         } else {
             let copy = self.plan.allocate_dense(shape, dtype);

@@ -1,5 +1,36 @@
 //! The array library through its public API, on whichever device `CUDA_SAFE_DEVICE` picks.
 
 mod algorithms;
+mod bad_input;
+mod fusion;
+mod indexing;
+mod making;
 mod own_kernels;
 mod random;
+mod reading;
+mod sizes;
+mod views;
+mod writing;
+
+use gpuarray::cuda_safe::{Context, Device};
+use gpuarray::prelude::*;
+use gpuarray::{Error, Result};
+
+/// 0, 1, 2 and so on in `shape`, from the host.
+fn counting<const N: usize>(shape: [usize; N]) -> GpuArray<i32> {
+    GpuArray::from_shape_slice(shape, &(0..shape.iter().product::<usize>() as i32).collect::<Vec<_>>()).unwrap()
+}
+
+/// The error, which must mention each of `words`.
+#[track_caller]
+fn refused<T>(result: Result<T>, words: &[&str]) -> Error {
+    let Err(error) = result else { panic!("no error, though one about {words:?} was due") };
+    assert!(words.iter().all(|word| error.to_string().contains(word)), "`{error}` lacks one of {words:?}");
+    error
+}
+
+/// Runs `work` in a context of its own, whose pool no other test uses.
+fn alone(work: impl FnOnce(&Context) -> Result<()>) -> Result<()> {
+    let context = Device::auto()?.create_context()?;
+    context.with(|| work(&context))
+}

@@ -8,7 +8,7 @@ use crate::dispatch::DeviceFacts;
 use std::cell::Cell;
 
 /// Few multiprocessors, so that small arrays take the paths of large ones.
-const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false };
+pub(crate) const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false };
 const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true };
 
 thread_local! {
@@ -20,6 +20,6 @@ pub(super) fn planned_for() -> Option<DeviceFacts> {
 }
 
 /// For the rest of the test, which has a thread of its own.
-fn plan_for(facts: DeviceFacts) {
+pub(crate) fn plan_for(facts: DeviceFacts) {
     PLANNED_FOR.set(Some(facts));
 }

@@ -1,0 +1,70 @@
+use crate::{alone, counting, refused};
+use gpuarray::prelude::*;
+use gpuarray::{Index, MAX_RANK, Result};
+
+#[test]
+fn empty_arrays() -> Result<()> {
+    let none = GpuArray::<f32>::zeros([0, 3])?;
+    assert_eq!((&none + 1.0).eval()?.shape(), [0, 3]);
+    assert_eq!((none.sum(), none.prod(), none.any(), none.all()).item()?, (0.0, 1.0, false, true));
+    assert!(none.mean().item()?.is_nan());
+    assert_eq!((none.sum_axis(0).to_vec()?, none.max_axis(1).to_vec()?), (vec![0.0; 3], vec![]));
+    refused(none.max().item(), &["max", "no elements"]);
+    refused(none.argmin_axis(0).eval(), &["argmin_axis", "[0, 3]"]);
+    Ok(())
+}
+
+#[test]
+fn no_axes_and_the_most_axes() -> Result<()> {
+    let single = counting([]);
+    assert_eq!(((&single + 2).sum(), single.argmax(), single.var()).item()?, (2, 0, 0.0));
+
+    let mut shape = [1; MAX_RANK];
+    shape.iter_mut().step_by(3).for_each(|extent| *extent = 2);
+    let x = counting(shape);
+    let bit_reversed: Vec<i32> = (0..2048u32).map(|i| (i.reverse_bits() >> 21) as i32).collect();
+    assert_eq!(x.t().to_vec()?, bit_reversed);
+    refused(x.insert_axis(0), &["insert_axis", "limit"]);
+    refused(x.slice([Index::from(NewAxis)]), &["slice", "limit"]);
+    Ok(())
+}
+
+#[test]
+fn positions_past_32_bits() -> Result<()> {
+    let far = Expr::positions([3, 1 << 33]).slice(s![.., ..;1 << 32]);
+    assert_eq!(far.to_vec()?, (0..6).map(|k| k << 32).collect::<Vec<i64>>());
+    assert_eq!((far.sum_axis(0).to_vec()?, far.argmax().item()?), (vec![6 << 32, 9 << 32], 5));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn argmax_past_2_to_the_31() -> Result<()> {
+    alone(|_| {
+        let mut bytes = GpuArray::<u8>::zeros([(1 << 31) + 8])?;
+        bytes.slice_mut(s![-1])?.assign(1)?;
+        assert_eq!(bytes.argmax().item()?, 2_147_483_655);
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_skeleton_past_2_to_the_32_elements() -> Result<()> {
+    // Both are multiples of 251, so every row and every column holds whole periods.
+    let (rows, columns) = (251 * 4300, 251 * 16);
+    let period = (0..251).sum::<u64>();
+    alone(|_| {
+        let (i, j) = (Expr::indices([rows, columns], 0), Expr::indices([rows, columns], 1));
+        let pattern = ((i + j) % 251).cast::<u8>();
+        let x = pattern.eval()?;
+        assert!(x.len() > 1 << 32);
+        assert_eq!(x.slice(s![-1, -2..])?.to_vec()?, [248, 249]);
+        assert_eq!(x.sum().item()?, period * 16 * rows as u64);
+        assert!((x.sum_axis(0).equal(period * 4300).all() & x.sum_axis(1).equal(period * 16).all()).item()?);
+        assert!(x.t().expr().eval()?.equal(pattern.t()).all().item()?);
+        assert!((x.max_axis(1).insert_axis(1) - &x).eval()?.equal(250 - &pattern).all().item()?);
+        assert_eq!(x.take(x.len() as i64 - 1).item()?, 249);
+        Ok(())
+    })
+}

@@ -1,0 +1,103 @@
+use crate::{counting, refused};
+use gpuarray::cuda_safe::{Launch, SourceModule};
+use gpuarray::prelude::*;
+use gpuarray::{Complex, Edge, Result, concatenate, stack};
+
+#[test]
+fn slices_select_as_documented() -> Result<()> {
+    let x = counting([6]);
+    for (index, expected) in [
+        (s![1..4], &[1, 2, 3][..]),
+        (s![-2..], &[4, 5]),
+        (s![1..=-2], &[1, 2, 3, 4]),
+        (s![..;-2], &[5, 3, 1]),
+        (s![1..4;-1], &[3, 2, 1]),
+        (s![4..2], &[]),
+        (s![6..], &[]),
+        (s![..;isize::MIN], &[5]),
+        (s![-1], &[5]),
+    ] {
+        assert_eq!(x.slice(index)?.to_vec()?, expected, "{index:?}");
+    }
+    assert_eq!(counting([2, 3, 4]).slice(s![1, NewAxis, ..;2])?.shape(), [1, 2, 4]);
+    Ok(())
+}
+
+#[test]
+fn stored_and_unevaluated_views_agree() -> Result<()> {
+    let m = counting([2, 3]);
+    let lazy = &m + 0;
+    for (view, expr, shape, expected) in [
+        (m.t(), lazy.t(), &[3, 2][..], &[0, 3, 1, 4, 2, 5][..]),
+        (m.flip(-1)?, lazy.flip(-1), &[2, 3], &[2, 1, 0, 5, 4, 3]),
+        (m.diagonal(1)?, lazy.diagonal(1), &[2], &[1, 5]),
+        (m.diagonal(-1)?, lazy.diagonal(-1), &[1], &[3]),
+        (m.diagonal(isize::MAX)?, lazy.diagonal(isize::MAX), &[0], &[]),
+        (m.reshape([3, 1, 2])?.squeeze(), lazy.reshape([3, 1, 2]).squeeze(), &[3, 2], &[0, 1, 2, 3, 4, 5]),
+        (m.slice(s![.., 2..])?.broadcast([2, 2])?, lazy.slice(s![.., 2..]).broadcast([2, 2]), &[2, 2], &[2, 2, 5, 5]),
+    ] {
+        assert_eq!((view.shape(), expr.shape()?), (shape, shape));
+        assert_eq!((view.to_vec()?, expr.to_vec()?), (expected.to_vec(), expected.to_vec()));
+    }
+    refused(m.t().flatten(), &["reshape", ".expr().reshape"]);
+    assert_eq!(lazy.t().flatten().to_vec()?, [0, 3, 1, 4, 2, 5]);
+    Ok(())
+}
+
+#[test]
+fn parts_and_bits_are_views() -> Result<()> {
+    let mut z = GpuArray::from_slice(&[Complex::new(1.0f32, 2.0), Complex::new(3.0, 4.0)])?;
+    z.imag_mut().assign(-1.0)?;
+    assert_eq!(z.real_view().to_vec()?, [1.0, 3.0]);
+    assert_eq!(z.reinterpret::<f32>()?.to_vec()?, [1.0, -1.0, 3.0, -1.0]);
+    assert_eq!((z.real() * 2.0).reinterpret::<u32>().to_vec()?, [2.0f32.to_bits(), 6.0f32.to_bits()]);
+    refused(z.reinterpret::<u8>()?.slice(s![1..9])?.reinterpret::<u32>(), &["reinterpret", "aligned"]);
+    Ok(())
+}
+
+#[test]
+fn joining_and_repeating() -> Result<()> {
+    let (m, none) = (counting([2, 2]), counting([2, 0]));
+    assert_eq!(concatenate(-1, [m.expr(), none.expr(), -&m]).to_vec()?, [0, 1, 0, -1, 2, 3, -2, -3]);
+    assert_eq!(stack(2, [m.view(), m.t()]).to_vec()?, [0, 0, 1, 2, 2, 1, 3, 3]);
+    assert_eq!(m.tile([2]).to_vec()?, [0, 1, 0, 1, 2, 3, 2, 3]);
+    assert_eq!(m.tile([3, 0, 1]).shape()?, [3, 0, 2]);
+    refused(concatenate(0, [&m, &none]).eval(), &["concatenate", "array 1", "[2, 0]"]);
+    refused(stack::<i32>(0, Vec::<Expr<i32>>::new()).eval(), &["stack", "no arrays"]);
+    Ok(())
+}
+
+#[test]
+fn edges_repeat_without_end() -> Result<()> {
+    let x = counting([3]);
+    for (edge, expected) in [
+        (Edge::Constant(9), [9, 9, 9, 9, 9, 0, 1, 2, 9, 9]),
+        (Edge::Nearest, [0, 0, 0, 0, 0, 0, 1, 2, 2, 2]),
+        (Edge::Wrap, [1, 2, 0, 1, 2, 0, 1, 2, 0, 1]),
+        (Edge::Reflect, [1, 0, 1, 2, 1, 0, 1, 2, 1, 0]),
+        (Edge::Symmetric, [1, 2, 2, 1, 0, 0, 1, 2, 2, 1]),
+    ] {
+        assert_eq!(x.pad([(5, 2)], edge).to_vec()?, expected, "{edge:?}");
+    }
+    // -2^63 is 1 more than a multiple of 3.
+    assert_eq!(x.roll(0, isize::MIN).to_vec()?, [2, 0, 1]);
+    assert_eq!(x.shift(0, isize::MAX, Edge::Constant(9)).to_vec()?, [9; 3]);
+    assert_eq!(counting([2, 2]).pad([(1, 0), (0, 1)], Edge::Constant(9)).to_vec()?, [9, 9, 9, 0, 1, 9, 2, 3, 9]);
+    refused(counting([0]).pad([(1, 1)], Edge::Wrap).eval(), &["pad", "empty"]);
+    Ok(())
+}
+
+#[test]
+fn arrays_and_views_are_kernel_arguments() -> Result<()> {
+    let source = "__global__ void copy(int *to, const int *from, long long row, long long column) {
+        to[threadIdx.y * blockDim.x + threadIdx.x] = from[threadIdx.y * row + threadIdx.x * column];
+    }";
+    let (copy, launch) = (SourceModule::new(source)?.kernel("copy")?, Launch::new(1, (2, 2)));
+    let (from, mut to) = (counting([2, 2]), GpuArray::<i32>::zeros([2, 4])?);
+    // SAFETY: four threads write the four elements of one row, and read a 2 x 2 view by its strides.
+    unsafe { copy.launch(&launch, (to.slice_mut(s![1])?, from.t().flip(0)?.with_strides())) }?;
+    assert_eq!(to.to_vec()?, [0, 0, 0, 0, 1, 3, 0, 2]);
+    // SAFETY: refused before it runs.
+    refused(unsafe { copy.launch(&launch, (&mut to, from.t(), 2i64, 1i64)) }, &["not contiguous"]);
+    Ok(())
+}
