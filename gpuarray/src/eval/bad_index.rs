@@ -18,7 +18,7 @@ const BYTES: usize = WORDS * size_of::<i64>();
 const FAN_IN: usize = 8;
 
 /// A flag that is set if any of `flags` is, or `None` if there are none. With `own`, it is new, so it can be written.
-pub(super) fn merged(context: &Context, flags: impl Iterator<Item = Memory>, own: bool) -> Result<Option<Memory>> {
+pub(crate) fn merged(context: &Context, flags: impl Iterator<Item = Memory>, own: bool) -> Result<Option<Memory>> {
     let mut distinct: SmallVec<[Memory; 2]> = SmallVec::new();
     for flag in flags {
         if distinct.len() == FAN_IN {
@@ -72,7 +72,7 @@ fn lasting(flag: Memory) -> Result<Memory> {
 }
 
 /// Marks an array that was written with values that carry `flag`. What it did not overwrite keeps its own history.
-pub(super) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
+pub(crate) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
     if flag.is_none() && target.storage.index_flag().is_none() {
         return Ok(());
     }

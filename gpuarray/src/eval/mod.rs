@@ -1,6 +1,6 @@
 //! Runs expressions, and everything else that touches a device.
 
-mod bad_index;
+pub(crate) mod bad_index;
 mod cache;
 mod display;
 mod explain;

@@ -49,7 +49,7 @@ fn sizes_that_overflow() {
     refused(x.tile([usize::MAX]).eval(), &["tile", "overflows"]);
     refused(x.pad([(usize::MAX, 1)], Edge::Nearest).eval(), &["pad", "overflows"]);
     refused(x.bincount(usize::MAX).eval(), &["overflows"]);
-    refused(x.slice(s![0]).unwrap().broadcast([1 << 62]).unwrap().to_vec(), &["overflows"]);
+    refused(x.slice(s![0]).unwrap().broadcast([1 << 62]), &["overflows"]);
 }
 
 #[test]

@@ -1,0 +1,29 @@
+//! A kernel of your own and a fused array expression, on a GPU if there is one and else on the CPU.
+
+use cuda_safe::{Context, In, Launch, Out, SourceModule};
+use gpuarray::prelude::*;
+
+const SOURCE: &str = r#"
+__global__ void square(float *out, const float *x, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = x[i] * x[i];
+}
+"#;
+
+fn main() -> gpuarray::Result<()> {
+    println!("running on {}", Context::current()?.device());
+    let values: Vec<f32> = (0..1000).map(|i| i as f32).collect();
+
+    let square = SourceModule::new(SOURCE)?.kernel("square")?;
+    let mut squares = vec![0.0f32; values.len()];
+    // SAFETY: the kernel touches 1,000 elements of each array, and writes only `out`.
+    unsafe { square.launch(&Launch::for_elements(1000), (Out(&mut squares), In(&values), 1000)) }?;
+    assert!(values.iter().zip(&squares).all(|(x, square)| x * x == *square));
+    println!("own kernel: 999 squared is {}", squares[999]);
+
+    let (x, y) = (GpuArray::from_slice(&values)?, GpuArray::from_slice(&squares)?);
+    let z = (2.0 * &x + &y + 1.0).sqrt().eval()?;
+    assert!(z.equal(&x + 1.0).all().item()?);
+    println!("one fused kernel: sqrt(2 x + y + 1) is {z}");
+    Ok(())
+}
