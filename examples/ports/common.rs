@@ -11,18 +11,21 @@ pub(crate) use check;
 /// C turns any pointer into `void *` by itself.
 pub(crate) fn void<T>(value: &mut T) -> *mut c_void { (value as *mut T).cast() }
 
-pub(crate) fn open_device() -> CUdevice { // SAFETY: every pointer is to a live local.
-unsafe {
+pub(crate) fn open_device() -> CUdevice {
+  // SAFETY: every pointer is to a live local.
+  unsafe {
     let (mut device, mut context) = (0, null_mut());
     check!(cuInit(0));
     check!(cuDeviceGet(&mut device, 0));
     check!(cuDevicePrimaryCtxRetain(&mut context, device));
     check!(cuCtxSetCurrent(context));
     device
-}}
+  }
+}
 
-pub(crate) fn compile(device: CUdevice, source: &str) -> CUmodule { // SAFETY: `cubin` has the size asked for.
-unsafe {
+pub(crate) fn compile(device: CUdevice, source: &str) -> CUmodule {
+  // SAFETY: `cubin` has the size asked for.
+  unsafe {
     let (mut major, mut minor, mut size, mut program, mut module) = (0, 0, 0, null_mut(), null_mut());
     check!(cuDeviceGetAttribute(&mut major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
     check!(cuDeviceGetAttribute(&mut minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
@@ -36,4 +39,5 @@ unsafe {
     check!(cuModuleLoadData(&mut module, cubin.as_ptr().cast()));
     drop(cubin);
     module
-}}
+  }
+}

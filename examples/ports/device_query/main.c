@@ -1,6 +1,7 @@
 // Prints what GPU 0 is.
 #include "common.h"
 
+// Exits with a message at the first failure.
 int main(void)
 {
     CUdevice device; char name[256]; size_t bytes; int major, minor, processors, threads, warp;
@@ -17,4 +18,5 @@ int main(void)
     printf("%s\n", name);
     printf("compute capability %d.%d, %zu MiB\n", major, minor, bytes >> 20);
     printf("%d multiprocessors, %d threads a block\n", processors, threads);
+    return 0;
 }

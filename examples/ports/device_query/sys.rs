@@ -1,8 +1,9 @@
 //! Prints what GPU 0 is.
 use crate::common::*;
 
-pub(crate) fn main() { // SAFETY: every pointer is to a live local of the size passed.
-unsafe {
+pub(crate) fn main() {
+  // SAFETY: every pointer is to a live local of the size passed.
+  unsafe {
     let (mut name, mut bytes, [mut device, mut major, mut minor, mut processors, mut threads, mut warp]) = ([0; 256], 0, [0; 6]);
     check!(cuInit(0));
     check!(cuDeviceGet(&mut device, 0));
@@ -17,4 +18,5 @@ unsafe {
     println!("{}", CStr::from_ptr(name.as_ptr()).to_string_lossy());
     println!("compute capability {major}.{minor}, {} MiB", bytes >> 20);
     println!("{processors} multiprocessors, {threads} threads a block");
-}}
+  }
+}

@@ -3,6 +3,7 @@
 EMBED(SOURCE, "matrix_multiply/kernel.cu");
 enum { N = 100, TILES = (N + 15) / 16, BYTES = N * N * sizeof(float) };
 
+// Exits with a message at the first failure.
 int main(void)
 {
     float a[N * N], b[N * N], c[N * N]; int n = N;
@@ -30,4 +31,5 @@ int main(void)
         assert(c[i] == expected);
     }
     printf("corners %.0f %.0f %.0f %.0f\n", c[0], c[N - 1], c[N * N - N], c[N * N - 1]);
+    return 0;
 }

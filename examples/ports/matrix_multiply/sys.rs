@@ -3,8 +3,9 @@ use crate::common::*;
 const SOURCE: &str = include_str!("kernel.cu");
 const N: usize = 100; const TILES: u32 = N.div_ceil(16) as u32; const BYTES: usize = N * N * size_of::<f32>();
 
-pub(crate) fn main() { // SAFETY: every array has N x N elements, and the arguments are the kernel's.
-unsafe {
+pub(crate) fn main() {
+  // SAFETY: every array has N x N elements, and the arguments are the kernel's.
+  unsafe {
     let ([mut a, mut b, mut c], mut n) = ([[0f32; N * N]; 3], N as i32);
     for i in 0..N * N { a[i] = (i % 11) as f32; b[i] = (i % 13) as f32; }
     let (mut multiply, [mut d_a, mut d_b, mut d_c]) = (null_mut(), [0; 3]);
@@ -30,4 +31,5 @@ unsafe {
         assert!(c[i] == expected);
     }
     println!("corners {:.0} {:.0} {:.0} {:.0}", c[0], c[N - 1], c[N * N - N], c[N * N - 1]);
-}}
+  }
+}

@@ -3,6 +3,7 @@
 EMBED(SOURCE, "overlap/kernel.cu");
 enum { CHUNKS = 4, N = 1 << 18, BYTES = N * sizeof(unsigned) };
 
+// Exits with a message at the first failure.
 int main(void)
 {
     CUfunction square; CUstream streams[CHUNKS]; unsigned *host[CHUNKS]; CUdeviceptr chunks[CHUNKS];
@@ -31,4 +32,5 @@ int main(void)
     }
     CHECK(cuModuleUnload(module));
     CHECK(cuDevicePrimaryCtxRelease(device));
+    return 0;
 }

@@ -3,8 +3,9 @@ use crate::common::*;
 const SOURCE: &str = include_str!("kernel.cu");
 const CHUNKS: usize = 4; const N: usize = 1 << 18; const BYTES: usize = N * size_of::<u32>();
 
-pub(crate) fn main() { // SAFETY: every chunk has N elements, and is read only after its stream has finished.
-unsafe {
+pub(crate) fn main() {
+  // SAFETY: every chunk has N elements, and is read only after its stream has finished.
+  unsafe {
     let (mut square, mut streams, mut host, mut chunks) = (null_mut(), [null_mut(); CHUNKS], [null_mut::<u32>(); CHUNKS], [0; CHUNKS]);
     let device = open_device();
     let module = compile(device, SOURCE);
@@ -31,4 +32,5 @@ unsafe {
     }
     check!(cuModuleUnload(module));
     check!(cuDevicePrimaryCtxRelease(device));
-}}
+  }
+}

@@ -3,6 +3,7 @@
 EMBED(SOURCE, "texture_lookup/kernel.cu");
 enum { W = 8, H = 4, OUT = (W - 1) * (H - 1) };
 
+// Exits with a message at the first failure.
 int main(void)
 {
     float image[W * H], out[OUT];
@@ -35,4 +36,5 @@ int main(void)
         assert(out[i] == (corner[0] + corner[1] + corner[W] + corner[W + 1]) / 4);
     }
     printf("%.2f %.2f ... %.2f\n", out[0], out[1], out[OUT - 1]);
+    return 0;
 }

@@ -3,8 +3,9 @@ use crate::common::*;
 const SOURCE: &str = include_str!("kernel.cu");
 const W: usize = 8; const H: usize = 4; const OUT: usize = (W - 1) * (H - 1);
 
-pub(crate) fn main() { // SAFETY: the sizes passed are the arrays', and the arguments are the kernel's.
-unsafe {
+pub(crate) fn main() {
+  // SAFETY: the sizes passed are the arrays', and the arguments are the kernel's.
+  unsafe {
     let (mut image, mut out) = ([0f32; W * H], [0f32; OUT]);
     for (i, texel) in image.iter_mut().enumerate() { *texel = (i * i % 17) as f32; }
     let (mut blend, mut array, mut texture, mut d_out) = (null_mut(), null_mut(), 0, 0);
@@ -35,4 +36,5 @@ unsafe {
         assert!(out[i] == (corner[0] + corner[1] + corner[W] + corner[W + 1]) / 4.0);
     }
     println!("{:.2} {:.2} ... {:.2}", out[0], out[1], out[OUT - 1]);
-}}
+  }
+}

@@ -3,6 +3,7 @@
 EMBED(SOURCE, "vector_add/kernel.cu");
 enum { N = 10000, BYTES = N * sizeof(float) };
 
+// Exits with a message at the first failure.
 int main(void)
 {
     float a[N], b[N], sum[N]; int n = N;
@@ -26,4 +27,5 @@ int main(void)
     CHECK(cuDevicePrimaryCtxRelease(device));
     for (int i = 0; i < N; i++) assert(sum[i] == a[i] + b[i]);
     printf("%.1f %.1f ... %.1f\n", sum[0], sum[1], sum[N - 1]);
+    return 0;
 }

@@ -3,8 +3,9 @@ use crate::common::*;
 const SOURCE: &str = include_str!("kernel.cu");
 const N: usize = 10000; const BYTES: usize = N * size_of::<f32>();
 
-pub(crate) fn main() { // SAFETY: every array has N elements, and the arguments are the kernel's.
-unsafe {
+pub(crate) fn main() {
+  // SAFETY: every array has N elements, and the arguments are the kernel's.
+  unsafe {
     let ([mut a, mut b, mut sum], mut n) = ([[0f32; N]; 3], N as i32);
     for i in 0..N { a[i] = i as f32 * 0.5; b[i] = (i % 7) as f32; }
     let (mut add, [mut d_a, mut d_b, mut d_sum]) = (null_mut(), [0; 3]);
@@ -26,4 +27,5 @@ unsafe {
     check!(cuDevicePrimaryCtxRelease(device));
     for i in 0..N { assert!(sum[i] == a[i] + b[i]); }
     println!("{:.1} {:.1} ... {:.1}", sum[0], sum[1], sum[N - 1]);
-}}
+  }
+}
