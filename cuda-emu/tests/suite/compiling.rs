@@ -144,6 +144,22 @@ fn without_fmad_each_operation_rounds() {
 }
 
 #[test]
+fn without_fmad_complex_products_round_each_term() {
+    let _context = Context::new();
+    let source = r#"extern "C" __global__ void f(double *__restrict__ out, const double *__restrict__ z) {
+        for (int i = 0; i < 16; i += 2) {
+            out[i] = z[i] * z[i + 16] - z[i + 1] * z[i + 17];
+            out[i + 1] = z[i] * z[i + 17] + z[i + 1] * z[i + 16];
+        }
+    }"#;
+    let module = Program { source, options: &[c"--fmad=false"], ..Program::default() }.compile().load();
+    let (z, out): (Vec<f64>, _) = ((2..34).map(|i| f64::from(i).ln()).collect(), Buffer::<f64>::fresh(16));
+    module.kernel("f").launch(args![out, Buffer::from(&z)]);
+    let product = |i: usize| [z[i] * z[i + 16] - z[i + 1] * z[i + 17], z[i] * z[i + 17] + z[i + 1] * z[i + 16]];
+    assert_eq!(out.read(), (0..16).step_by(2).flat_map(product).collect::<Vec<_>>());
+}
+
+#[test]
 fn many_modules_come_and_go() {
     let _context = Context::new();
     let source = |n| {

@@ -20,6 +20,9 @@ const BUILD_GCC: &str =
 /// Lanes often pass an unset variable to a shuffle, which clang would take for unreachable code.
 const BUILD_CLANG: &str = "-ftrivial-auto-var-init=pattern -fno-sanitize-link-runtime \
     -Wno-unused-command-line-argument -Wno-undefined-inline";
+/// GCC's vectoriser fuses the products of a complex multiplication whatever `-ffp-contract` says.
+const UNFUSED_GCC: &str =
+    if cfg!(target_arch = "x86_64") { "-mno-fma -mno-fma4 -mno-avx512f" } else { "-fno-tree-vectorize" };
 const VOLATILE_GCC: &str = "--param=tsan-distinguish-volatile=1 --param=tsan-instrument-func-entry-exit=0 -Wno-tsan";
 const VOLATILE_CLANG: &str =
     "-mllvm -tsan-distinguish-volatile=1 -fno-sanitize-thread-func-entry-exit -fno-sanitize-thread-atomics";
@@ -87,6 +90,9 @@ impl Compiler {
         command.args(BUILD.split_whitespace()).arg(NATIVE);
         command.args(if self.is_clang { BUILD_CLANG } else { BUILD_GCC }.split_whitespace());
         command.arg(if options.fmad { "-ffp-contract=fast" } else { "-ffp-contract=off" });
+        if !options.fmad && !self.is_clang {
+            command.args(UNFUSED_GCC.split_whitespace());
+        }
         command.args(checks.bounds.then_some("-fsanitize=bounds"));
         command.args(checks.alignment.then_some("-fsanitize=alignment"));
         command.args(["-fno-sanitize-recover=bounds,alignment", "-fsanitize=shift-exponent,float-cast-overflow"]);
