@@ -10,7 +10,7 @@ operations! {
     ADD = "add", { INTEGER => "wrap(a) + wrap(b)", INEXACT => "a + b" }
     SUBTRACT = "subtract", { INTEGER => "wrap(a) - wrap(b)", INEXACT => "a - b" }
     MULTIPLY = "multiply", { INTEGER => "wrap(a) * wrap(b)", INEXACT => "a * b" }
-    DIVIDE = "divide", { INTEGER => "num::divide(a, b)", FLOAT => "a / b", COMPLEX => "cx::divide(a, b)" }
+    DIVIDE = "divide", { INTEGER => "num::divide(a, b)", INEXACT => "a / b" }
     REMAINDER = "remainder", { INTEGER => "num::remainder(a, b)", FLOAT => "fmod(a, b)" }
     NEGATE = "negate", { INTEGER => "0u - wrap(a)", INEXACT => "-a" }
     AND = "and", { BOOL | INTEGER => "a & b" }
@@ -57,7 +57,8 @@ functions! {
     /// The magnitude. The most negative integer stays as it is.
     #[doc(alias = "fabs", alias = "absolute")]
     ABS abs() [Scalar] -> T::Real {
-        BOOL | UNSIGNED => "a", SIGNED => "a < 0 ? 0u - wrap(a) : wrap(a)", FLOAT => "fabs(a)", COMPLEX => "cx::abs(a)"
+        BOOL | UNSIGNED => "a", SIGNED => "a < 0 ? 0u - wrap(a) : wrap(a)", FLOAT => "fabs(a)",
+        COMPLEX => "hypot(a.re, a.im)"
     }
     /// -1, 0 or 1, and NaN for NaN; `z / |z|` for a complex number.
     #[doc(alias = "signum")]

@@ -15,7 +15,7 @@ DEVICE f32 round_to_odd(u64 x) {
 }
 DEVICE f32 round_to_odd(i64 x) { return x < 0 ? -round_to_odd(0 - u64(x)) : round_to_odd(u64(x)); }
 template <class T>
-DEVICE f32 round_to_odd(T x) { return round_to_odd(f64(x)); }
+DEVICE f32 round_to_odd(T x) { return sizeof(T) < 4 ? f32(x) : round_to_odd(f64(x)); }
 
 DEVICE u16 to_f16(f32 x) {
     u16 bits;
