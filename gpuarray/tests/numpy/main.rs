@@ -1,0 +1,38 @@
+//! Values against NumPy's, from the fixtures that `ci/numpy_fixtures.py` writes.
+
+mod cases;
+mod compare;
+mod halves;
+mod known_faults;
+
+use compare::check;
+
+#[test]
+fn integer_and_bool_operations_match() {
+    check(&cases::elementwise::integers());
+}
+
+#[test]
+fn float_operations_match() {
+    check(&cases::elementwise::floats());
+}
+
+#[test]
+fn complex_operations_match() {
+    check(&cases::elementwise::complexes());
+}
+
+#[test]
+fn every_cast_matches() {
+    check(&cases::elementwise::casts());
+}
+
+#[test]
+fn reductions_match() {
+    check(&cases::reductions::reductions());
+}
+
+#[test]
+fn moved_data_matches() {
+    check(&cases::moving::everything());
+}
