@@ -24,6 +24,7 @@ impl<T: Element> HostVisible<T> {
         if !host.is_aligned() {
             return Err(Error::argument(format!("host memory cannot be aligned to {} bytes", align_of::<T>())));
         }
+        memory.context().state().slots[memory.resource().slot()].host_visible = true;
         Ok(Self { memory, host: Handle::new(host), len })
     }
 

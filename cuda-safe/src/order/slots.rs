@@ -25,6 +25,8 @@ pub(crate) struct Slot {
     pub(crate) holds: u32,
     /// Its address was handed out, so work that we know nothing of may use it.
     pub(crate) untracked: bool,
+    /// Pinned or managed memory.
+    pub(crate) host_visible: bool,
     pub(super) writer: Stamp,
     /// At most one for each lane, all later than the writer.
     pub(super) readers: SmallVec<[Stamp; 2]>,
@@ -78,7 +80,16 @@ impl Slots {
     /// A slot with one hold.
     pub(crate) fn insert(&mut self, backing: Backing) -> SlotId {
         let (writer, readers) = Default::default();
-        let slot = Slot { backing, holds: 1, untracked: false, writer, readers, host_readers: 0, host_writer: false };
+        let slot = Slot {
+            backing,
+            holds: 1,
+            untracked: false,
+            host_visible: false,
+            writer,
+            readers,
+            host_readers: 0,
+            host_writer: false,
+        };
         if let Some(id) = self.vacant.pop() {
             self[id] = slot;
             return id;

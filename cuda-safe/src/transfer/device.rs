@@ -1,11 +1,11 @@
 //! Fills, and copies between allocations of any two contexts.
 
 use super::Span;
-use crate::Result;
 use crate::context::stack;
 use crate::error::call;
 use crate::memory::Memory;
 use crate::order::Queue;
+use crate::{Context, Result};
 use cuda_sys::CUevent;
 
 /// Bytes of a wide pattern that the host repeats before the device takes over.
@@ -62,16 +62,19 @@ impl Span<'_> {
             return context.usable();
         }
         if context != source.context() {
+            context.usable()?;
             stack::refuse_in_capture("a copy between contexts")?;
-            return match context.device().shares_driver_with(source.context().device()) {
-                true => self.copy_from_peer(source),
-                false => self.copy_through_host(source),
+            if !context.device().shares_driver_with(source.context().device()) {
+                return self.copy_through_host(source);
+            }
+            // A peer copy is between device memories.
+            return match [self, source].into_iter().find(Span::is_host_visible) {
+                Some(host) => self.copy_through_device(host.context(), source),
+                None => self.copy_from_peer(source),
             };
         }
         if self.address.abs_diff(source.address) < bytes as u64 {
-            let aside = Memory::allocate(context, bytes)?;
-            aside.span(0, bytes)?.copy_from(source)?;
-            return self.copy_from(aside.span(0, bytes)?);
+            return self.copy_through_device(context, source);
         }
         let mut queue = context.queue()?;
         queue.access(source.resource, source.reading)?;
@@ -113,6 +116,16 @@ impl Span<'_> {
         // Contexts are unbound in the reverse of the order in which they were bound.
         drop(queues.1);
         copied
+    }
+
+    fn is_host_visible(&self) -> bool {
+        self.context().state().slots[self.resource.slot()].host_visible
+    }
+
+    fn copy_through_device(self, context: &Context, source: Span<'_>) -> Result<()> {
+        let aside = Memory::allocate(context, self.bytes)?;
+        aside.span(0, self.bytes)?.copy_from(source)?;
+        self.copy_from(aside.span(0, self.bytes)?)
     }
 
     fn copy_through_host(self, source: Span<'_>) -> Result<()> {

@@ -106,3 +106,14 @@ fn guards_check_the_bits() -> Result<()> {
     assert_fails!(PinnedBuffer::<std::num::NonZeroU8>::zeros(1)?.read(), Data);
     Ok(())
 }
+
+#[test]
+fn host_memory_copies_to_and_from_another_context() -> Result<()> {
+    let (other, mut pinned) = (Device::auto()?.create_context()?, PinnedBuffer::from_slice(&[1u32, 2])?);
+    let mut managed = ManagedBuffer::from_slice(&[3u32, 4])?;
+    let abroad = [pinned.as_slice().to_context(&other)?, managed.as_slice().to_context(&other)?];
+    pinned.copy_from(&abroad[1])?;
+    managed.as_mut_slice().copy_from(&abroad[0])?;
+    assert_eq!((&*pinned.read()?, &*managed.read()?), (&[3, 4][..], &[1, 2][..]));
+    Ok(())
+}
