@@ -67,7 +67,7 @@ impl Merge {
             input == DType::Bool,
         );
         let (exclusive, reverse) = (running.is_exclusive(), running.is_reverse());
-        Scan { scanner: scanner.into(), state_bytes: state.size(), exclusive, reverse }
+        Scan { scanner: scanner.into(), around: None, state_bytes: state.size(), exclusive, reverse }
             .apply(name, values, axis, result)
     }
 }

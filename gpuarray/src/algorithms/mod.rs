@@ -5,7 +5,11 @@
 
 mod cumulative;
 mod kernel;
+mod order;
 mod scan;
+mod search;
+mod select;
+mod sort;
 
 pub use cumulative::Running;
 pub(crate) use scan::Scan;

@@ -76,7 +76,7 @@ pub(super) fn record(
             ],
             code: &[STATE, include_str!("columns.cuh")],
         };
-        plan.dispatch(kernel.launch(Geometry { grid: [columns.div_ceil(block[0]), chunks], block }, arguments));
+        scan.dispatch(plan, kernel.launch(Geometry { grid: [columns.div_ceil(block[0]), chunks], block }, arguments));
     };
     if chunks > 1 {
         launch(chunks - 1, None);

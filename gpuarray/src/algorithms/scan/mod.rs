@@ -4,6 +4,7 @@ mod columns;
 mod rows;
 
 use crate::codegen::Source;
+use crate::dispatch::Dispatch;
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
 use crate::layout::{count, resolve_axis};
@@ -28,6 +29,8 @@ pub(crate) struct Scan {
     /// };
     /// ```
     pub(crate) scanner: Arc<str>,
+    /// Text to go before and after the whole translation unit.
+    pub(crate) around: Option<Arc<[String; 2]>>,
     /// At least `sizeof(State)`.
     pub(crate) state_bytes: usize,
     /// Each result leaves its own element out.
@@ -62,6 +65,13 @@ impl Scan {
 
     fn state_words(&self) -> usize {
         self.state_bytes.div_ceil(size_of::<u32>())
+    }
+
+    fn dispatch(&self, plan: &mut dyn Recorder, mut dispatch: Dispatch) {
+        if let Some([before, after]) = self.around.as_deref() {
+            dispatch.source = format!("{before}{}{after}", dispatch.source);
+        }
+        plan.dispatch(dispatch);
     }
 
     fn source(&self, values: &Dense, result: &Dense) -> Source {

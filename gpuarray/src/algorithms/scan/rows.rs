@@ -58,5 +58,5 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, resul
         ],
         code: &[MAILBOX, STATE, include_str!("rows.cuh")],
     };
-    plan.dispatch(kernel.launch(Geometry::linear(tiles, THREADS), arguments));
+    scan.dispatch(plan, kernel.launch(Geometry::linear(tiles, THREADS), arguments));
 }

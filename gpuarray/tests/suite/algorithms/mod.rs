@@ -1,6 +1,8 @@
 //! Scans, sorting, searching and selection, against plain Rust.
 
 mod scans;
+mod selection;
+mod sorting;
 
 use std::fmt::Debug;
 

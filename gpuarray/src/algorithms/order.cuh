@@ -1,0 +1,23 @@
+// The order of elements, as the order of unsigned keys. Elements move as their Bits, so no zero or NaN changes.
+
+template <int BYTES> struct Unsigned { typedef u64 Bits; typedef u64 Key; };
+template <> struct Unsigned<4> { typedef u32 Bits; typedef u32 Key; };
+template <> struct Unsigned<2> { typedef u16 Bits; typedef u32 Key; };
+template <> struct Unsigned<1> { typedef u8 Bits; typedef u32 Key; };
+typedef Unsigned<BYTES>::Bits Bits;
+typedef Unsigned<BYTES>::Key Key;
+
+constexpr Key SIGN = Key(1) << (8 * BYTES - 1), ONES = SIGN | (SIGN - 1);
+// Nothing sorts after this element.
+constexpr Bits LAST = IS_SIGNED ? SIGN - 1 : ONES;
+
+// Both zeros have one key, and every NaN has the largest.
+DEVICE Key key_of(Key bits) {
+    if constexpr (MANTISSA > 0) {
+        constexpr Key INFINITE = (SIGN - 1) >> MANTISSA << MANTISSA;
+        const Key magnitude = bits & (SIGN - 1), key = bits & SIGN ? SIGN - magnitude : SIGN + magnitude;
+        return magnitude > INFINITE ? ONES : key;
+    } else {
+        return IS_BOOL ? bits != 0 : IS_SIGNED ? bits ^ SIGN : bits;
+    }
+}

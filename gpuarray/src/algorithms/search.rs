@@ -1,0 +1,78 @@
+//! Where values belong in a sorted vector.
+
+use super::order::launch_ordered;
+use crate::dispatch::{Arguments, Geometry};
+use crate::dtype::DType;
+use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::layout::count;
+use crate::{Error, Expr, Ordered};
+
+const THREADS: usize = 256;
+
+/// The end of a run of equal elements at which a search stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Side {
+    Left,
+    Right,
+}
+
+impl Algorithm for Side {
+    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+        let (sorted, values, count) = (&operands[0], &operands[1], count(&result.shape));
+        let mut arguments = Arguments::default();
+        arguments.read("const void* sorted", (sorted.shape[0] > 0).then_some(sorted.pointer));
+        arguments.read("const void* values", Some(values.pointer));
+        arguments.write("i64* to", Some(result.pointer));
+        arguments.number("i64 length", sorted.shape[0] as i64);
+        arguments.number("i64 count", count as i64);
+        arguments.number("u32 right", u32::from(*self == Self::Right));
+        let (code, geometry) = ([include_str!("search.cuh")], Geometry::linear(count.div_ceil(THREADS), THREADS));
+        plan.dispatch(launch_ordered(
+            "search_sorted",
+            values.dtype,
+            &[("THREADS", THREADS)],
+            &code,
+            geometry,
+            arguments,
+        ));
+    }
+}
+
+impl Side {
+    fn search(self, operation: &str, sorted: Term, values: Term) -> Term {
+        Term::attempt(|| match sorted.shape()? {
+            [_] => Ok(Term::node(Op::Algorithm(Box::new(self)), DType::I64, values.shape()?, [sorted, values.clone()])),
+            shape => {
+                Err(Error::shape(format!("{operation}: the sorted array has shape {shape:?}, and must be a vector")))
+            }
+        })
+    }
+}
+
+array_methods! {
+    impl[T: Ordered] for T {
+        /// For each of `values`, how many elements of this sorted vector are smaller: the first index at which it could
+        /// be inserted. The order is that of [`sort`](Self::sort).
+        ///
+        /// If the vector is not sorted, each result is still between 0 and its length.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let edges = GpuArray::from_slice(&[1, 3, 3, 7])?;
+        /// let values = GpuArray::from_slice(&[0, 3, 9])?;
+        /// assert_eq!(edges.searchsorted(&values).to_vec()?, [0, 1, 4]);
+        /// assert_eq!(edges.searchsorted_right(&values).to_vec()?, [0, 3, 4]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        #[doc(alias = "lower_bound", alias = "bucketize", alias = "binary_search")]
+        pub fn searchsorted(&self, values: impl Into<Expr<'r, T>>) -> Expr<'r, i64> {
+            Expr::new(Side::Left.search("searchsorted", self.term(), values.into().term))
+        }
+
+        /// Like [`searchsorted`](Self::searchsorted), but equal elements count too: the last such index.
+        #[doc(alias = "upper_bound", alias = "digitize")]
+        pub fn searchsorted_right(&self, values: impl Into<Expr<'r, T>>) -> Expr<'r, i64> {
+            Expr::new(Side::Right.search("searchsorted_right", self.term(), values.into().term))
+        }
+    }
+}

@@ -1,0 +1,33 @@
+// Packs the selected elements, or their positions. A warp takes a span, and `ends` says where each span's results end.
+
+extern "C" __global__ void __launch_bounds__(THREADS) compact(const Params p) {
+    const i64 span = i64(blockIdx.x) * (THREADS / 32) + threadIdx.x / 32, start = span * SPAN;
+    const int lane = threadIdx.x % 32;
+    begin();
+    if (start >= p.count) return;
+
+    const i64 first = span == 0 ? 0 : p.ends[span - 1];
+    const u32 count = smaller(p.count - start, i64(SPAN)), room = p.ends[span] - first;
+    const u8* mask = p.mask + start;
+    Value* to = static_cast<Value*>(p.to) + first;
+    for (u32 done = 0, base = 0; done < room && base < count; base += 32 * ROUNDS) {
+        bool is_selected[ROUNDS];
+        Value values[ROUNDS];
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) {
+            const u32 wanted = base + r * 32 + lane, at = smaller(wanted, count - 1);
+            is_selected[r] = (mask[at] != 0) & (wanted < count);
+            if constexpr (POSITIONS) {
+                values[r] = bit_cast<Value>(start + at);
+            } else {
+                values[r] = static_cast<const Value*>(p.from)[start + at];
+            }
+        }
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) {
+            const u32 votes = __ballot_sync(0xffffffff, is_selected[r]), slot = done + __popc(votes & ((1u << lane) - 1));
+            if (is_selected[r] && slot < room) to[slot] = values[r];
+            done += __popc(votes);
+        }
+    }
+}

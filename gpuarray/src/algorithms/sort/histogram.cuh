@@ -1,0 +1,35 @@
+// Counts the digits of every pass in each row, before any element moves.
+
+typedef Unsigned<COUNT_BYTES>::Bits Count;
+constexpr int DIGITS = 256;
+
+extern "C" __global__ void __launch_bounds__(THREADS) sort_histogram(const Params p) {
+    __shared__ u32 counts[BYTES * DIGITS];
+    const i64 row = blockIdx.x / p.parts, first = blockIdx.x % p.parts * p.span;
+    const u32 count = smaller(p.length - first, p.span);
+    const Bits* from = static_cast<const Bits*>(p.from) + row * p.length + first;
+    for (int i = threadIdx.x; i < BYTES * DIGITS; i += THREADS) counts[i] = 0;
+    __syncthreads();
+    begin();
+
+    const auto tally = [&](Bits bits) {
+        const Key key = key_of(bits);
+#pragma unroll
+        for (int pass = 0; pass < BYTES; pass++) atomicAdd(&counts[pass * DIGITS + (key >> 8 * pass) % DIGITS], 1u);
+    };
+    u32 at = threadIdx.x;
+    for (; at + (ROUNDS - 1) * THREADS < count; at += ROUNDS * THREADS) {
+        Bits bits[ROUNDS];
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) bits[r] = (from + at)[r * THREADS];
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) tally(bits[r]);
+    }
+    for (; at < count; at += THREADS) tally(from[at]);
+    __syncthreads();
+
+    Count* histogram = static_cast<Count*>(p.histograms) + row * BYTES * DIGITS;
+    for (int i = threadIdx.x; i < BYTES * DIGITS; i += THREADS) {
+        if (counts[i]) atomicAdd(histogram + i, Count(counts[i]));
+    }
+}

@@ -1,0 +1,108 @@
+//! Stable sorts of each row. Rows that fit in a block take one launch, and longer ones a launch for each byte.
+
+mod in_block;
+mod sweeps;
+
+use crate::dispatch::{DeviceFacts, Pointer};
+use crate::dtype::DType;
+use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::layout::{Reindex, count, resolve_axis};
+use crate::{Expr, Ordered};
+
+const PARTITION: &str = include_str!("partition.cuh");
+/// The values of a digit, which is a byte.
+const DIGITS: usize = 256;
+
+/// The bits of a digit that the warp compares with one `match` instruction. It votes on the others one by one.
+fn matched_bits(facts: DeviceFacts) -> usize {
+    if facts.serial { 8 } else { 0 }
+}
+
+/// What a sort gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Sort {
+    Values,
+    Indices,
+}
+
+/// One sort of the rows of a dense array.
+struct Job {
+    sort: Sort,
+    dtype: DType,
+    rows: usize,
+    length: usize,
+    from: Pointer,
+    to: Pointer,
+}
+
+impl Job {
+    /// The result, if it is of this kind.
+    fn result(&self, kind: Sort) -> Option<Pointer> {
+        (self.sort == kind).then_some(self.to)
+    }
+}
+
+impl Algorithm for Sort {
+    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+        let (Dense { pointer: from, dtype, .. }, length) = (operands[0].clone(), result.shape[result.shape.len() - 1]);
+        let job = Job { sort: *self, dtype, rows: count(&result.shape) / length, length, from, to: result.pointer };
+        if length <= in_block::capacity(dtype) { in_block::record(plan, &job) } else { sweeps::record(plan, &job) }
+    }
+}
+
+impl Sort {
+    fn along(self, operation: &str, values: Term, axis: isize) -> Term {
+        Term::attempt(|| {
+            let rank = values.shape()?.len();
+            let axis = resolve_axis(operation, axis, rank)?;
+            // Both ways, since a swap undoes itself.
+            let swapped = |term: Term| match rank - 1 {
+                last if last == axis => term,
+                last => term.view(|shape| {
+                    let mut axes: Vec<usize> = (0..rank).collect();
+                    axes.swap(axis, last);
+                    Ok(Reindex::keeping(shape, axes))
+                }),
+            };
+            let rows = swapped(values);
+            let dtype = if self == Self::Values { rows.dtype() } else { DType::I64 };
+            Ok(swapped(Term::node(Op::Algorithm(Box::new(self)), dtype, rows.shape()?, [rows.clone()])))
+        })
+    }
+}
+
+array_methods! {
+    impl[T: Ordered] for T {
+        /// The values in rising order along the last axis.
+        ///
+        /// The sort is stable. NaN goes last, `-0.0` equals `0.0`, and every element keeps its bits.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_shape_slice([2, 3], &[3, 1, 2, 9, 9, 7])?;
+        /// assert_eq!(x.sort().to_vec()?, [1, 2, 3, 7, 9, 9]);
+        /// assert_eq!(x.argsort().to_vec()?, [1, 2, 0, 2, 0, 1]);
+        /// assert_eq!(x.sort().flip(-1).to_vec()?, [3, 2, 1, 9, 9, 7]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        #[doc(alias = "sorted", alias = "radix_sort")]
+        pub fn sort(&self) -> Expr<'r, T> {
+            Expr::new(Sort::Values.along("sort", self.term(), -1))
+        }
+
+        /// [`sort`](Self::sort) along `axis`.
+        pub fn sort_axis(&self, axis: isize) -> Expr<'r, T> {
+            Expr::new(Sort::Values.along("sort_axis", self.term(), axis))
+        }
+
+        /// For each element of [`sort`](Self::sort), the index along the last axis that it came from.
+        pub fn argsort(&self) -> Expr<'r, i64> {
+            Expr::new(Sort::Indices.along("argsort", self.term(), -1))
+        }
+
+        /// [`argsort`](Self::argsort) along `axis`.
+        pub fn argsort_axis(&self, axis: isize) -> Expr<'r, i64> {
+            Expr::new(Sort::Indices.along("argsort_axis", self.term(), axis))
+        }
+    }
+}

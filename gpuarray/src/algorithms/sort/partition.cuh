@@ -1,0 +1,90 @@
+// One stable pass of a radix sort inside a block.
+//
+// A warp holds a stretch of the tile, 32 adjacent elements a round. First each warp counts its digits. Sums over the
+// warps and the digits turn the counts into first slots. Then the warps go through their rounds again and claim slots.
+
+constexpr int WARPS = THREADS / 32, TILE = THREADS * ROUNDS, DIGITS = 256;
+constexpr u32 ALL = 0xffffffff;
+static_assert(THREADS >= DIGITS, "each digit has a thread");
+
+DEVICE u32 digit_of(Key bits, int pass) { return u32(key_of(bits) >> 8 * pass) & (DIGITS - 1); }
+
+// The sum of the counts of smaller digits, in thread `digit`. The whole block calls it.
+template <class N>
+DEVICE N sum_before(N count, N* warp_sums) {
+    const int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+    N sum = count;
+    if (threadIdx.x < DIGITS) {
+#pragma unroll
+        for (int distance = 1; distance < 32; distance *= 2) {
+            const N other = __shfl_up_sync(ALL, sum, distance);
+            if (lane >= distance) sum += other;
+        }
+        if (lane == 31) warp_sums[warp] = sum;
+    }
+    __syncthreads();
+#pragma unroll
+    for (int other = 0; other < DIGITS / 32 - 1; other++) sum += other < warp ? warp_sums[other] : 0;
+    return sum - count;
+}
+
+// The lanes of the warp that hold this digit.
+DEVICE u32 lanes_with(u32 digit) {
+    u32 lanes = ALL;
+    if constexpr (MATCHED_BITS > 0) lanes = __match_any_sync(ALL, digit & ((1 << MATCHED_BITS) - 1));
+#pragma unroll
+    for (int bit = MATCHED_BITS; bit < 8; bit++) {
+        const bool is_set = digit & 1 << bit;
+        const u32 votes = __ballot_sync(ALL, is_set);
+        lanes &= is_set ? votes : ~votes;
+    }
+    return lanes;
+}
+
+// It lies in shared memory. The steps come in this order, with a barrier after `count` and after `assign`.
+struct Partition {
+    u32 table[WARPS][DIGITS];
+    u32 warp_sums[DIGITS / 32];
+
+    DEVICE void clear() {
+#pragma unroll
+        for (int i = 0; i < DIGITS / 32; i++) table[threadIdx.x / 32][i * 32 + threadIdx.x % 32] = 0;
+        __syncwarp();
+    }
+
+    DEVICE void count(u32 digit) { atomicAdd(&table[threadIdx.x / 32][digit], 1u); }
+
+    // How often the thread's own digit occurs.
+    DEVICE u32 total() const {
+        u32 total = 0;
+        if (threadIdx.x < DIGITS) {
+#pragma unroll
+            for (int warp = 0; warp < WARPS; warp++) total += table[warp][threadIdx.x];
+        }
+        return total;
+    }
+
+    // Returns the first slot of the thread's own digit.
+    DEVICE u32 assign(u32 total) {
+        const u32 first = sum_before(total, warp_sums);
+        if (threadIdx.x < DIGITS) {
+            u32 next = first;
+#pragma unroll
+            for (int warp = 0; warp < WARPS; warp++) {
+                const u32 count = table[warp][threadIdx.x];
+                table[warp][threadIdx.x] = next;
+                next += count;
+            }
+        }
+        return first;
+    }
+
+    // The slot of this lane's element. The last lane with each digit claims for all of them.
+    DEVICE u32 claim(u32 digit) {
+        const u32 lane = threadIdx.x % 32, peers = lanes_with(digit), last = 31 - __clz(peers);
+        const u32 before = __popc(peers & ((1u << lane) - 1));
+        u32 first = 0;
+        if (lane == last) first = atomicAdd(&table[threadIdx.x / 32][digit], before + 1);
+        return __shfl_sync(ALL, first, last) + before;
+    }
+};

@@ -1,0 +1,125 @@
+// One pass of a radix sort of long rows, which reads and writes each element once.
+//
+// A block partitions a tile by digit. For each digit it posts its own count at once, and where the digit's elements
+// end in the row as soon as it knows. It learns that by adding up the counts of earlier tiles, back to a posted end.
+
+typedef Unsigned<COUNT_BYTES>::Bits Count;
+
+// The top two bits of a posted word are its stage. Stages go on counting, modulo 4, from one pass to the next, so the
+// ends that a pass leaves behind read as "nothing yet" in the next, and the words are cleared only once.
+enum Stage { NOTHING, OWN_COUNT, END };
+constexpr int STAGE_SHIFT = 8 * COUNT_BYTES - 2;
+DEVICE Count posted(int pass, Stage stage, Count value) { return (Count(2 * pass + stage) << STAGE_SHIFT) + value; }
+
+// Where the elements of this thread's digit start in the row. `own` is its word, and `tile` is not the row's first.
+DEVICE Count look_back(Count* own, u32 tile, int pass) {
+    constexpr Count VALUE = ~Count(0) >> 2;
+    Count sum = 0;
+    for (u32 back = 1;;) {
+        Count words[WINDOW];
+#pragma unroll
+        for (int k = 0; k < WINDOW; k++) words[k] = mailbox::peek(own - i64(smaller(back + k, tile)) * DIGITS);
+#pragma unroll
+        for (int k = 0; k < WINDOW; k++) {
+            const Count word = words[k] - posted(pass, NOTHING, 0);
+            if (word >> STAGE_SHIFT == NOTHING) {
+                mailbox::pause();
+                break;
+            }
+            sum += word & VALUE;
+            if (word >> STAGE_SHIFT == END) return sum;
+            back++;
+        }
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const Params p) {
+    __shared__ Partition partition;
+    __shared__ Bits moved_bits[TILE];
+    __shared__ Count moved_origins[WITH_ORIGINS ? TILE : 1];
+    // What to add to a slot of the tile to get its place in the row.
+    __shared__ Count shifts[DIGITS], warp_sums[DIGITS / 32];
+    const u32 row = blockIdx.x / p.tiles, tile = blockIdx.x % p.tiles;
+    const i64 row_start = row * p.length, in_row = i64(tile) * TILE;
+    const u32 count = smaller(p.length - in_row, i64(TILE));
+    const u32 warp_first = threadIdx.x / 32 * 32 * ROUNDS, first = warp_first + threadIdx.x % 32;
+    const bool has_digit = threadIdx.x < DIGITS, has_elements = warp_first < count;
+    partition.clear();
+    begin();
+
+    // Padding sorts after the tile's elements, and no tile follows that would read its counts.
+    Key bits[ROUNDS];
+    const Bits* from = static_cast<const Bits*>(p.from) + row_start + in_row + first;
+    if (count == TILE) {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) bits[r] = from[r * 32];
+    } else {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) bits[r] = first + r * 32 < count ? from[r * 32] : LAST;
+    }
+    u32 digits[(ROUNDS + 3) / 4] = {};
+    if (has_elements) {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) {
+            const u32 digit = digit_of(bits[r], p.pass);
+            partition.count(digit);
+            digits[r / 4] = __byte_perm(digits[r / 4], digit, 0x3210 + ((4 - r % 4) << 4 * (r % 4)));
+        }
+    }
+    __syncthreads();
+
+    const u32 total = partition.total();
+    Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
+    Count start = 0;
+    if (tile == 0) {
+        const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
+        start = sum_before(histogram[threadIdx.x % DIGITS], warp_sums);
+    }
+    if (has_digit) mailbox::post(own, posted(p.pass, tile == 0 ? END : OWN_COUNT, start + total));
+    const u32 first_slot = partition.assign(total);
+
+    Count origins[WITH_ORIGINS ? ROUNDS : 1];
+    if constexpr (WITH_ORIGINS) {
+        const Count* from = static_cast<const Count*>(p.origins_from);
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) {
+            const Count at = Count(in_row) + first + r * 32;
+            origins[r] = from && first + r * 32 < count ? (from + row_start + in_row + first)[r * 32] : at;
+        }
+    }
+    __syncthreads();
+
+    if (has_elements) {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) {
+            const u32 slot = partition.claim(__byte_perm(digits[r / 4], 0, 0x4440 + r % 4));
+            moved_bits[slot] = bits[r];
+            if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
+        }
+    }
+    if (has_digit) {
+        if (tile > 0) {
+            start = look_back(own, tile, p.pass);
+            mailbox::post(own, posted(p.pass, END, start + total));
+        }
+        shifts[threadIdx.x] = start - first_slot;
+    }
+    __syncthreads();
+
+    const auto write = [&](u32 slot) {
+        const Bits moved = moved_bits[slot];
+        const Count place = shifts[digit_of(moved, p.pass)] + slot;
+        if (WITH_ORIGINS && p.indices) {
+            (p.indices + row_start)[place] = moved_origins[slot];
+        } else {
+            (static_cast<Bits*>(p.to) + row_start)[place] = moved;
+            if constexpr (WITH_ORIGINS) (static_cast<Count*>(p.origins_to) + row_start)[place] = moved_origins[slot];
+        }
+    };
+    if (count == TILE) {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) write(r * THREADS + threadIdx.x);
+    } else {
+        for (u32 slot = threadIdx.x; slot < count; slot += THREADS) write(slot);
+    }
+}
