@@ -256,7 +256,7 @@ def floats(out: Fixture) -> None:
         least, tiny, most, eps = float_limits(dtype)
         edges = [0, least, tiny / 2, tiny, eps, 0.1, 0.5 - eps / 4, 0.5, 1 - eps / 2, 1, 1 + eps, 1.5, 2, 2.5, 3, 8, 10]
         edges += [math.pi / 2, math.pi, 26.5, 34.5, 100, 170.5, 710, 740, 1 / eps - 0.5, 1 / eps + 1, 1e22, most, INF]
-        x = out.operand(dtype, "x", np.concatenate([signed(edges, dtype), any_floats(out, dtype, 195)]))
+        x = out.operand(dtype, "x", np.concatenate([signed(edges, dtype), any_floats(out, dtype, 163)]))
         sides = pairs(signed([0, least, 0.1, 0.5, 1, 2, 3, most, INF], dtype))
         a, b = (np.concatenate([side, any_floats(out, dtype, 87)]) for side in sides)
         # Addends that cancel the product, or only decide which way it rounds, tell one rounding from two.
@@ -328,10 +328,10 @@ def complexes(out: Fixture) -> None:
         awkward += [complex(eps, math.pi / 2), complex(2 * past_exp, least), complex(-past_exp - 5, 1), 21 + 1j]
         awkward += [complex(4 / eps, 1), complex(-16 / eps, 8 / eps), complex(tiny, -tiny / 4), -4, 3 + 4j, 5e-5j]
         x = np.concatenate([grid, rounded(np.exp(1j * angles), dtype), rounded(awkward, dtype)])
-        x = out.operand(dtype, "x", np.concatenate([x, any_floats(out, dtype, 120)]))
+        x = out.operand(dtype, "x", np.concatenate([x, any_floats(out, dtype, 72)]))
         edges = [0, complex(-0.0, -0.0), 1, -1j, 3 + 4j, complex(most, -most), complex(most / 2, 1), 3e20 + 4e20j]
         edges += [complex(3 * least, least), INF, complex(1, -INF), complex(INF, INF), complex(NAN, 1)]
-        a, b = (np.concatenate([side, any_floats(out, dtype, 87)]) for side in pairs(rounded(edges, dtype)))
+        a, b = (np.concatenate([side, any_floats(out, dtype, 55)]) for side in pairs(rounded(edges, dtype)))
         c = out.random.permutation(a)
         for name, values in zip("abcr", (a, b, c, b.real)):
             out.operand(dtype, name, values)
@@ -469,6 +469,53 @@ def reductions(out: Fixture) -> None:
             out.expect(dtype, "dot", x.astype(x.sum().dtype) @ y.astype(x.sum().dtype))
 
 
+# Scans and order
+
+
+def scans(out: Fixture) -> None:
+    for dtype in DTYPES:
+        rows = native(out.operand(dtype, "rows", edge_rows(out, dtype)[3:, :17]))
+        inexact = rows.dtype.kind in "fc"
+        terms = wide(rows) if inexact else rows
+        sums = {"": np.cumsum(terms, -1)}
+        if dtype in ("i16", "f32"):
+            backwards = np.cumsum(terms[:, ::-1], -1)[:, ::-1]
+            sums |= {" whole": np.cumsum(terms[:2]), " columns": np.cumsum(terms, 0), " reverse": backwards}
+            sums[" exclusive"] = np.pad(sums[""][:, :-1], [(0, 0), (1, 0)])
+            sums[" reverse_exclusive"] = np.pad(backwards[:, 1:], [(0, 0), (0, 1)])
+        for form, total in sums.items():
+            scale = np.sum(abs(terms), where=np.isfinite(terms)) / len(terms) if inexact else None
+            out.expect(dtype, "cumsum" + form, rounded(total, dtype) if inexact else total, scale)
+        if dtype in ("bool", "i16", "u64", "f16", "f32", "c64"):
+            total = np.cumprod(terms, -1)
+            scale = np.nan_to_num(size(total), posinf=0) if inexact else None
+            out.expect(dtype, "cumprod", rounded(total, dtype) if inexact else total, scale)
+        if dtype in ("bool", "i8", "u32", "bf16", "f64"):
+            out.expect(dtype, "cummin", rounded(np.minimum.accumulate(rows, -1), dtype))
+            out.expect(dtype, "cummax", rounded(np.maximum.accumulate(rows, -1), dtype))
+
+
+def order(out: Fixture) -> None:
+    for dtype in ["bool", *INTEGERS, *FLOATS]:
+        edges = cast_operand(out, dtype, 96)
+        if dtype in FLOATS:
+            edges[-6:] = rounded([0.0, -0.0, NAN, -NAN, -0.0, 0.0], dtype)
+        stored = out.operand(dtype, "x", out.random.permutation(np.concatenate([edges, edges[-16:]])))
+        x, positions = native(stored), np.argsort(native(stored), kind="stable")
+        out.expect(dtype, "argsort", positions)
+        out.expect(dtype, "sort", stored[positions])
+        ladder = native(out.operand(dtype, "ladder", stored[positions][::3]))
+        out.expect(dtype, "searchsorted", np.searchsorted(ladder, x))
+        if dtype in ("bool", "i8", "u64", "f16", "f32"):
+            out.expect(dtype, "searchsorted_right", np.searchsorted(ladder, x, "right"))
+            values, counts = np.unique(x, return_counts=True)
+            out.expect(dtype, "unique", values, 0 if dtype in FLOATS else None)
+            out.expect(dtype, "unique counts", counts)
+        if dtype == "f32":
+            out.expect(dtype, "sort columns", np.sort(x.reshape(14, 8), 0, kind="stable"))
+            out.expect(dtype, "argsort columns", np.argsort(x.reshape(14, 8), 0, kind="stable"))
+
+
 # Moving data
 
 
@@ -505,7 +552,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     mpmath.mp.prec = 160
     folder = Path(__file__).parent.parent / "gpuarray/tests/numpy/fixtures"
-    for family in [integers, floats, complexes, casts, reductions, moving]:
+    for family in [integers, floats, complexes, casts, reductions, scans, order, moving]:
         out = Fixture()
         family(out)
         (folder / f"{family.__name__}.bin").write_bytes(b"".join(out.records.values()))

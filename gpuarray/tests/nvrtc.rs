@@ -64,3 +64,15 @@ fn reductions_compile() {
 fn moving_data_compiles() {
     compiles(&cases::moving::expressions(), false);
 }
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn scans_compile() {
+    compiles(&cases::scans::scans(), false);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn sorting_and_searching_compile() {
+    compiles(&cases::order::expressions(), false);
+}

@@ -36,3 +36,13 @@ fn reductions_match() {
 fn moved_data_matches() {
     check(&cases::moving::everything());
 }
+
+#[test]
+fn scans_match() {
+    check(&cases::scans::scans());
+}
+
+#[test]
+fn sorting_and_searching_match() {
+    check(&cases::order::everything());
+}

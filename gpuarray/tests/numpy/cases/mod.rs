@@ -30,8 +30,10 @@ macro_rules! methods {
 
 pub(crate) mod elementwise;
 pub(crate) mod moving;
+pub(crate) mod order;
 pub(crate) mod record;
 pub(crate) mod reductions;
+pub(crate) mod scans;
 
 use gpuarray::{Expr, GpuArray};
 use record::{Lazy, Record, Words, words_per_element};
