@@ -10,6 +10,8 @@ mod scan;
 mod search;
 mod select;
 mod sort;
+#[cfg(test)]
+mod tests;
 
 pub use cumulative::Running;
 pub(crate) use scan::Scan;

@@ -9,10 +9,17 @@ typedef Unsigned<BYTES>::Key Key;
 
 constexpr Key SIGN = Key(1) << (8 * BYTES - 1), ONES = SIGN | (SIGN - 1);
 // Nothing sorts after this element.
-constexpr Bits LAST = IS_SIGNED ? SIGN - 1 : ONES;
+[[maybe_unused]] constexpr Bits LAST = IS_SIGNED ? SIGN - 1 : ONES;
 
 // Both zeros have one key, and every NaN has the largest.
 DEVICE Key key_of(Key bits) {
+#if __CUDA_ARCH__ >= 800
+    if constexpr (MANTISSA == 23) {
+        // On a GPU, adding zero turns -0 into 0 and every NaN into 0x7fffffff, which spares the integer units.
+        const i32 plain = __float_as_int(__fadd_rn(__uint_as_float(bits), 0.0f));
+        return plain ^ (plain >> 31 | SIGN);
+    }
+#endif
     if constexpr (MANTISSA > 0) {
         constexpr Key INFINITE = (SIGN - 1) >> MANTISSA << MANTISSA;
         const Key magnitude = bits & (SIGN - 1), key = bits & SIGN ? SIGN - magnitude : SIGN + magnitude;

@@ -11,7 +11,7 @@ const THREADS: usize = 256;
 
 /// The end of a run of equal elements at which a search stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Side {
+pub(super) enum Side {
     Left,
     Right,
 }

@@ -95,75 +95,68 @@ DEVICE u32 next_round(const Params& p, u32 depth) {
     return smaller(depth, depth - p.period);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Params p) {
-    __shared__ Words warp_totals[WARPS], level_totals[MAX_LEVELS];
-    __shared__ u32 warp_depths[WARPS];
+DEVICE bool is_whole(const Params& p) {
+    const i64 start = i64(blockIdx.x) * TILE;
+    return start >= p.padding && start + TILE <= p.count + p.padding;
+}
+
+struct Shared {
+    Words warp_totals[WARPS], level_totals[MAX_LEVELS];
+    u32 warp_depths[WARPS];
+};
+
+// Scans and stores a tile whose first element has `true_depth`. With ONE_ROW, no row starts in the tile.
+template <bool ONE_ROW>
+DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* values, i64 true_depth) {
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, offset = warp * SPAN + lane * LANES;
     const i64 start = i64(blockIdx.x) * TILE;
-    const bool is_whole = start >= p.padding && start + TILE <= p.count + p.padding;
-    const In* from = static_cast<const In*>(p.from);
-    begin();
-
-    Pack<In, LANES> values[ROUNDS];
-    if (is_whole) {
-#pragma unroll
-        for (int r = 0; r < ROUNDS; r++) values[r] = load_pack<LANES>(from + address(p, start + offset + r * ROUND));
-    } else {
-        // Past the ends, an element that exists stands in.
-#pragma unroll
-        for (int r = 0; r < ROUNDS; r++) {
-            const i64 at = address(p, start + offset + r * ROUND);
-#pragma unroll
-            for (int k = 0; k < LANES; k++) values[r].lane[k] = from[smaller(u64(at + k), u64(p.count - 1))];
-        }
-    }
-
     // Inside a tile, a row longer than `period` behaves as one of that length, which keeps depths in 32 bits.
-    const i64 true_depth = start < p.padding ? 0 : u64(start - p.padding) % u64(p.length);
     const u32 first_tile = (start - true_depth) / TILE;
     const u32 tile_depth = start < p.padding ? p.period - u32(p.padding) % p.period
                            : true_depth == 0 ? 0
                                              : p.period - u32(smaller(p.length - true_depth, i64(TILE)));
     const u32 first_depth = (tile_depth + offset) % p.period;
+    // Whether an element of this depth has more than `distance` of its row before it.
+    const auto exceeds = [](u32 depth, u32 distance) { return ONE_ROW || depth > distance; };
 
     // For each round, the part of this thread's first row that lies earlier in the warp.
     State earlier[ROUNDS], total = Scanner::lift(values[0].lane[0]);
     u32 depth = first_depth, last_depth = 0;
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++, depth = next_round(p, depth)) {
-        const u32 starts = row_starts(p, depth);
+        const u32 starts = ONE_ROW ? 0 : row_starts(p, depth);
         State own = Scanner::lift(values[r].lane[lane_at(0)]);
 #pragma unroll
         for (int k = 1; k < LANES; k++) own = extend(!(starts >> k & 1), own, Scanner::lift(values[r].lane[lane_at(k)]));
-        last_depth = starts ? __clz(starts) - (32 - LANES) : depth + LANES - 1;
-        own = scan_warp(own, smaller(u32(lane), last_depth / LANES));
-        own = extend(r > 0 && last_depth / LANES > lane, total, own);
+        last_depth = ONE_ROW ? TILE : starts ? __clz(starts) - (32 - LANES) : depth + LANES - 1;
+        own = scan_warp(own, ONE_ROW ? lane : smaller(u32(lane), last_depth / LANES));
+        own = extend(r > 0 && exceeds(last_depth / LANES, lane), total, own);
         const State neighbour = shuffle_up(own, 1);
         earlier[r] = lane == 0 ? total : neighbour;
         total = shuffle_from(own, 31);
     }
     if (lane == 31) {
-        warp_totals[warp] = to_words(total);
-        warp_depths[warp] = last_depth;
+        shared.warp_totals[warp] = to_words(total);
+        shared.warp_depths[warp] = last_depth;
     }
     __syncthreads();
 
-    const u32 end_depth = warp_depths[lane % WARPS];
+    const u32 end_depth = shared.warp_depths[lane % WARPS];
     const int reach = lane < WARPS ? smaller(u32(lane), end_depth / SPAN) : 0;
-    const State through_warp = scan_warp(from_words(warp_totals[lane % WARPS]), reach);
+    const State through_warp = scan_warp(from_words(shared.warp_totals[lane % WARPS]), reach);
     const State before_warp = shuffle_from(through_warp, larger(warp - 1, 0));
 
     State before_tile = before_warp;
     if (p.tree) {
         if (threadIdx.x == WARPS - 1) post(p.tree + u64(blockIdx.x) * WORDS, through_warp);
         for (int level = warp; level < p.levels; level += WARPS) {
-            look_back(p, level, first_tile, warp_depths[WARPS - 1] < TILE, level_totals + level);
+            look_back(p, level, first_tile, shared.warp_depths[WARPS - 1] < TILE, shared.level_totals + level);
         }
         __syncthreads();
         bool has_any = false;
         for (int level = p.levels - 1; level >= 0; level--) {
             if (!contributes(level, first_tile)) continue;
-            before_tile = extend(has_any, before_tile, from_words(level_totals[level]));
+            before_tile = extend(has_any, before_tile, from_words(shared.level_totals[level]));
             has_any = true;
         }
     }
@@ -172,15 +165,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Pa
     depth = first_depth;
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++, depth = next_round(p, depth)) {
-        const u32 starts = row_starts(p, depth), in_warp = lane * LANES + r * ROUND, in_tile = offset + r * ROUND;
+        const u32 starts = ONE_ROW ? 0 : row_starts(p, depth), in_warp = lane * LANES + r * ROUND, in_tile = offset + r * ROUND;
         State running = earlier[r];
         if (r == 0 && lane == 0) {
             running = before_warp;
         } else {
-            running = extend(warp > 0 && depth > in_warp, before_warp, running);
+            running = extend(warp > 0 && exceeds(depth, in_warp), before_warp, running);
         }
         // What came before the tile joins last, so that a large total costs each result one rounding.
-        bool continues = true_depth > 0 && depth > in_tile;
+        bool continues = ONE_ROW || (true_depth > 0 && depth > in_tile);
         Pack<Out, LANES> results;
 #pragma unroll
         for (int k = 0; k < LANES; k++) {
@@ -197,7 +190,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Pa
             }
         }
         const i64 at = address(p, start + in_tile);
-        if (is_whole) {
+        if (ONE_ROW || is_whole(p)) {
             store_pack<LANES>(to + at, results);
         } else {
 #pragma unroll
@@ -205,5 +198,34 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Pa
                 if (u64(at + k) < u64(p.count)) to[at + k] = results.lane[k];
             }
         }
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Params p) {
+    __shared__ Shared shared;
+    const int offset = threadIdx.x / 32 * SPAN + threadIdx.x % 32 * LANES;
+    const i64 start = i64(blockIdx.x) * TILE;
+    const In* from = static_cast<const In*>(p.from);
+    begin();
+
+    Pack<In, LANES> values[ROUNDS];
+    if (is_whole(p)) {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) values[r] = load_pack<LANES>(from + address(p, start + offset + r * ROUND));
+    } else {
+        // Past the ends, an element that exists stands in.
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) {
+            const i64 at = address(p, start + offset + r * ROUND);
+#pragma unroll
+            for (int k = 0; k < LANES; k++) values[r].lane[k] = from[smaller(u64(at + k), u64(p.count - 1))];
+        }
+    }
+
+    const i64 depth = start < p.padding ? 0 : u64(start - p.padding) % u64(p.length);
+    if (depth > 0 && depth + TILE <= p.length) {
+        scan_tile<true>(p, shared, values, depth);
+    } else {
+        scan_tile<false>(p, shared, values, depth);
     }
 }

@@ -63,7 +63,7 @@ impl Selection {
 }
 
 #[derive(Debug, Hash)]
-struct Count;
+pub(in crate::algorithms) struct Count;
 
 impl Algorithm for Count {
     fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
@@ -84,7 +84,7 @@ impl Algorithm for Count {
 
 /// Its operands are the mask, the ends, and the values unless it gives positions.
 #[derive(Debug, Hash)]
-struct Compact;
+pub(in crate::algorithms) struct Compact;
 
 impl Algorithm for Compact {
     fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {

@@ -1,6 +1,6 @@
 //! Results whose length depends on the data. They wait for that length, and so return arrays and not expressions.
 
-mod compact;
+pub(super) mod compact;
 
 use crate::dtype::DType;
 use crate::expr::Term;

@@ -2,6 +2,8 @@
 
 mod in_block;
 mod sweeps;
+#[cfg(test)]
+mod tests;
 
 use crate::dispatch::{DeviceFacts, Pointer};
 use crate::dtype::DType;
@@ -20,7 +22,7 @@ fn matched_bits(facts: DeviceFacts) -> usize {
 
 /// What a sort gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Sort {
+pub(super) enum Sort {
     Values,
     Indices,
 }
@@ -36,6 +38,12 @@ struct Job {
 }
 
 impl Job {
+    fn new(sort: Sort, values: &Dense, result: &Dense) -> Self {
+        let length = values.shape[values.shape.len() - 1];
+        let rows = count(&values.shape) / length;
+        Self { sort, dtype: values.dtype, rows, length, from: values.pointer, to: result.pointer }
+    }
+
     /// The result, if it is of this kind.
     fn result(&self, kind: Sort) -> Option<Pointer> {
         (self.sort == kind).then_some(self.to)
@@ -44,9 +52,12 @@ impl Job {
 
 impl Algorithm for Sort {
     fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
-        let (Dense { pointer: from, dtype, .. }, length) = (operands[0].clone(), result.shape[result.shape.len() - 1]);
-        let job = Job { sort: *self, dtype, rows: count(&result.shape) / length, length, from, to: result.pointer };
-        if length <= in_block::capacity(dtype) { in_block::record(plan, &job) } else { sweeps::record(plan, &job) }
+        let job = Job::new(*self, &operands[0], result);
+        if job.length <= in_block::capacity(job.dtype) {
+            in_block::record(plan, &job)
+        } else {
+            sweeps::record(plan, &job)
+        }
     }
 }
 

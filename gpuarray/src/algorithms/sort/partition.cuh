@@ -7,7 +7,12 @@ constexpr int WARPS = THREADS / 32, TILE = THREADS * ROUNDS, DIGITS = 256;
 constexpr u32 ALL = 0xffffffff;
 static_assert(THREADS >= DIGITS, "each digit has a thread");
 
-DEVICE u32 digit_of(Key bits, int pass) { return u32(key_of(bits) >> 8 * pass) & (DIGITS - 1); }
+DEVICE u32 byte_of(u32 word, int byte) { return __byte_perm(word, 0, 0x4440 + byte); }
+DEVICE u32 byte_of(u64 word, int byte) { return byte_of(u32(byte < 4 ? word : word >> 32), byte % 4); }
+DEVICE u32 digit_of(Key bits, int pass) { return byte_of(key_of(bits), pass); }
+
+// By way of a shuffle, which tells the compiler that the lanes agree on it.
+DEVICE u32 own_warp() { return __shfl_sync(ALL, threadIdx.x / 32, 0); }
 
 // The sum of the counts of smaller digits, in thread `digit`. The whole block calls it.
 template <class N>
@@ -28,16 +33,29 @@ DEVICE N sum_before(N count, N* warp_sums) {
     return sum - count;
 }
 
+// The lanes of the warp whose digits have the same `bit` as this lane's.
+DEVICE u32 lanes_that_agree(u32 digit, u32 bit) {
+    u32 lanes;
+#if __CUDA_ARCH__ >= 800
+    // The C below compiles to six integer instructions, and those are what limits a pass. This takes two.
+    asm volatile(
+        "{ .reg .pred set; .reg .b32 masked; and.b32 masked, %1, %2; setp.ne.u32 set, masked, 0;"
+        "  vote.sync.ballot.b32 %0, set, -1; @!set mad.lo.s32 %0, %0, -1, -1; }"
+        : "=r"(lanes)
+        : "r"(digit), "r"(bit));
+#else
+    lanes = __ballot_sync(ALL, digit & bit);
+    if (!(digit & bit)) lanes = ~lanes;
+#endif
+    return lanes;
+}
+
 // The lanes of the warp that hold this digit.
 DEVICE u32 lanes_with(u32 digit) {
     u32 lanes = ALL;
-    if constexpr (MATCHED_BITS > 0) lanes = __match_any_sync(ALL, digit & ((1 << MATCHED_BITS) - 1));
+    if constexpr (MATCHED_BITS > 0) lanes = __match_any_sync(ALL, digit >> (8 - MATCHED_BITS));
 #pragma unroll
-    for (int bit = MATCHED_BITS; bit < 8; bit++) {
-        const bool is_set = digit & 1 << bit;
-        const u32 votes = __ballot_sync(ALL, is_set);
-        lanes &= is_set ? votes : ~votes;
-    }
+    for (int bit = 0; bit < 8 - MATCHED_BITS; bit++) lanes &= lanes_that_agree(digit, 1 << bit);
     return lanes;
 }
 
@@ -46,13 +64,13 @@ struct Partition {
     u32 table[WARPS][DIGITS];
     u32 warp_sums[DIGITS / 32];
 
-    DEVICE void clear() {
+    DEVICE void clear(u32 warp) {
 #pragma unroll
-        for (int i = 0; i < DIGITS / 32; i++) table[threadIdx.x / 32][i * 32 + threadIdx.x % 32] = 0;
+        for (int i = 0; i < DIGITS / 32; i++) table[warp][i * 32 + threadIdx.x % 32] = 0;
         __syncwarp();
     }
 
-    DEVICE void count(u32 digit) { atomicAdd(&table[threadIdx.x / 32][digit], 1u); }
+    DEVICE void count(u32 warp, u32 digit) { atomicAdd(&table[warp][digit], 1u); }
 
     // How often the thread's own digit occurs.
     DEVICE u32 total() const {
@@ -80,11 +98,13 @@ struct Partition {
     }
 
     // The slot of this lane's element. The last lane with each digit claims for all of them.
-    DEVICE u32 claim(u32 digit) {
-        const u32 lane = threadIdx.x % 32, peers = lanes_with(digit), last = 31 - __clz(peers);
-        const u32 before = __popc(peers & ((1u << lane) - 1));
-        u32 first = 0;
-        if (lane == last) first = atomicAdd(&table[threadIdx.x / 32][digit], before + 1);
-        return __shfl_sync(ALL, first, last) + before;
+    DEVICE u32 claim(u32 warp, u32 digit) {
+        const u32 lane = threadIdx.x % 32, peers = lanes_with(digit);
+        u32& next = table[warp][digit];
+        const u32 slot = next + __popc(peers & ((1u << lane) - 1));
+        __syncwarp();
+        if (!(peers & ~1u << lane)) next = slot + 1;
+        __syncwarp();
+        return slot;
     }
 };

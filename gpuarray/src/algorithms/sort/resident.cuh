@@ -8,7 +8,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_resident(cons
     __shared__ u16 moved_origins[TILE];
     const i64 start = i64(blockIdx.x) * p.span;
     const u32 count = smaller(p.count - start, i64(p.span)), rounds = (count + THREADS - 1) / THREADS;
-    const u32 first = threadIdx.x / 32 * 32 * rounds + threadIdx.x % 32;
+    const u32 warp = own_warp(), first = warp * 32 * rounds + threadIdx.x % 32;
     const bool has_rows = count > p.length, needs_origins = has_rows || p.indices;
     // Exact, since both numbers are below 2^16.
     const u32 reciprocal = ALL / p.length + 1;
@@ -25,12 +25,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_resident(cons
 #pragma unroll 1
     for (int pass = 0; pass < BYTES + has_rows; pass++) {
         // The digit rides above the origin, which spares a register.
-        partition.clear();
+        partition.clear(warp);
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
             if (r >= rounds) break;
             const u32 digit = pass < BYTES ? digit_of(bits[r], pass) : __umulhi(origins[r], reciprocal);
-            partition.count(digit);
+            partition.count(warp, digit);
             origins[r] |= digit << 16;
         }
         __syncthreads();
@@ -39,7 +39,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_resident(cons
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
             if (r >= rounds) break;
-            const u32 slot = partition.claim(origins[r] >> 16);
+            const u32 slot = partition.claim(warp, origins[r] >> 16);
             moved_bits[slot] = bits[r];
             if (needs_origins) moved_origins[slot] = origins[r];
         }

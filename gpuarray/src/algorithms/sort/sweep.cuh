@@ -42,9 +42,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     const u32 row = blockIdx.x / p.tiles, tile = blockIdx.x % p.tiles;
     const i64 row_start = row * p.length, in_row = i64(tile) * TILE;
     const u32 count = smaller(p.length - in_row, i64(TILE));
-    const u32 warp_first = threadIdx.x / 32 * 32 * ROUNDS, first = warp_first + threadIdx.x % 32;
+    const u32 warp = own_warp(), warp_first = warp * 32 * ROUNDS, first = warp_first + threadIdx.x % 32;
     const bool has_digit = threadIdx.x < DIGITS, has_elements = warp_first < count;
-    partition.clear();
+    partition.clear(warp);
     begin();
 
     // Padding sorts after the tile's elements, and no tile follows that would read its counts.
@@ -62,7 +62,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
             const u32 digit = digit_of(bits[r], p.pass);
-            partition.count(digit);
+            partition.count(warp, digit);
             digits[r / 4] = __byte_perm(digits[r / 4], digit, 0x3210 + ((4 - r % 4) << 4 * (r % 4)));
         }
     }
@@ -92,7 +92,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     if (has_elements) {
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
-            const u32 slot = partition.claim(__byte_perm(digits[r / 4], 0, 0x4440 + r % 4));
+            const u32 slot = partition.claim(warp, byte_of(digits[r / 4], r % 4));
             moved_bits[slot] = bits[r];
             if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
         }

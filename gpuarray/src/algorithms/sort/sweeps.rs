@@ -26,7 +26,7 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job) {
     record_with(plan, job, if is_narrow { size_of::<u32>() } else { size_of::<u64>() });
 }
 
-fn record_with(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
+pub(super) fn record_with(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
     let (passes, count) = (job.dtype.size(), job.rows * job.length);
     let with_origins = job.sort == Sort::Indices;
     let element_bytes = job.dtype.size() + if with_origins { count_bytes } else { 0 };
