@@ -1,6 +1,6 @@
 //! The host side of cuda-safe, in one run beside plain driver calls and, with the `cudarc` feature, cudarc.
 //!
-//! usage: host [--json FILE]
+//! usage: host [--json FILE] [--only PART_OF_A_ROW_NAME]
 //!
 //! Times are from the host's clock, idle device to idle device. The contestants of a row take turns, and each figure is
 //! the median of its batches. Every contestant's results are checked.
@@ -146,11 +146,21 @@ fn main() -> Result<()> {
     rows.extend(sizes.iter().map(|&bytes| Row::FromSlice(bytes)).chain(sizes.iter().map(|&bytes| Row::ToVec(bytes))));
 
     let image = SourceModule::builder(SOURCE).to_image(device)?;
-    let (plain, mut results) = (plain::Plain::new(&context, &image, &data)?, Map::new());
+    let (plain, mut results) = (plain::Plain::new(&context, &image, &data)?.with_arrays()?, Map::new());
+    let empty_context = device.create_context()?;
+    let empty = plain::Plain::new(&empty_context, &image, &data)?;
     println!("{device}\n{:<22}{:<20}{:>12}{:>9}{:>10}", "row", "who", "us a call", "GB/s", "/ plain");
-    for row in rows {
+    let wanted = |name: &str| option("--only").is_none_or(|part| name.contains(part));
+    for row in rows.into_iter().filter(|row| wanted(&row.name())) {
         let mut batches: Vec<(&str, Batch<'_>)> = Vec::new();
-        batches.extend(plain.batch(row)?.map(|batch| ("plain", batch)));
+        if row == Row::InOut {
+            // The driver serves small allocations much faster while another keeps their page mapped. A script that
+            // passes only host arrays has no such other one, so both cases are timed.
+            batches.extend(empty.batch(row)?.map(|batch| ("plain", batch)));
+            batches.extend(plain.batch(row)?.map(|batch| ("plain_page_kept", batch)));
+        } else {
+            batches.extend(plain.batch(row)?.map(|batch| ("plain", batch)));
+        }
         #[cfg(feature = "cudarc")]
         if !device.is_cpu() {
             batches.extend(peer::batch(row, device.ordinal(), &image, &data)?.map(|batch| ("cudarc", batch)));
@@ -169,9 +179,11 @@ fn main() -> Result<()> {
         }
         results.insert(row.name(), Value::Object(cells));
     }
-    for (name, ms) in ["first_kernel_cold", "first_kernel_cached"].into_iter().zip(first_call()?) {
-        println!("{name:<22}{:<20}{:>12.3}", "ours", ms * 1e3);
-        results.insert(name.into(), json!({ "ours": { "us": ms * 1e3 } }));
+    if wanted("first_kernel") {
+        for (name, ms) in ["first_kernel_cold", "first_kernel_cached"].into_iter().zip(first_call()?) {
+            println!("{name:<22}{:<20}{:>12.3}", "ours", ms * 1e3);
+            results.insert(name.into(), json!({ "ours": { "us": ms * 1e3 } }));
+        }
     }
     if let Some(path) = option("--json") {
         std::fs::write(path, serde_json::to_string_pretty(&json!({ "device": device.name(), "workloads": results }))?)?;

@@ -32,9 +32,14 @@ impl<'a> Plain<'a> {
         check(unsafe { api.cuModuleLoadData(&mut module, image.as_ptr().cast()) })?;
         check(unsafe { api.cuModuleGetFunction(&mut plain.function, module, c"product".as_ptr()) })?;
         check(unsafe { api.cuStreamCreate(&mut plain.stream, CU_STREAM_NON_BLOCKING) })?;
-        plain.arrays = [plain.allocate(4 * LEN)?, plain.upload(&data.left)?, plain.upload(&data.right)?];
-        check(unsafe { api.cuCtxSynchronize() })?;
         Ok(plain)
+    }
+
+    /// Every row needs them but `InOut`.
+    pub(super) fn with_arrays(mut self) -> Result<Self> {
+        let _pushed = self.context.push()?;
+        self.arrays = [self.allocate(4 * LEN)?, self.upload(&self.data.left)?, self.upload(&self.data.right)?];
+        check(unsafe { self.api.cuCtxSynchronize() }).map(|()| self)
     }
 
     fn allocate(&self, bytes: usize) -> Result<CUdeviceptr> {
