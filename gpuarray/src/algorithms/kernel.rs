@@ -1,13 +1,21 @@
 //! Puts a hand-written kernel together with its types, constants and parameters.
 
 use crate::codegen::Source;
-use crate::dispatch::{Arguments, Dispatch, Geometry};
+use crate::dispatch::{Arguments, DeviceFacts, Dispatch, Geometry};
 
 /// Threads that run in step.
 pub(super) const WARP: usize = 32;
 
 /// Talk between the blocks of one launch.
 pub(super) const MAILBOX: &str = include_str!("mailbox.cuh");
+
+/// Whether threads should work alone on an array of `count` elements, and not as warps.
+///
+/// On the emulator each warp operation costs a switch between coroutines, which makes a GPU's scans and sorts some
+/// fifty times slower than plain loops. Small arrays take them all the same, so that tests run what a GPU would.
+pub(super) fn threads_work_alone(facts: DeviceFacts, count: usize) -> bool {
+    facts.serial && count > 1 << 16
+}
 
 /// What differs between launches of one piece of device code.
 pub(super) struct Kernel<'a> {

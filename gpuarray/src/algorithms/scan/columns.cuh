@@ -10,9 +10,26 @@ struct Carry {
     bool exists;
 };
 
+// `sweep` for a thread that has its columns to itself.
+template <class Load, class Store>
+DEVICE Carry sweep_alone(i64 count, Carry carry, Load load, Store store) {
+    for (i64 top = 0; top < count; top += RUN) {
+        State run = carry.state, through = EXCLUSIVE && !carry.exists ? Scanner::identity() : carry.state;
+        for (int k = 0, rows = smaller(count - top, i64(RUN)); k < rows; k++) {
+            const State previous = through;
+            run = extend(k > 0, run, load(top + k));
+            through = extend(carry.exists, carry.state, run);
+            store(top + k, EXCLUSIVE ? previous : through);
+        }
+        carry = {through, true};
+    }
+    return carry;
+}
+
 // Scans the `count` states that `load` gives on from `carry`, and hands each result to `store`.
 template <class Load, class Store>
 DEVICE Carry sweep(Words* totals, i64 count, Carry carry, Load load, Store store) {
+    if constexpr (ALONE) return sweep_alone(count, carry, load, store);
     const int y = threadIdx.y, height = blockDim.y, width = blockDim.x, slot = y * width + threadIdx.x;
     for (i64 top = 0; top < count; top += height * RUN) {
         const int rows = smaller(count - top, i64(height * RUN)), own = rows - y * RUN;

@@ -1,7 +1,9 @@
 //! Scans along an axis that is not the last: one launch if there are many columns, else two.
+//!
+//! Where threads work alone, rows are scanned as columns too.
 
 use super::{STATE, Scan};
-use crate::algorithms::kernel::{Kernel, WARP};
+use crate::algorithms::kernel::{Kernel, WARP, threads_work_alone};
 use crate::dispatch::{Arguments, DeviceFacts, Geometry, Pointer};
 use crate::expr::{Dense, Recorder};
 use crate::layout::count;
@@ -11,6 +13,9 @@ const THREADS: usize = 256;
 const RUN_BYTES: usize = 64;
 /// Blocks that keep a multiprocessor's share of the memory busy.
 const BUSY_BLOCKS: usize = 4;
+/// The limit of a grid in y.
+const MAX_CHUNKS: usize = 65_535;
+const MIN_SERIAL_CHUNK: usize = 4096;
 
 /// How the columns are shared out.
 struct Tiling {
@@ -21,6 +26,11 @@ struct Tiling {
 }
 
 fn tiling(facts: DeviceFacts, columns: usize, length: usize, inner: usize, run: usize) -> Tiling {
+    if threads_work_alone(facts, columns * length) {
+        // Chunks also keep a long sum accurate. Each merges all totals before it, so they must stay few.
+        let chunk = (run * length.isqrt()).max(MIN_SERIAL_CHUNK).max(length.div_ceil(MAX_CHUNKS));
+        return Tiling { block: [columns.div_ceil(facts.multiprocessors).min(THREADS), 1], chunk };
+    }
     let busy = facts.multiprocessors * BUSY_BLOCKS;
     let runs = length.div_ceil(run);
     let block = if inner < WARP {
@@ -49,7 +59,7 @@ pub(super) fn record(
     let columns = count(&result.shape) / length;
     let run = (RUN_BYTES / scan.state_bytes.max(size_of::<u32>())).max(2);
     let Tiling { block, chunk } = tiling(plan.facts(), columns, length, inner, run);
-    let chunks = length.div_ceil(chunk);
+    let (chunks, alone) = (length.div_ceil(chunk), threads_work_alone(plan.facts(), columns * length));
     let totals_bytes = (chunks - 1) * columns * scan.state_words() * size_of::<u32>();
     let totals = (chunks > 1).then(|| plan.allocate(totals_bytes).into());
     let (first, step) = if scan.reverse { ((length - 1) * inner, -(inner as i64)) } else { (0, inner as i64) };
@@ -71,6 +81,7 @@ pub(super) fn record(
             constants: &[
                 ("THREADS", THREADS),
                 ("RUN", run),
+                ("ALONE", alone.into()),
                 ("STATE_WORDS", scan.state_words()),
                 ("EXCLUSIVE", scan.exclusive.into()),
             ],

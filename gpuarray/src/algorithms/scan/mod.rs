@@ -3,6 +3,7 @@
 mod columns;
 mod rows;
 
+use super::kernel::threads_work_alone;
 use crate::codegen::Source;
 use crate::dispatch::Dispatch;
 use crate::dtype::DType;
@@ -97,7 +98,9 @@ impl Algorithm for Along {
     fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
         let (values, length) = (&operands[0], result.shape[self.axis]);
         match count(&result.shape[self.axis + 1..]) {
-            1 => rows::record(plan, &self.scan, values, result, length),
+            1 if !threads_work_alone(plan.facts(), count(&result.shape)) => {
+                rows::record(plan, &self.scan, values, result, length)
+            }
             inner => columns::record(plan, &self.scan, values, result, length, inner),
         }
     }

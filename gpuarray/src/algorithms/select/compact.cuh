@@ -1,8 +1,9 @@
-// Packs the selected elements, or their positions. A warp takes a span, and `ends` says where each span's results end.
+// Packs the selected elements, or their positions. TEAM threads take a span: a warp, or one thread alone.
+// `ends` says where each span's results end.
 
 extern "C" __global__ void __launch_bounds__(THREADS) compact(const Params p) {
-    const i64 span = i64(blockIdx.x) * (THREADS / 32) + threadIdx.x / 32, start = span * SPAN;
-    const int lane = threadIdx.x % 32;
+    const i64 span = i64(blockIdx.x) * (THREADS / TEAM) + threadIdx.x / TEAM, start = span * SPAN;
+    const int lane = threadIdx.x % TEAM;
     begin();
     if (start >= p.count) return;
 
@@ -10,12 +11,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) compact(const Params p) {
     const u32 count = smaller(p.count - start, i64(SPAN)), room = p.ends[span] - first;
     const u8* mask = p.mask + start;
     Value* to = static_cast<Value*>(p.to) + first;
-    for (u32 done = 0, base = 0; done < room && base < count; base += 32 * ROUNDS) {
+    for (u32 done = 0, base = 0; done < room && base < count; base += TEAM * ROUNDS) {
         bool is_selected[ROUNDS];
         Value values[ROUNDS];
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
-            const u32 wanted = base + r * 32 + lane, at = smaller(wanted, count - 1);
+            const u32 wanted = base + r * TEAM + lane, at = smaller(wanted, count - 1);
             is_selected[r] = (mask[at] != 0) & (wanted < count);
             if constexpr (POSITIONS) {
                 values[r] = bit_cast<Value>(start + at);
@@ -25,9 +26,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) compact(const Params p) {
         }
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
-            const u32 votes = __ballot_sync(0xffffffff, is_selected[r]), slot = done + __popc(votes & ((1u << lane) - 1));
+            const u32 votes = TEAM == 1 ? is_selected[r] : __ballot_sync(0xffffffff, is_selected[r]);
+            const u32 slot = done + __popc(votes & ((1u << lane) - 1));
             if (is_selected[r] && slot < room) to[slot] = values[r];
-            done += __popc(votes);
+            done += TEAM == 1 ? votes : __popc(votes);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Packs what a mask selects: count each span, sum the counts, wait for the total, and move the elements.
 
 use crate::algorithms::cumulative::SUM;
-use crate::algorithms::kernel::{Kernel, WARP};
+use crate::algorithms::kernel::{Kernel, WARP, threads_work_alone};
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, Geometry};
 use crate::dtype::DType;
@@ -17,8 +17,9 @@ const SPAN: usize = 2048;
 const ROUND_BYTES: usize = 64;
 const MAX_ROUNDS: usize = 16;
 
-fn geometry(count: usize) -> Geometry {
-    Geometry::linear(count.div_ceil(SPAN * THREADS / WARP), THREADS)
+/// `team` threads take a span.
+fn geometry(count: usize, team: usize) -> Geometry {
+    Geometry::linear(count.div_ceil(SPAN * THREADS / team), THREADS)
 }
 
 /// A mask on the device, and how much it selects.
@@ -78,7 +79,7 @@ impl Algorithm for Count {
             constants: &[("THREADS", THREADS), ("SPAN", SPAN)],
             code: &[include_str!("count.cuh")],
         };
-        plan.dispatch(kernel.launch(geometry(count), arguments));
+        plan.dispatch(kernel.launch(geometry(count, WARP), arguments));
     }
 }
 
@@ -95,6 +96,7 @@ impl Algorithm for Compact {
         arguments.read("const void* from", values.map(|values| values.pointer));
         arguments.write("void* to", Some(result.pointer));
         arguments.number("i64 count", count as i64);
+        let team = if threads_work_alone(plan.facts(), count) { 1 } else { WARP };
         // Elements are only moved, so one kernel serves every type of a size.
         let bytes = DType::Opaque(result.dtype.size());
         let kernel = Kernel {
@@ -104,10 +106,11 @@ impl Algorithm for Compact {
                 ("THREADS", THREADS),
                 ("SPAN", SPAN),
                 ("ROUNDS", 1 << (ROUND_BYTES / bytes.size()).clamp(1, MAX_ROUNDS).ilog2()),
+                ("TEAM", team),
                 ("POSITIONS", values.is_none().into()),
             ],
             code: &[&format!("typedef {} Value;\n", bytes.name()), include_str!("compact.cuh")],
         };
-        plan.dispatch(kernel.launch(geometry(count), arguments));
+        plan.dispatch(kernel.launch(geometry(count, team), arguments));
     }
 }

@@ -17,6 +17,11 @@ fn resident_rounds(dtype: DType) -> usize {
     if dtype.size() == 8 { 8 } else { 16 }
 }
 
+/// The longest row that is sorted by counting.
+pub(super) fn short_capacity(dtype: DType) -> usize {
+    SHORT_PER_BYTE * dtype.size()
+}
+
 /// The longest row.
 pub(super) fn capacity(dtype: DType) -> usize {
     THREADS * resident_rounds(dtype)
@@ -24,7 +29,7 @@ pub(super) fn capacity(dtype: DType) -> usize {
 
 pub(super) fn record(plan: &mut dyn Recorder, job: &Job) {
     let facts = plan.facts();
-    let is_short = job.length <= SHORT_PER_BYTE * job.dtype.size();
+    let is_short = job.length <= short_capacity(job.dtype);
     let rounds = if is_short { SHORT_ROUNDS } else { resident_rounds(job.dtype) };
     let rows_per_block = (THREADS * rounds / job.length).min(job.rows.div_ceil(facts.multiprocessors));
 

@@ -1,11 +1,11 @@
 //! Stable sorts of each row. Rows that fit in a block take one launch, and longer ones a launch for each byte.
 
 mod in_block;
+mod serial;
 mod sweeps;
-#[cfg(test)]
-mod tests;
 
-use crate::dispatch::{DeviceFacts, Pointer};
+use super::kernel::threads_work_alone;
+use crate::dispatch::{Arguments, DeviceFacts, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
 use crate::layout::{Reindex, count, resolve_axis};
@@ -14,6 +14,8 @@ use crate::{Expr, Ordered};
 const PARTITION: &str = include_str!("partition.cuh");
 /// The values of a digit, which is a byte.
 const DIGITS: usize = 256;
+/// The longest row that is counted in 32 bits. A sweep spends two of them on marks, and counts a tile's padding too.
+const MAX_NARROW_LENGTH: usize = (1 << 30) - (1 << 16);
 
 /// The bits of a digit that the warp compares with one `match` instruction. It votes on the others one by one.
 fn matched_bits(facts: DeviceFacts) -> usize {
@@ -48,20 +50,61 @@ impl Job {
     fn result(&self, kind: Sort) -> Option<Pointer> {
         (self.sort == kind).then_some(self.to)
     }
+
+    /// For each byte of the elements, the arguments that say from where to where its pass moves them. An element's
+    /// origin is its index in the operand's row, in `count_bytes` bytes.
+    fn passes(&self, plan: &mut dyn Recorder, count_bytes: usize) -> Vec<Arguments> {
+        // Passes write to two buffers by turns, and the last to the first of them. The result serves as one. A buffer
+        // that no pass uses is never allocated.
+        let (passes, with_origins) = (self.dtype.size(), self.sort == Sort::Indices);
+        let mut spare = |bytes: usize| Pointer::from(plan.allocate(self.rows * self.length * bytes));
+        let values = [self.result(Sort::Values).unwrap_or_else(|| spare(self.dtype.size())), spare(self.dtype.size())];
+        let origins = [self.to, spare(count_bytes)];
+        let (mut from, mut origins_from) = (self.from, None);
+        let arguments_of = |pass: usize| {
+            let (turn, gives_indices) = ((passes - 1 - pass) % 2, with_origins && pass == passes - 1);
+            let origins_to = (with_origins && !gives_indices).then_some(origins[turn]);
+            let mut arguments = Arguments::default();
+            arguments.read("const void* from", Some(from));
+            arguments.read("const void* origins_from", origins_from);
+            arguments.write("void* to", (!gives_indices).then_some(values[turn]));
+            arguments.write("void* origins_to", origins_to);
+            arguments.write("i64* indices", gives_indices.then_some(self.to));
+            arguments.number("i64 length", self.length as i64);
+            arguments.number("i32 pass", pass as i32);
+            (from, origins_from) = (values[turn], origins_to);
+            arguments
+        };
+        (0..passes).map(arguments_of).collect()
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, count_bytes: usize) {
+        if self.length > in_block::short_capacity(self.dtype)
+            && threads_work_alone(plan.facts(), self.rows * self.length)
+        {
+            serial::record(plan, self, count_bytes);
+        } else if self.length <= in_block::capacity(self.dtype) {
+            in_block::record(plan, self);
+        } else {
+            sweeps::record(plan, self, count_bytes);
+        }
+    }
 }
 
 impl Algorithm for Sort {
     fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
         let job = Job::new(*self, &operands[0], result);
-        if job.length <= in_block::capacity(job.dtype) {
-            in_block::record(plan, &job)
-        } else {
-            sweeps::record(plan, &job)
-        }
+        job.record(plan, if job.length <= MAX_NARROW_LENGTH { size_of::<u32>() } else { size_of::<u64>() });
     }
 }
 
 impl Sort {
+    /// Records what a row of 2^30 elements gets, whatever the length.
+    #[cfg(test)]
+    pub(super) fn record_wide(self, plan: &mut dyn Recorder, values: &Dense, result: &Dense) {
+        Job::new(self, values, result).record(plan, size_of::<u64>());
+    }
+
     fn along(self, operation: &str, values: Term, axis: isize) -> Term {
         Term::attempt(|| {
             let rank = values.shape()?.len();

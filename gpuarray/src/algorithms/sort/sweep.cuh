@@ -57,36 +57,51 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) bits[r] = first + r * 32 < count ? from[r * 32] : LAST;
     }
+    const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
+    const Count in_whole_row = histogram[threadIdx.x % DIGITS];
+    Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
+
+    const auto origin = [&](int r) {
+        if (!WITH_ORIGINS || !p.origins_from || first + r * 32 >= count) return Count(in_row + first + r * 32);
+        return (static_cast<const Count*>(p.origins_from) + row_start + in_row + first)[r * 32];
+    };
+    const auto write = [&](Count place, Bits bits, Count origin) {
+        if (WITH_ORIGINS && p.indices) {
+            (p.indices + row_start)[place] = origin;
+        } else {
+            (static_cast<Bits*>(p.to) + row_start)[place] = bits;
+            if constexpr (WITH_ORIGINS) (static_cast<Count*>(p.origins_to) + row_start)[place] = origin;
+        }
+    };
+
+    // Four to a register.
     u32 digits[(ROUNDS + 3) / 4] = {};
     if (has_elements) {
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
             const u32 digit = digit_of(bits[r], p.pass);
             partition.count(warp, digit);
-            digits[r / 4] = __byte_perm(digits[r / 4], digit, 0x3210 + ((4 - r % 4) << 4 * (r % 4)));
+            digits[r / 4] += digit << 8 * (r % 4);
         }
     }
-    __syncthreads();
+    Count origins[ROUNDS];
+#pragma unroll
+    for (int r = 0; r < ROUNDS; r++) origins[r] = origin(r);
 
-    const u32 total = partition.total();
-    Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
-    Count start = 0;
-    if (tile == 0) {
-        const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
-        start = sum_before(histogram[threadIdx.x % DIGITS], warp_sums);
-    }
-    if (has_digit) mailbox::post(own, posted(p.pass, tile == 0 ? END : OWN_COUNT, start + total));
-    const u32 first_slot = partition.assign(total);
-
-    Count origins[WITH_ORIGINS ? ROUNDS : 1];
-    if constexpr (WITH_ORIGINS) {
-        const Count* from = static_cast<const Count*>(p.origins_from);
+    // If the whole row has one digit, as in the high bytes of small integers, the pass is a copy.
+    if (__syncthreads_or(in_whole_row == p.length)) {
+        if (has_digit) mailbox::post(own, posted(p.pass, END, 0));
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
-            const Count at = Count(in_row) + first + r * 32;
-            origins[r] = from && first + r * 32 < count ? (from + row_start + in_row + first)[r * 32] : at;
+            if (first + r * 32 < count) write(in_row + first + r * 32, bits[r], origins[r]);
         }
+        return;
     }
+
+    const u32 total = partition.total();
+    Count start = tile == 0 ? sum_before(in_whole_row, warp_sums) : 0;
+    if (has_digit) mailbox::post(own, posted(p.pass, tile == 0 ? END : OWN_COUNT, start + total));
+    const u32 first_slot = partition.assign(total);
     __syncthreads();
 
     if (has_elements) {
@@ -106,20 +121,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     }
     __syncthreads();
 
-    const auto write = [&](u32 slot) {
+    const auto write_slot = [&](u32 slot) {
         const Bits moved = moved_bits[slot];
-        const Count place = shifts[digit_of(moved, p.pass)] + slot;
-        if (WITH_ORIGINS && p.indices) {
-            (p.indices + row_start)[place] = moved_origins[slot];
-        } else {
-            (static_cast<Bits*>(p.to) + row_start)[place] = moved;
-            if constexpr (WITH_ORIGINS) (static_cast<Count*>(p.origins_to) + row_start)[place] = moved_origins[slot];
-        }
+        write(shifts[digit_of(moved, p.pass)] + slot, moved, WITH_ORIGINS ? moved_origins[slot] : 0);
     };
     if (count == TILE) {
 #pragma unroll
-        for (int r = 0; r < ROUNDS; r++) write(r * THREADS + threadIdx.x);
+        for (int r = 0; r < ROUNDS; r++) write_slot(r * THREADS + threadIdx.x);
     } else {
-        for (u32 slot = threadIdx.x; slot < count; slot += THREADS) write(slot);
+        for (u32 slot = threadIdx.x; slot < count; slot += THREADS) write_slot(slot);
     }
 }

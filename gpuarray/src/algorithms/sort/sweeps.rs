@@ -20,44 +20,21 @@ const HISTOGRAM_BLOCKS: usize = 8;
 /// A block counts in 32 bits.
 const MAX_HISTOGRAM_SPAN: usize = 1 << 30;
 
-pub(super) fn record(plan: &mut dyn Recorder, job: &Job) {
-    // A posted word spends two bits on its stage, and a count can include a tile's padding.
-    let is_narrow = job.length + THREADS * MAX_ROUNDS < 1 << 30;
-    record_with(plan, job, if is_narrow { size_of::<u32>() } else { size_of::<u64>() });
-}
-
-pub(super) fn record_with(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
-    let (passes, count) = (job.dtype.size(), job.rows * job.length);
+pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
     let with_origins = job.sort == Sort::Indices;
     let element_bytes = job.dtype.size() + if with_origins { count_bytes } else { 0 };
     let rounds = (TILE_BYTES / (THREADS * element_bytes)).min(MAX_ROUNDS);
     let tiles = job.length.div_ceil(THREADS * rounds);
 
-    let histogram_bytes = job.rows * passes * DIGITS * count_bytes;
+    let histogram_bytes = job.rows * job.dtype.size() * DIGITS * count_bytes;
     let place = plan.zeroed(histogram_bytes + job.rows * tiles * DIGITS * count_bytes);
     let (histograms, posts) = (place.into(), Pointer { place, offset: histogram_bytes as i64 });
     histogram(plan, job, count_bytes, histograms);
 
-    // Passes write to two buffers by turns, and the last to the first of them. The result serves as one. A buffer that
-    // no pass uses is never allocated.
-    let mut spare = |bytes: usize| Pointer::from(plan.allocate(count * bytes));
-    let values = [job.result(Sort::Values).unwrap_or_else(|| spare(job.dtype.size())), spare(job.dtype.size())];
-    let origins = [job.to, spare(count_bytes)];
-    let (mut from, mut origins_from) = (job.from, None);
-    for pass in 0..passes {
-        let (turn, gives_indices) = ((passes - 1 - pass) % 2, with_origins && pass == passes - 1);
-        let origins_to = (with_origins && !gives_indices).then_some(origins[turn]);
-        let mut arguments = Arguments::default();
-        arguments.read("const void* from", Some(from));
-        arguments.read("const void* origins_from", origins_from);
+    for mut arguments in job.passes(plan, count_bytes) {
         arguments.read("const void* histograms", Some(histograms));
-        arguments.write("void* to", (!gives_indices).then_some(values[turn]));
-        arguments.write("void* origins_to", origins_to);
-        arguments.write("i64* indices", gives_indices.then_some(job.to));
         arguments.write("void* posts", Some(posts));
-        arguments.number("i64 length", job.length as i64);
         arguments.number("u32 tiles", tiles as u32);
-        arguments.number("i32 pass", pass as i32);
         let constants = [
             ("THREADS", THREADS),
             ("BLOCKS", BLOCKS),
@@ -70,7 +47,6 @@ pub(super) fn record_with(plan: &mut dyn Recorder, job: &Job, count_bytes: usize
         let (code, geometry) =
             ([MAILBOX, PARTITION, include_str!("sweep.cuh")], Geometry::linear(job.rows * tiles, THREADS));
         plan.dispatch(launch_ordered("sort_sweep", job.dtype, &constants, &code, geometry, arguments));
-        (from, origins_from) = (values[turn], origins_to);
     }
 }
 

@@ -51,10 +51,11 @@ fn rows_that_start_anywhere_in_a_tile() -> Result<()> {
 }
 
 #[test]
-fn rows_that_span_groups_of_tiles() -> Result<()> {
-    for shape in [[1, 32 * 8192 + 1], [1, 600_001], [3, 270_001], [7, 100_003]] {
+fn larger_arrays() -> Result<()> {
+    for shape in [[1, 32 * 8192 + 1], [1, 600_001], [3, 270_001], [7, 100_003], [30_001, 3]] {
         check_sums(&shape, 1, Running::Inclusive)?;
     }
+    check_sums(&[9000, 11], 0, Running::ReverseInclusive)?;
     check_sums(&[2, 300_001], 1, Running::ReverseExclusive)
 }
 
@@ -129,7 +130,7 @@ fn float_sums_are_accurate_and_repeat() -> Result<()> {
     let (sums, mut exact) = (array.cumsum().to_vec()?, 0.0);
     for (&x, &sum) in x.iter().zip(&sums) {
         exact += f64::from(x);
-        assert!((f64::from(sum) - exact).abs() <= 4e-7 * exact, "{sum} for {exact}");
+        assert!((f64::from(sum) - exact).abs() <= 1e-6 * exact, "{sum} for {exact}");
     }
     assert_same(&array.cumsum().to_vec()?, &sums, "again");
     Ok(())

@@ -5,7 +5,7 @@ use gpuarray::{Error, Result};
 
 #[test]
 fn masks_of_any_length_and_density() -> Result<()> {
-    for length in [0, 1, 31, 32, 33, 511, 512, 513, 2047, 2048, 2049, 16_384, 16_385, 40_001] {
+    for length in [0, 1, 31, 32, 33, 511, 512, 513, 2047, 2048, 2049, 16_384, 16_385, 40_001, 70_001] {
         for density in [0.0, 0.001, 0.5, 1.0] {
             let (x, mask) = (draw(length, |random| random.i32(..)), draw(length, |random| random.f32() < density));
             let positions: Vec<i64> = (0..length as i64).filter(|&at| mask[at as usize]).collect();

@@ -71,6 +71,21 @@ fn many_rows() -> Result<()> {
 }
 
 #[test]
+fn larger_arrays() -> Result<()> {
+    [[1, 100_003], [2, 40_001], [500, 150]].iter().try_for_each(|shape| check(shape, 1, float))
+}
+
+#[test]
+fn bytes_that_a_whole_row_shares() -> Result<()> {
+    // The second row alone needs its third byte sorted.
+    let mut drawn = 0;
+    check(&[3, 13_000], 1, |random| {
+        drawn += 1;
+        f32::from_bits(0x4000_0000 | random.u32(..) & if drawn == 20_000 { 0xff_00ff } else { 0xff })
+    })
+}
+
+#[test]
 fn any_axis() -> Result<()> {
     check(&[5, 6, 7], 0, float)?;
     check(&[3, 200, 2], 1, float)

@@ -1,10 +1,10 @@
 //! What the algorithms record for a GPU, checked with no GPU at hand.
 
-use super::Running;
-use super::cumulative::{MAX, MIN, PRODUCT, SUM};
-use super::search::Side;
-use super::select::compact::{Compact, Count};
-use super::sort::Sort;
+use crate::algorithms::Running;
+use crate::algorithms::cumulative::{MAX, MIN, PRODUCT, SUM};
+use crate::algorithms::search::Side;
+use crate::algorithms::select::compact::{Compact, Count};
+use crate::algorithms::sort::Sort;
 use crate::dispatch::{DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::dtype::class;

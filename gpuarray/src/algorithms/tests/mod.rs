@@ -1,0 +1,4 @@
+//! Tests that need more than the public API.
+
+mod for_gpu;
+mod sources;
