@@ -150,7 +150,7 @@ impl<'a> Translator<'a> {
 
     fn word(&mut self, word: &'a str, at: usize) {
         self.words.insert(word);
-        if word.ends_with(['2', '4']) && builtin::part_with(word) == Some("vectors.h") {
+        if word.ends_with(['2', '4']) && builtin::part_with(word) == Some("vectors.h") && !self.is_in_class_head(at) {
             self.has_aligned_types = true;
             self.has_unchecked_pointers |= self.text(at + 1) == "*" && self.text(at + 2) != ">";
         }
@@ -172,7 +172,7 @@ impl<'a> Translator<'a> {
         self.has_aligned_types = true;
     }
 
-    /// A type trait names `volatile` there, which is no sign of volatile accesses.
+    /// A type trait names `volatile` and vector types there, which is no sign that the source uses them.
     fn is_in_class_head(&self, at: usize) -> bool {
         let has = |word| self.find(self.start..at, word).is_some();
         self.text(self.start) == "template" && has("struct") && !has("(")
