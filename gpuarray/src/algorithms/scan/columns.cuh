@@ -10,20 +10,21 @@ struct Carry {
     bool exists;
 };
 
-// `sweep` for a thread that has its columns to itself.
+// `sweep` for a thread that has its columns to itself. Small totals meet before they join large ones.
 template <class Load, class Store>
 DEVICE Carry sweep_alone(i64 count, Carry carry, Load load, Store store) {
+    State run = carry.state, own = run, through = EXCLUSIVE && !carry.exists ? Scanner::identity() : run;
     for (i64 top = 0; top < count; top += RUN) {
-        State run = carry.state, through = EXCLUSIVE && !carry.exists ? Scanner::identity() : carry.state;
+        const State earlier_runs = own;
         for (int k = 0, rows = smaller(count - top, i64(RUN)); k < rows; k++) {
             const State previous = through;
             run = extend(k > 0, run, load(top + k));
-            through = extend(carry.exists, carry.state, run);
+            own = extend(top > 0, earlier_runs, run);
+            through = extend(carry.exists, carry.state, own);
             store(top + k, EXCLUSIVE ? previous : through);
         }
-        carry = {through, true};
     }
-    return carry;
+    return {through, carry.exists || count > 0};
 }
 
 // Scans the `count` states that `load` gives on from `carry`, and hands each result to `store`.
