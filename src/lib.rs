@@ -1,1 +1,7 @@
 //! The root package owns the examples and the benchmarks; the libraries are the workspace members.
+
+/// Runs the samples in the README and in the pages on arrays.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/arrays.md")]
+struct Manual;

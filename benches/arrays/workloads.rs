@@ -29,7 +29,8 @@ pub(crate) const ALL: &[(&str, Workload)] = &[
     ("sum_narrow", |data| sum_rows(data, [data.len / 4, 4])),
     ("softmax", softmax),
     ("nearest", nearest),
-    // ALGO
+    ("cumsum", cumsum),
+    ("sort", sort),
     ("small_add", |data| add_floats(data, SMALL, SMALL_CALLS)),
     ("small_chain", |data| chain(data, SMALL, SMALL_CALLS)),
 ];
@@ -216,4 +217,25 @@ fn nearest(data: &Data) -> Outcome {
     let distance = |i: usize, j: usize| total((0..SPACE).map(|k| (hp[i * SPACE + k] - hc[j * SPACE + k]).powi(2)));
     check(&result, n, |i, j| (0..CENTRES).all(|other| distance(i, j as usize) <= distance(i, other) * (1.0 + 1e-6)))?;
     Ok(timing)
+}
+
+fn cumsum(data: &Data) -> Outcome {
+    let (h, a) = data.floats(0, &[data.len])?;
+    let (timing, result) = measure(CALLS, || a.cumsum().eval())?;
+    let running = |sum: &mut f64, &value: &f32| {
+        *sum += f64::from(value);
+        Some(*sum)
+    };
+    let expected: Vec<f64> = h.iter().scan(0.0, running).collect();
+    check_close(&result, data.len, |i| expected[i]).map(|()| timing)
+}
+
+fn sort(data: &Data) -> Outcome {
+    let (h, a) = data.floats(0, &[data.len])?;
+    let (timing, result) = measure(CALLS, || a.sort().eval())?;
+    // Sorting this many on the host would take longer than all the rest. A sum of hashes shows that none was lost.
+    let hash = |value: &f32| fastrand::Rng::with_seed(value.to_bits().into()).u64(..);
+    let digest = |values: &[f32]| values.iter().map(hash).fold(0, u64::wrapping_add);
+    let sorted = result.to_vec()?;
+    if sorted.is_sorted() && digest(&sorted) == digest(h) { Ok(timing) } else { Err("not the input in order".into()) }
 }
