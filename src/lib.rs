@@ -4,4 +4,6 @@
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/random.md")]
+#[doc = include_str!("../docs/own-kernels.md")]
 struct Manual;

@@ -15,7 +15,7 @@ fn push<T: Element>(array: &Strided, order: Order, writable: bool, list: &mut Ar
     } else {
         list.push_error(Error::argument(format!(
             "a view of shape {shape:?} with strides {strides:?} is not contiguous: pass a copy from \
-             `.expr().eval()`, or the view and its strides with `.with_strides()`"
+             `.copy()`, or the view and its strides with `.with_strides()`"
         )));
     }
 }

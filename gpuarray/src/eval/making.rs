@@ -148,6 +148,12 @@ impl<T: Inexact> GpuArray<T> {
 
 stored_methods! {
     impl[T: Element] for T {
+        /// A row-major copy in the same context.
+        #[doc(alias = "clone", alias = "to_owned", alias = "ascontiguousarray")]
+        pub fn copy(&self) -> Result<GpuArray<T>> {
+            self.expr().eval()
+        }
+
         /// [`GpuArray::empty`] with this shape and context; column-major if this is.
         pub fn empty_like(&self) -> Result<GpuArray<T>> {
             let by_columns = self.is_contiguous(Order::ColumnMajor) && !self.is_contiguous(Order::RowMajor);

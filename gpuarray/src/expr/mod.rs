@@ -96,8 +96,7 @@ stored_terms!(GpuArray<T>, View<'_, T>, ViewMut<'_, T>);
 
 stored_methods! {
     impl[T: Element] for T {
-        /// This array as an expression. Its view operations need no `?`, and evaluating it makes a copy.
-        #[doc(alias = "copy", alias = "clone", alias = "ascontiguousarray")]
+        /// This array as an expression. Its view operations need no `?`.
         pub fn expr(&self) -> Expr<'r, T> {
             Expr::new(self.term())
         }

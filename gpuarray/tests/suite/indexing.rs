@@ -17,7 +17,7 @@ fn indices_of_any_shape_and_type() -> Result<()> {
 fn scatters_write_rows_in_place() -> Result<()> {
     alone(|context| {
         let (mut m, rows) = (GpuArray::<i32>::zeros([10_000, 2])?, GpuArray::from_slice(&[1, -1, 1])?);
-        m.put(rows.slice(s![..2])?, &counting([2, 2]))?;
+        m.put(rows.slice(s![..2])?, counting([2, 2]))?;
         m.t_mut().t_mut().scatter_add(&rows, 10)?;
         assert!(context.pool_stats().peak_in_use < 2 * 80_000);
         assert_eq!((m.slice(s![..2])?.to_vec()?, m.slice(s![-1])?.to_vec()?), (vec![0, 0, 20, 21], vec![12, 13]));

@@ -62,7 +62,7 @@ fn every_skeleton_past_2_to_the_32_elements() -> Result<()> {
         assert_eq!(x.slice(s![-1, -2..])?.to_vec()?, [248, 249]);
         assert_eq!(x.sum().item()?, period * 16 * rows as u64);
         assert!((x.sum_axis(0).equal(period * 4300).all() & x.sum_axis(1).equal(period * 16).all()).item()?);
-        assert!(x.t().expr().eval()?.equal(pattern.t()).all().item()?);
+        assert!(x.t().copy()?.equal(pattern.t()).all().item()?);
         assert!((x.max_axis(1).insert_axis(1) - &x).eval()?.equal(250 - &pattern).all().item()?);
         assert_eq!(x.take(x.len() as i64 - 1).item()?, 249);
         Ok(())
