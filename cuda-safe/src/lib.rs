@@ -24,7 +24,7 @@
 //! - **Everything is `Send + Sync`, and may be dropped in any order,** also while the device still uses it. No call
 //!   changes which context is current in the driver, except a push.
 //! - **[Streams](Stream) order themselves.** Work waits for the work that it conflicts with, and for nothing else.
-//! - **Only reads to the host wait.** A copy from or to a borrowed slice is done with the slice on return.
+//! - **Launches and copies do not wait, except reads to the host.** A copy from or to a borrowed slice is done with the slice on return.
 //! - **Launching a [kernel](Kernel::launch) is `unsafe`, and checked anyway,** against its real parameter types.
 //! - **Every failure is an [`Error`].** After a fault in a kernel, every call in its context returns that first cause.
 //!

@@ -1,30 +1,24 @@
 //! Where contexts come from: primary, created, or another library's.
 
-use super::{Bound, Context, Inner, WeakContext};
+use super::{Context, Inner, WeakContext};
 use crate::device::keep;
 use crate::error::call;
-use crate::order::Release;
 use crate::process::{self, Handle, lock};
 use crate::{Device, Error, Result};
 use cuda_sys::*;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex, OnceLock};
 
-/// Makes a non-blocking stream with the given priority.
-pub(crate) type StreamMaker = Box<dyn Fn(&Bound<'_>, i32) -> Result<CUstream> + Send + Sync>;
-
-/// How a raw context ends and makes streams.
+/// How a raw context ends.
 #[derive(Default)]
 pub(crate) struct Origin {
     /// Runs last, with the context no longer current.
     pub(crate) destroy: Option<Box<dyn FnOnce(&'static Api) + Send + Sync>>,
-    /// Replaces `cuStreamCreateWithPriority`.
-    pub(crate) make_stream: Option<StreamMaker>,
 }
 
 impl Origin {
     pub(crate) fn destroyed_by(destroy: impl FnOnce(&'static Api) + Send + Sync + 'static) -> Self {
-        Self { destroy: Some(Box::new(destroy)), make_stream: None }
+        Self { destroy: Some(Box::new(destroy)) }
     }
 
     fn owning(raw: CUcontext) -> Self {
@@ -123,8 +117,7 @@ impl Context {
         let mut live = lock(&device.contexts().live);
         live.retain(|(_, context)| context.is_alive());
         if let Some(known) = live.iter().filter(|(known, _)| known.get() == raw.get()).find_map(|(_, c)| c.upgrade()) {
-            let spare: Option<Release> = origin.destroy.map(|destroy| destroy as Release);
-            spare.into_iter().for_each(|destroy| destroy(api));
+            origin.destroy.into_iter().for_each(|destroy| destroy(api));
             return Ok(known);
         }
         let (poison, state, synchronized) = Default::default();

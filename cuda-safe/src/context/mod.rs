@@ -125,10 +125,6 @@ impl Context {
         &self.0.synchronized
     }
 
-    pub(crate) fn origin(&self) -> &Origin {
-        &self.0.origin
-    }
-
     pub(crate) fn downgrade(&self) -> WeakContext {
         WeakContext(Arc::downgrade(&self.0))
     }

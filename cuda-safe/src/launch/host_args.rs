@@ -73,7 +73,7 @@ impl<'a> ArgList<'a> {
         hosts.sort_by_key(|host| host.output.is_some());
         let total = hosts.iter().fold(0, |total: usize, host| total.saturating_add(host.bytes.next_multiple_of(256)));
         let together = (1..=TOGETHER).contains(&total) && !check_mode() && !context.is_capturing();
-        match if together { Lease::take(context, total)? } else { None } {
+        match if together { Lease::take(context, stack::target(context)?.lane, total)? } else { None } {
             Some(lease) => self.travel_together(context, &hosts, lease, total, launch),
             None => self.travel_apart(context, &hosts, launch),
         }

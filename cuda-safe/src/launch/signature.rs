@@ -113,9 +113,10 @@ impl Signature {
             Self::Sizes(sizes) => sizes.len(),
             Self::Unknown => return Ok(()),
         };
+        let is_aligned_for_all = |argument: &Argument| !argument.c_type.pointer || address(argument).is_multiple_of(16);
         for (index, argument) in arguments.iter().enumerate().take(count) {
             let fits = match self {
-                Self::Types(types) if types[index] == argument.c_type => true,
+                Self::Types(types) if types[index] == argument.c_type && is_aligned_for_all(argument) => true,
                 Self::Types(types) => {
                     let wanted = types[index];
                     if wanted.pointer

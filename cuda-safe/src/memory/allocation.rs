@@ -69,6 +69,9 @@ impl Memory {
         if (address == 0 && bytes > 0) || address.checked_add(bytes as u64).is_none() {
             return Err(Error::argument(format!("there cannot be {bytes} bytes at address {address:#x}")));
         }
+        if context.state().quarantine_is_full() {
+            context.drain()?;
+        }
         Ok(Self::foreign(context, address, bytes, move |_| drop(owner)))
     }
 

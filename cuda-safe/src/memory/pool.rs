@@ -142,9 +142,12 @@ impl State {
         Some(id)
     }
 
-    fn quarantine_is_full(&self) -> bool {
-        let capacity =
-            |&id: &SlotId| if let Backing::Block(block) = self.slots[id].backing { block.capacity } else { 0 };
+    pub(super) fn quarantine_is_full(&self) -> bool {
+        let capacity = |&id: &SlotId| match self.slots[id].backing {
+            Backing::Block(block) => block.capacity,
+            // Another library's memory, which may be large.
+            _ => QUARANTINE.1 / 8,
+        };
         self.quarantined.len() > QUARANTINE.0 || self.quarantined.iter().map(capacity).sum::<usize>() > QUARANTINE.1
     }
 }

@@ -5,7 +5,6 @@ use crate::Context;
 use crate::memory::Space;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
-use std::sync::PoisonError;
 
 /// Slots, each with one hold and with the strongest access made to it.
 pub(crate) type Touched = Vec<(SlotId, Access)>;
@@ -61,9 +60,10 @@ impl State {
 impl Context {
     /// From now on, work on `lane`, which is new, is noted and not ordered.
     pub(crate) fn begin_capture(&self, lane: LaneId) {
-        let waited = self.synchronized().wait_while(self.state(), |state| state.synchronizing > 0);
-        let (touched, allocated, spare) = Default::default();
-        waited.unwrap_or_else(PoisonError::into_inner).captures.push(Capture { lane, touched, allocated, spare });
+        let (mut state, (touched, allocated, spare)) = (self.state(), Default::default());
+        // Listed first, so that no new wait for the whole context begins while those under way end.
+        state.captures.push(Capture { lane, touched, allocated, spare });
+        drop(self.synchronized().wait_while(state, |state| state.synchronizing > 0));
     }
 
     pub(crate) fn end_capture(&self, lane: LaneId) -> Touched {

@@ -194,11 +194,8 @@ impl Context {
     /// Makes a stream that does not synchronise with the null stream, and gives it a lane.
     pub(crate) fn open_lane(&self, priority: i32) -> Result<(LaneId, CUstream)> {
         let (bound, mut stream) = (self.bind()?, null_mut());
-        match &self.origin().make_stream {
-            Some(make) => stream = make(&bound, priority)?,
-            // SAFETY: the pointer is to a live local.
-            None => unsafe { call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, priority)) }?,
-        }
+        // SAFETY: the pointer is to a live local.
+        unsafe { call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, priority)) }?;
         let lane = self.state().lanes.open(&bound, stream, true);
         Ok((lane, stream))
     }

@@ -22,7 +22,7 @@ pub(crate) use capture::Touched;
 pub(crate) use lanes::{LaneId, Lanes, Stamp};
 pub(crate) use queue::{Queue, Target};
 pub(crate) use resource::{Access, Resource};
-pub(crate) use slots::{Backing, Release, SlotId, Slots};
+pub(crate) use slots::{Backing, SlotId, Slots};
 pub(crate) use wait::HostGuard;
 
 use crate::memory::{Pool, Space};

@@ -11,15 +11,15 @@ pub(crate) enum Access {
     Write,
 }
 
-/// Owns something that device work can use, and co-owns its context. Dropping it never waits: what it stands for is
-/// released once that work is done.
+/// Owns something that device work can use, and co-owns its context. What it stands for is released once
+/// it is dropped and that work is done.
 pub(crate) struct Resource {
     context: Context,
     slot: SlotId,
 }
 
 impl Resource {
-    /// Tracks something that `release` frees; see [`Release`](super::Release). The caller has bound the context or
+    /// Tracks something that `release` frees; see [`Release`](super::slots::Release). The caller has bound the context or
     /// checked that it is usable.
     pub(crate) fn new(context: &Context, release: impl FnOnce(&'static Api) + Send + 'static) -> Self {
         let slot = context.state().slots.insert(Backing::Custom(Box::new(release)));
@@ -65,6 +65,15 @@ impl Drop for Resource {
 }
 
 impl Context {
+    /// Passes on the outcome of a wait. After a fault no work completes any more, so what waited for that goes now.
+    pub(crate) fn after_wait<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|error| {
+            if error.is_sticky() {
+                self.collect();
+            }
+        })
+    }
+
     /// Releases the dropped resources whose work is done, without waiting for any.
     pub(crate) fn collect(&self) {
         let Some(bound) = self.bind_for_drop() else { return };

@@ -17,7 +17,7 @@ impl Context {
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         stack::refuse_in_capture("waiting for a context")?;
-        self.drain()
+        self.after_wait(self.drain())
     }
 
     /// [`synchronize`](Self::synchronize), also from inside a capture.
@@ -64,7 +64,7 @@ impl Context {
         let (event, covered) = state.lanes.event_after(&bound, stamp)?;
         drop(state);
         // SAFETY: the event lives as long as the context. Recording it again meanwhile only makes it later.
-        unsafe { call!(bound, cuEventSynchronize(event)) }?;
+        self.after_wait(unsafe { call!(bound, cuEventSynchronize(event)) })?;
         self.completed(&bound, &[covered]);
         Ok(())
     }
@@ -78,7 +78,7 @@ impl Context {
         let (stream, latest) = (state.lanes.stream(lane), state.lanes.latest(lane));
         drop(state);
         // SAFETY: the caller keeps the lane open.
-        unsafe { call!(bound, cuStreamSynchronize(stream)) }?;
+        self.after_wait(unsafe { call!(bound, cuStreamSynchronize(stream)) })?;
         self.completed(bound, &[latest]);
         Ok(())
     }

@@ -4,8 +4,11 @@ use crate::error::call;
 use crate::order::Resource;
 use crate::process::{self, lock};
 use crate::{Error, Result, Stream};
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::without_provenance_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// The message of a stream's first callback that panicked, until it is reported.
@@ -20,21 +23,23 @@ impl PanicReport {
 }
 
 struct Callback {
-    work: Mutex<Option<Box<dyn FnOnce() + Send>>>,
+    work: Box<dyn FnOnce() + Send>,
     panic: PanicReport,
 }
 
-/// # Safety
-///
-/// `callback` points to a live [`Callback`].
-unsafe extern "C" fn run(callback: *mut c_void) {
-    // SAFETY: the caller's promise.
-    let callback = unsafe { &*callback.cast::<Callback>() };
-    let Some(work) = lock(&callback.work).take() else { return };
+/// Callbacks that have not run. The driver gets only a number, since after a fault nothing tells whether it still will.
+static PENDING: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new());
+
+fn take(id: usize) -> Option<Callback> {
+    lock(&PENDING).remove(&id)
+}
+
+extern "C" fn run(id: *mut c_void) {
+    let Some(Callback { work, panic }) = take(id.addr()) else { return };
     process::set_in_callback(true);
     if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        lock(&callback.panic.0).get_or_insert_with(|| text.unwrap_or("no message").into());
+        lock(&panic.0).get_or_insert_with(|| text.unwrap_or("no message").into());
         // Dropping the payload can panic in turn.
         std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
     }
@@ -44,17 +49,21 @@ unsafe extern "C" fn run(callback: *mut c_void) {
 impl Stream {
     /// Runs `work` on a driver thread after the stream's earlier work. Later work waits until it returns.
     ///
-    /// Inside it, calls that need the device return [`Error::Callback`], but anything may be dropped. A panic is caught,
-    /// and the stream's next [`synchronize`](Self::synchronize) reports it. After a fault, `work` is dropped unrun.
+    /// Inside it, calls that need the device return [`Error::Callback`], but anything may be dropped. It must not wait
+    /// for a thread that uses the device: the driver's calls can wait for all streams, and that would deadlock.
+    ///
+    /// A panic is caught, and the stream's next [`synchronize`](Self::synchronize) reports it. After a fault, `work` is
+    /// dropped unrun by the wait that reports the fault.
     #[doc(alias = "cuLaunchHostFunc", alias = "launch_host_func")]
     pub fn add_callback(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         self.context().usable()?;
-        let callback = Arc::new(Callback { work: Mutex::new(Some(Box::new(work))), panic: self.0.panic.clone() });
-        let pointer = Arc::as_ptr(&callback);
-        let resource = Resource::new(self.context(), move |_| drop(callback));
+        let id = NEXT_ID.fetch_add(1, Relaxed);
+        lock(&PENDING).insert(id, Callback { work: Box::new(work), panic: self.0.panic.clone() });
+        let resource = Resource::new(self.context(), move |_| drop(take(id)));
         let mut queue = self.queue("a host callback")?;
         queue.read(&resource)?;
-        // SAFETY: the resource keeps the callback alive until this work is complete (invariant 3).
-        unsafe { call!(queue, cuLaunchHostFunc(queue.stream(), Some(run), pointer.cast_mut().cast())) }
+        // SAFETY: the stream is alive, and `run` takes any number.
+        unsafe { call!(queue, cuLaunchHostFunc(queue.stream(), Some(run), without_provenance_mut(id))) }
     }
 }

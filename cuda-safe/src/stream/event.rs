@@ -92,7 +92,7 @@ impl Event {
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         stack::refuse_in_capture("waiting for an event")?;
-        self.0.raw.wait(self.0.stamp)
+        self.context().after_wait(self.0.raw.wait(self.0.stamp))
     }
 
     /// Whether the work before this event is complete.

@@ -66,7 +66,7 @@ impl Future for Completion {
     type Output = Result<()>;
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<()>> {
-        if self.event.is_done()? {
+        if self.event.context().after_wait(self.event.is_done())? {
             return Poll::Ready(self.stream.as_ref().map_or(Ok(()), |stream| stream.0.panic.take()));
         }
         // A fresh watch replaces the last, which the watcher then forgets.

@@ -139,7 +139,8 @@ impl Stream {
     #[doc(alias = "cuStreamSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         stack::refuse_in_capture("waiting for a stream")?;
-        self.context().wait_for_lane(&self.context().bind()?, self.lane())?;
+        let bound = self.context().after_wait(self.context().bind())?;
+        self.context().wait_for_lane(&bound, self.lane())?;
         self.0.panic.take()
     }
 

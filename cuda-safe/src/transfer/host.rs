@@ -25,7 +25,9 @@ impl Span<'_> {
         if values.len() > pipeline::WORTHWHILE {
             return pipeline::upload(self, target, values);
         }
-        let Some(mut lease) = Lease::take(context, values.len())? else { return self.upload_unstaged(target, values) };
+        let Some(mut lease) = Lease::take(context, target.lane, values.len())? else {
+            return self.upload_unstaged(target, values);
+        };
         // SAFETY: the lease is new.
         unsafe { lease.bytes(0..values.len()) }.copy_from_slice(values);
         let mut queue = context.queue_on(target)?;
@@ -106,7 +108,9 @@ impl Span<'_> {
             return pipeline::download(self, target, into, bits);
         }
         let sink = Sink { into, bits };
-        let Some(mut lease) = Lease::take(context, bytes)? else { return sink.put(&self.download_unstaged(target)?) };
+        let Some(mut lease) = Lease::take(context, target.lane, bytes)? else {
+            return sink.put(&self.download_unstaged(target)?);
+        };
         lease.receive(&mut context.queue_on(target)?, 0, self)?;
         context.wait_for_lane(&bound, target.lane)?;
         // SAFETY: the copy was just waited for.

@@ -67,7 +67,7 @@ struct Halves<'c> {
 
 impl<'c> Halves<'c> {
     fn new(context: &'c Context, target: Target, piece: usize) -> Result<Option<Self>> {
-        let Some(lease) = Lease::take(context, piece.saturating_mul(2))? else { return Ok(None) };
+        let Some(lease) = Lease::take(context, target.lane, piece.saturating_mul(2))? else { return Ok(None) };
         let event = || RawEvent::new(context, CU_EVENT_DISABLE_TIMING);
         Ok(Some(Self { context, target, lease, piece, events: [event()?, event()?], pending: [None; 2] }))
     }

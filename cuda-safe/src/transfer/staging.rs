@@ -3,7 +3,7 @@
 use super::Span;
 use crate::error::call;
 use crate::memory::{Block, Space};
-use crate::order::{Access, Backing, Queue, SlotId};
+use crate::order::{Access, Backing, LaneId, Queue, SlotId, State};
 use crate::{Context, Result};
 use cuda_sys::CUDA_ERROR_OUT_OF_MEMORY;
 use std::ops::Range;
@@ -14,7 +14,7 @@ pub(super) const CHUNK: usize = 4 << 20;
 /// Chunks in the whole process: 128 MiB.
 const BUDGET: usize = 32;
 const PER_CONTEXT: usize = 16;
-/// While this many chunks are merely busy, waiting for one is better than pinning another.
+/// While this many chunks are busy with a stream's own work, waiting for one is better than pinning another.
 const ENOUGH_BUSY: usize = 3;
 
 static CHUNKS: AtomicUsize = AtomicUsize::new(0);
@@ -42,8 +42,9 @@ pub(crate) struct Lease<'c> {
 }
 
 impl<'c> Lease<'c> {
-    /// `None` if that is more than a chunk, or if no pinned memory is to be had.
-    pub(crate) fn take(context: &'c Context, bytes: usize) -> Result<Option<Self>> {
+    /// It waits only for work that `lane` would wait for anyway. `None` if no pinned memory is to be had that way, or
+    /// if `bytes` is more than a chunk.
+    pub(crate) fn take(context: &'c Context, lane: LaneId, bytes: usize) -> Result<Option<Self>> {
         context.usable()?;
         if bytes > CHUNK {
             return Ok(None);
@@ -57,10 +58,10 @@ impl<'c> Lease<'c> {
         if let Some(chunk) = context.chunk_with_room(bytes) {
             return Ok(Some(lease(chunk)));
         }
-        if let Some(chunk) = context.new_chunk()? {
+        if let Some(chunk) = context.new_chunk(lane)? {
             return Ok(Some(lease(chunk)));
         }
-        let Some(mut oldest) = context.oldest_chunk().map(lease) else { return Ok(None) };
+        let Some(mut oldest) = context.oldest_chunk(lane).map(lease) else { return Ok(None) };
         context.wait_for_slot(oldest.chunk.slot, Access::Write)?;
         oldest.chunk.used = 0;
         Ok(Some(oldest))
@@ -118,12 +119,13 @@ impl Context {
         Some(state.staging.shelf.remove(index))
     }
 
-    fn new_chunk(&self) -> Result<Option<Chunk>> {
+    fn new_chunk(&self, lane: LaneId) -> Result<Option<Chunk>> {
         let bound = self.bind()?;
         {
-            let staging = &mut self.state().staging;
+            let mut state = self.state();
+            let (busy, staging) = (state.chunks_behind(lane).count(), &mut state.staging);
             if staging.count >= PER_CONTEXT
-                || staging.shelf.len() >= ENOUGH_BUSY
+                || busy >= ENOUGH_BUSY
                 || CHUNKS.fetch_update(Relaxed, Relaxed, |count| (count < BUDGET).then_some(count + 1)).is_err()
             {
                 return Ok(None);
@@ -148,8 +150,17 @@ impl Context {
         }
     }
 
-    fn oldest_chunk(&self) -> Option<Chunk> {
-        let shelf = &mut self.state().staging.shelf;
-        (!shelf.is_empty()).then(|| shelf.remove(0))
+    fn oldest_chunk(&self, lane: LaneId) -> Option<Chunk> {
+        let mut state = self.state();
+        let index = state.chunks_behind(lane).next()?;
+        Some(state.staging.shelf.remove(index))
+    }
+}
+
+impl State {
+    /// The places on the shelf of chunks whose work comes before the next on `lane`.
+    fn chunks_behind(&self, lane: LaneId) -> impl Iterator<Item = usize> {
+        let shelf = &self.staging.shelf;
+        (0..shelf.len()).filter(move |&index| self.slots[shelf[index].slot].is_ready_for(&self.lanes, lane))
     }
 }

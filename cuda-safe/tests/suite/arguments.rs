@@ -118,6 +118,7 @@ fn void_and_incomplete_pointers_take_any_buffer_and_null_is_null() -> Result<()>
 fn floats_pass_as_float4_only_where_aligned() -> Result<()> {
     let mut x = DeviceBuffer::from_slice(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])?;
     assert_fails!(run("wide", x.slice_mut(1..)?), Argument, "aligned to 16 bytes");
+    assert_fails!(run("wide", DevicePtr::<Float4>::new(8)), Argument, "aligned to 16 bytes");
     run("wide", x.slice_mut(4..)?)?;
     assert_eq!(x.to_vec()?[7], 5.0);
     Ok(())

@@ -146,3 +146,18 @@ fn a_failure_at_any_call_causes_no_panic_leak_or_double_free() {
         Ok(())
     });
 }
+
+#[test]
+fn a_copy_does_not_wait_for_staging_that_another_stream_holds() {
+    // Alone, so that there is staging to be had. A real driver may wait for all streams when it pins memory.
+    isolated("driver_calls::a_copy_does_not_wait_for_staging_that_another_stream_holds", &[], || {
+        let (_context, _pushed) = emulated()?;
+        let (blocked, (release, gate)) = (Stream::new()?, std::sync::mpsc::channel::<()>());
+        blocked.add_callback(move || _ = gate.recv())?;
+        let fill_three_chunks = || (0..24).map(|_| DeviceBuffer::from_slice(&vec![1u8; 512 << 10])).collect();
+        let _uploads: Vec<_> = blocked.with(fill_three_chunks)?;
+        assert_eq!(DeviceBuffer::from_slice(&[7])?.to_vec()?, [7]);
+        drop(release);
+        Ok(())
+    });
+}

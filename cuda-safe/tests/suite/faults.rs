@@ -21,8 +21,11 @@ fn a_fault_is_reported_at_the_next_wait_and_drops_are_quiet() {
         let resources = (0..4).map(make).collect::<Result<Vec<_>>>()?;
         stall(&Stream::current()?)?;
         unsafe { fail.launch(&Launch::new(1, 1), &mut x) }?;
+        let (sender, receiver) = std::sync::mpsc::channel();
+        Stream::current()?.add_callback(move || _ = sender.send(()))?;
         let pending = Stream::current()?.completion()?;
         assert_fails!(block_on(pending), Driver, "CUDA_ERROR_ASSERT", "assert failed in a kernel", "CUDA_SAFE_CHECK");
+        assert!(receiver.recv().is_err(), "the callback is dropped unrun");
         let cause = context.poisoned().expect("the fault is remembered").clone();
         assert!(cause.is_sticky());
         for later in [x.to_vec().map(drop), DeviceBuffer::<u8>::uninit(1).map(drop), resources[0].0.launch().map(drop)]

@@ -106,3 +106,14 @@ fn a_submitted_call_is_ordered_and_captured_like_a_kernel() -> Result<()> {
     assert_eq!(buffer.to_vec()?, [6, 1]);
     Ok(())
 }
+
+#[test]
+fn owners_of_memory_that_was_handed_on_do_not_pile_up() -> Result<()> {
+    let ((context, _pushed), owner) = (own_context()?, Arc::new(()));
+    let lent = Memory::allocate(&context, 16)?;
+    for _ in 0..100 {
+        unsafe { Memory::from_raw(&context, lent.address(), 16, owner.clone()) }?.untrack()?;
+        assert!(Arc::strong_count(&owner) < 12);
+    }
+    Ok(())
+}
