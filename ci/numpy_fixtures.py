@@ -187,6 +187,7 @@ def ordered_operations(out: Fixture, dtype: str, x: Array, a: Array, b: Array, c
 
 def real_arithmetic(out: Fixture, dtype: str, x: Array, a: Array, b: Array) -> None:
     expect_exact(out, dtype, {"negate": np.negative, "sign": np.sign, "scalar": lambda x: x - x.dtype.type(3)}, x)
+    expect_exact(out, dtype, {"square": np.square}, x)
     functions = {"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "remainder": np.fmod}
     expect_exact(out, dtype, functions | {"floor_div": np.floor_divide, "floor_mod": np.mod}, a, b)
 
@@ -303,6 +304,7 @@ def complex_functions(out: Fixture, dtype: str, x: Array) -> None:
     out.expect(dtype, "recip", rounded(inverse, dtype), np.where(size(inverse) > 0, size(inverse), NAN))
     out.expect(dtype, "abs", rounded(np.abs(wide(x)), PARTS[dtype]))
     out.expect(dtype, "arg", rounded(np.angle(wide(x)), PARTS[dtype]))
+    out.expect(dtype, "square", product(x, x))
     out.expect(dtype, "norm_sqr", x.real * x.real + x.imag * x.imag)
     expect_exact(out, dtype, {"negate": np.negative, "scalar": lambda x: x - 3}, x)
 

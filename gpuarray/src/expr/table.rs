@@ -85,6 +85,8 @@ functions! {
     MUL_ADD mul_add(factor, addend) [Number] -> T {
         INTEGER => "wrap(a) * wrap(b) + wrap(c)", FLOAT => "num::mul_add<R>(a, b, c)", COMPLEX => "a * b + c"
     }
+    /// `self * self`. Integers wrap; [`norm_sqr`](Self::norm_sqr) squares a complex number's magnitude.
+    SQUARE square() [Number] -> T { INTEGER => "wrap(a) * wrap(a)", INEXACT => "a * a" }
     /// `1 / self`.
     #[doc(alias = "reciprocal")]
     RECIP recip() [Inexact] -> T { FLOAT => "T(1) / a", COMPLEX => "cx::recip(a)" }

@@ -31,7 +31,7 @@ fn bits<T: Words<Real: Words> + Bits>(sheet: &mut Sheet) {
 fn number<T: Words + Number>(sheet: &mut Sheet, three: T) {
     let [x] = sheet.operands::<T, 1>(["x"]);
     sheet.add("negate", -&x);
-    sheet.add("sign", x.sign());
+    methods!(sheet, x(): sign square);
     sheet.add("scalar", x - three);
     let [a, b, c] = sheet.operands::<T, 3>(["a", "b", "c"]);
     sheet.add("add", &a + &b);
