@@ -91,6 +91,16 @@ fn broken_sources_are_errors() {
 }
 
 #[test]
+fn nothing_runs_when_a_module_loads() {
+    for rest in ["", "__device__ volatile int v; __global__ void f() { v = 1; }"] {
+        let log = compile(&format!("__device__ int *p; __device__ int x = *p; {rest}")).log;
+        assert!(log.contains("dynamic initialization"), "{log}");
+    }
+    let empty = compile("struct S { int a; __device__ S() {} }; __device__ S s; __device__ int *p = &s.a;");
+    assert_eq!(empty.status, NVRTC_SUCCESS, "{}", empty.log);
+}
+
+#[test]
 fn what_is_not_modelled_says_so() {
     for body in [r#"asm("bar.sync 1, 64;");"#, "tex2D<float>(0, 0, 0);", "f<<<1, 1>>>();"] {
         let failed = compile(&format!("__global__ void f() {{ {body} }}"));
@@ -99,7 +109,7 @@ fn what_is_not_modelled_says_so() {
     let _context = Context::new();
     let load = |image: &CStr| cu!(cuModuleLoadData(&mut null_mut(), image.as_ptr().cast()));
     assert_eq!(load(c"// PTX\n.version 8.0\n.target sm_75"), CUDA_ERROR_NOT_SUPPORTED);
-    assert_eq!(load(c"CUDA"), CUDA_ERROR_INVALID_IMAGE);
+    assert_eq!(load(c"CUDA-EMU"), CUDA_ERROR_INVALID_IMAGE);
     assert_eq!(cu!(cuIpcGetMemHandle(null_mut(), 0)), CUDA_ERROR_NOT_SUPPORTED);
 }
 

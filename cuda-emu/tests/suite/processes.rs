@@ -108,6 +108,16 @@ fn the_environment_sizes_the_device() {
 }
 
 #[test]
+fn an_older_driver_lacks_the_newer_functions() {
+    in_own_process(&[("CUDA_EMU_DRIVER_VERSION", "12020")], || {
+        assert_eq!(get!(cuDriverGetVersion()), 12020);
+        let functions = ["cuMemAdvise_v2", "cuEventElapsedTime_v1", "cuFuncGetParamInfo"];
+        assert_eq!(functions.map(|name| cuda_emu::driver().has(name)), [true, true, false]);
+    })
+    .succeeded();
+}
+
+#[test]
 fn freed_memory_is_gone() {
     // Alone, since another thread's allocation could take the address.
     in_own_process(&[], || {

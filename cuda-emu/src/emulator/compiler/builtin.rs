@@ -142,6 +142,10 @@ pub(super) fn fingerprint() -> u64 {
             include_str!("inline_ptx.rs"),
             include_str!("host.rs"),
             include_str!("builtin.rs"),
+            include_str!("image.rs"),
+            include_str!("mod.rs"),
+            include_str!("options.rs"),
+            include_str!("tokens.rs"),
         ];
         let mut hasher = DefaultHasher::new();
         (env!("CARGO_PKG_VERSION"), PREDEFINED, STAND_INS, WHOLE_PARTS, PARTS, translator).hash(&mut hasher);

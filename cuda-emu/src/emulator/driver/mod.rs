@@ -18,14 +18,14 @@ mod transfer;
 pub(crate) use state::live_resources;
 
 use super::ffi::{Export, Out, Status, exports};
-use super::lock;
+use super::{lock, setting};
 use crate::testing;
 use cuda_sys::*;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{Mutex, Once};
+use std::sync::{LazyLock, Mutex, Once};
 
 type Result<T = ()> = std::result::Result<T, CUresult>;
 
@@ -60,6 +60,9 @@ impl Status for CUresult {
 
 pub(crate) fn driver_function(name: &CStr) -> *const c_void {
     let name = name.to_str().unwrap_or_default();
+    if Api::SYMBOLS.iter().any(|symbol| symbol.export() == name && symbol.since() > driver_version()) {
+        return std::ptr::null();
+    }
     let files = [
         entry_point,
         capture::entry_point,
@@ -82,6 +85,12 @@ pub(crate) fn driver_function(name: &CStr) -> *const c_void {
 }
 
 exports! { cuInit, cuDriverGetVersion }
+
+/// Posing as an older driver lets a program test what it does without the newer functions.
+fn driver_version() -> u32 {
+    static VERSION: LazyLock<usize> = LazyLock::new(|| setting("CUDA_EMU_DRIVER_VERSION").unwrap_or(13000));
+    (*VERSION).clamp(12000, 99990) as u32
+}
 
 fn not_modelled() -> Result {
     Err(CUDA_ERROR_NOT_SUPPORTED)
@@ -110,7 +119,7 @@ fn cuInit(flags: u32) -> Result {
 }
 
 fn cuDriverGetVersion(version: Out<i32>) -> Result {
-    version.set(13000)
+    version.set(driver_version() as i32)
 }
 
 extern "C" fn cuGetErrorName(code: CUresult, text: Out<*const c_char>) -> CUresult {

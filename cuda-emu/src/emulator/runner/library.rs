@@ -48,6 +48,11 @@ impl Library {
         let offset_of = |wanted: &str| symbols.iter().find(|(name, _)| *name == wanted).map(|s| s.1.address() as usize);
         let not_ours = || io::Error::other("the library was not built by the emulator");
         let (anchor_offset, marker) = offset_of("__emu_anchor").zip(offset_of("__emu_marker")).ok_or_else(not_ours)?;
+        // These would run on the host, outside any kernel. The instrumentation for `volatile` adds one empty call.
+        let bytes_of = |name| file.section_by_name(name).map_or(0, |section| section.size());
+        if bytes_of(".init_array") > offset_of("__tsan_init").map_or(0, |_| 8) || bytes_of(".fini_array") > 0 {
+            return Err(io::Error::other("dynamic initialization is not supported for a __device__ variable"));
+        }
         let (loaded, anchor) = load(elf)?;
         let base = anchor as usize - anchor_offset;
 
