@@ -8,7 +8,7 @@ pub(super) enum Role {
     Value,
     /// An array that is broadcast against the others, and that the code only subscripts.
     Indexed,
-    /// The same, but the code needs a real pointer, as in `x + i` or `f(x)`.
+    /// The same, but the code needs a real pointer, as in `x + i`, `&x[i]` or `f(x)`.
     Pointer,
     /// An array of its own size, as a real pointer.
     Raw,
@@ -74,6 +74,16 @@ fn outside_brackets(tokens: &[&str]) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Whether `before` may end in a unary `&`. After `)` it may, since that can close a cast.
+fn takes_address(before: &[&str]) -> bool {
+    let end = before.iter().rposition(|&token| token != "(").map_or(0, |at| at + 1);
+    match before[..end] {
+        [.., operand, "&"] => operand == "return" || !(is_word(operand) || ["]", "&"].contains(&operand)),
+        [only] => only == "&",
+        _ => false,
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Signature {
     pub(super) parameters: Vec<Parameter>,
@@ -127,8 +137,8 @@ impl Signature {
             for at in uses(&parameter.name) {
                 let is_plain = code[at + 1..].starts_with(&["[", "i", "]"]);
                 plain_subscripts += usize::from(is_plain);
-                ignores_order &= is_plain;
-                if code.get(at + 1) != Some(&"[") {
+                ignores_order &= is_plain && !takes_address(&code[..at]);
+                if code.get(at + 1) != Some(&"[") || takes_address(&code[..at]) {
                     parameter.role = Role::Pointer;
                 }
             }

@@ -200,7 +200,8 @@ impl Definition {
                 Role::Value => writeln!(list, ", __Type{k} {name}"),
                 Role::Raw => writeln!(list, ", __Type{k}* {name}, const long long {name}_size"),
                 _ if variant.strided[k] => writeln!(list, ", const {DETAIL}::Strided<__Type{k}> {name}"),
-                _ => writeln!(list, ", __Type{k}* {name}"),
+                Role::Indexed => writeln!(list, ", const {DETAIL}::Dense<__Type{k}> {name}"),
+                Role::Pointer => writeln!(list, ", __Type{k}* {name}"),
             };
         }
         let n = if parameters.iter().any(|parameter| parameter.name == "n") { "" } else { "n" };
@@ -216,28 +217,22 @@ impl Definition {
     }
 
     fn kernels(&self, variant: &Variant) -> String {
-        // Pointers pass through parameters of `__run`, because only there does `__restrict__` count.
-        let [mut fields, mut pointers, mut passed, mut arguments] = [const { String::new() }; 4];
-        let mut types = Vec::new();
+        let (mut fields, mut arguments, mut types) = (String::new(), String::new(), Vec::new());
         for (k, parameter) in self.signature.parameters.iter().enumerate() {
             types.push(format!("__Type{k}"));
-            if parameter.role == Role::Value {
-                let _ = writeln!(fields, "    __Type{k} __value{k};");
-                let _ = write!(arguments, ", __p.__value{k}");
-                continue;
-            }
-            let _ = writeln!(fields, "    __Type{k}* __array{k};");
-            let _ = write!(pointers, ", __Type{k}* __restrict__ __array{k}");
-            let _ = write!(passed, ", __p.__array{k}");
-            let _ = if parameter.role == Role::Raw {
-                let _ = writeln!(fields, "    long long __size{k};");
-                write!(arguments, ", __array{k}, __p.__size{k}")
-            } else if variant.strided[k] {
-                let _ = writeln!(fields, "    {DETAIL}::Strides __strides{k};");
-                write!(arguments, ", {DETAIL}::strided(__p.__space, __array{k}, __p.__strides{k})")
-            } else {
-                write!(arguments, ", __array{k}")
+            let field = format!("__p.__argument{k}");
+            let (more_fields, argument) = match parameter.role {
+                Role::Value | Role::Pointer => (String::new(), field),
+                Role::Raw => (format!(" long long __size{k};"), format!("{field}, __p.__size{k}")),
+                Role::Indexed if variant.strided[k] => (
+                    format!(" {DETAIL}::Strides __strides{k};"),
+                    format!("{DETAIL}::strided(__p.__space, {field}, __p.__strides{k})"),
+                ),
+                Role::Indexed => (String::new(), format!("{{{field}}}")),
             };
+            let pointer = if parameter.role == Role::Value { "" } else { "*" };
+            let _ = writeln!(fields, "    __Type{k}{pointer} __argument{k};{more_fields}");
+            let _ = write!(arguments, ", {argument}");
         }
         types.extend(self.fold().map(|_| "__Result".into()));
 
@@ -249,17 +244,14 @@ impl Definition {
             Purpose::Store(_) => format!("store_each<__Result>(__p.__space, {element})"),
             Purpose::Reduce(_) => format!("reduce_span<__Result>(__p.__space, __neutral(), {element}, {combine})"),
         };
-        let mut source = format!(
-            "struct __Parameters {{\n    {DETAIL}::Space __space;\n{fields}}};\n\
-             {INLINE} void __run(const __Parameters& __p{pointers}) {{\n    {DETAIL}::{run};\n}}\n"
-        );
+        let mut source = format!("struct __Parameters {{\n    {DETAIL}::Space __space;\n{fields}}};\n");
         let mut kernel = |name: &str, body: String| {
             let _ = writeln!(
                 source,
                 "extern \"C\" __global__ void __launch_bounds__(256) {name}(const __Parameters __p) {{\n    {body};\n}}"
             );
         };
-        kernel(ELEMENTS, format!("__run(__p{passed})"));
+        kernel(ELEMENTS, format!("{DETAIL}::{run}"));
         if matches!(self.purpose, Purpose::Reduce(_)) {
             kernel(PARTIALS, format!("{DETAIL}::reduce_partials<__Result>(__p.__space, __neutral(), {combine})"));
         }
@@ -284,8 +276,8 @@ fn library(variant: &Variant, tuning: Tuning, halves: bool, complex: bool, reduc
         "typedef {index} Index;\ntypedef {unsigned} Unsigned;\nconstexpr int RANK = {rank}, THREADS = {threads}, UNROLL = {unroll};\n"
     ));
     detail.push(include_str!("../codegen/device/space.cuh"));
-    detail.push(include_str!("device/walk.cuh"));
     detail.push(include_str!("device/describe.cuh"));
+    detail.push(include_str!("device/walk.cuh"));
     if reduces {
         detail.push(include_str!("device/reduce.cuh"));
     }

@@ -43,8 +43,13 @@ fn launch_shapes_of_a_gpu() -> Result<()> {
 fn axes_are_reordered_only_where_the_code_cannot_tell() -> Result<()> {
     let ignores_order =
         |preamble, code| Signature::parse("", "const int *x, int *y", preamble, code).map(|s| s.ignores_order);
-    assert!(ignores_order("__device__ int f(int x, int i) { return x + i; }", "y[i] = f(x[ i ], v.x) /* i */")?);
-    for code in ["y[i] = i", "y[i] = x[0]", "y[i] = x[n - 1 - i]", "y[i] = *x", "int i = 0; y[i] = 1"] {
+    assert!(ignores_order(
+        "__device__ int f(int x, int i) { return x + i; }",
+        "y[i] = f(1 & x[ i ], v.x && x[i]) /* i */"
+    )?);
+    for code in
+        ["y[i] = i", "y[i] = x[0]", "y[i] = x[n - 1 - i]", "y[i] = *x", "y[i] = f(&(x[i]))", "int i = 0; y[i] = 1"]
+    {
         assert!(!ignores_order("", code)?, "{code}");
     }
     assert!(ignores_order("#define SQUARE(x) ((x) * (x))", "y[i] = SQUARE(x[i])")?);

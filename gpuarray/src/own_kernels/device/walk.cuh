@@ -8,23 +8,37 @@ struct Space {
 
 DEVICE i64 length(const Space& space) { return space.n; }
 
+// Const numbers are read through the read-only cache, which lets the compiler start every load before the first store.
+template <class T>
+DEVICE T& element_at(T* address) { return *address; }
+template <class T, char K = Kind<T>::letter, class = char[K == 'i' || K == 'u' || K == 'f' ? 1 : -1]>
+DEVICE T element_at(const T* address) { return __ldg(address); }
+
+// What the user's code gets in place of a pointer, for a contiguous array that it only subscripts.
+template <class T>
+struct Dense {
+    T* origin;
+
+    DEVICE decltype(auto) operator[](i64 flat) const { return element_at(origin + flat); }
+};
+
 typedef Pack<i64, RANK> Strides;
 
-// What the user's code gets in place of a pointer, for an array that is not contiguous.
+// The same for any layout.
 template <class T>
 struct Strided {
     T* origin;
     Strides strides;
     Pack<Axis, RANK> axes;
 
-    DEVICE T& operator[](i64 flat) const {
-        if constexpr (RANK == 1) return origin[flat * strides.lane[0]];
+    DEVICE decltype(auto) operator[](i64 flat) const {
+        if constexpr (RANK == 1) return element_at(origin + flat * strides.lane[0]);
         Index at[RANK];
         locate<RANK>(axes.lane, Index(flat), at);
         i64 offset = 0;
 #pragma unroll
         for (int k = 0; k < RANK; k++) offset += at[k] * strides.lane[k];
-        return origin[offset];
+        return element_at(origin + offset);
     }
 };
 
@@ -57,6 +71,6 @@ DEVICE void for_each(const Space& space, Element element) {
 
 template <class Result, class Element>
 DEVICE void store_each(const Space& space, Element element) {
-    Result* __restrict__ results = static_cast<Result*>(space.result);
+    Result* results = static_cast<Result*>(space.result);
     for_each(space, [&](i64 i) { results[i] = Result(element(i)); });
 }

@@ -65,6 +65,15 @@ fn raw_arrays_and_real_pointers() -> Result<()> {
 }
 
 #[test]
+fn an_elements_address_leads_to_its_neighbours() -> Result<()> {
+    let difference = elementwise("", "const int *x, int *y", "const int *p = &x[i]; y[i] = i ? *p - p[-1] : 0")?;
+    let (x, mut y) = (ramp(&[7])?, ramp(&[3])?);
+    difference.call((x.slice(s![..;-3])?, &mut y))?;
+    assert_eq!(y.to_vec()?, [0, -3, -3]);
+    Ok(())
+}
+
+#[test]
 fn structs_and_names_that_the_library_also_uses() -> Result<()> {
     #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
     #[repr(C)]
