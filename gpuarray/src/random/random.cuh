@@ -1,7 +1,7 @@
 // Counter-based random numbers: each value is a pure function of a seed and its own number.
 //
 // That number comes in two parts, `base + index`. `base` is a multiple of 4, so that the compiler can see which
-// neighbouring lanes share a Philox block, and computes it once.
+// neighbouring lanes share a Philox block, and need not compute it for each.
 
 namespace rng {
 
@@ -29,12 +29,12 @@ DEVICE Block philox(u64 seed, u64 number, u32 use, u32 attempt = 0) {
 }
 
 DEVICE u32 bits_32(u64 seed, u64 base, i64 index) {
-    const Block block = philox(seed, base / 4 + (index >> 2), BITS_32);
+    const Block block = philox(seed, base / 4 + (u64(index) >> 2), BITS_32);
     return index & 2 ? (index & 1 ? block.w : block.z) : (index & 1 ? block.y : block.x);
 }
 
 DEVICE u64 bits_64(u64 seed, u64 base, i64 index) {
-    const Block block = philox(seed, base / 2 + (index >> 1), BITS_64);
+    const Block block = philox(seed, base / 2 + (u64(index) >> 1), BITS_64);
     return index & 1 ? block.high() : block.low();
 }
 
@@ -51,13 +51,13 @@ DEVICE f32 truncated(f32 x) { return __uint_as_float(__float_as_uint(x) & ~0u <<
 
 // Box-Muller: two neighbours share a radius and an angle. The logarithm's argument is never 0.
 DEVICE f32 normal_32(u64 seed, u64 base, i64 index) {
-    const Block block = philox(seed, base / 4 + (index >> 2), NORMAL_32);
+    const Block block = philox(seed, base / 4 + (u64(index) >> 2), NORMAL_32);
     const f32 radius = sqrtf(-2 * logf((f32(index & 2 ? block.z : block.x) + 0.5f) * 0x1p-32f));
     return radius * cospif(2 * unit(index & 2 ? block.w : block.y) - (index & 1 ? 0.5f : 0.0f));
 }
 
 DEVICE f64 normal_64(u64 seed, u64 base, i64 index) {
-    const Block block = philox(seed, base / 2 + (index >> 1), NORMAL_64);
+    const Block block = philox(seed, base / 2 + (u64(index) >> 1), NORMAL_64);
     return sqrt(-2 * log(open_unit(block.low()))) * cospi(2 * unit(block.high()) - (index & 1 ? 0.5 : 0.0));
 }
 
