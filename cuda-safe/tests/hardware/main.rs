@@ -1,9 +1,11 @@
-//! What the emulator does not model. Most of these tests need a GPU; the refusals run anywhere.
+//! What depends on the hardware and the driver's version. Most of these tests need a GPU; the refusals run anywhere.
 
 mod green;
 mod growable;
 mod ipc;
 mod linker;
+#[cfg(feature = "emu")]
+mod old_driver;
 mod profiling;
 mod texture;
 
