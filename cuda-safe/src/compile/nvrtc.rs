@@ -57,7 +57,8 @@ impl Compiler {
         let (major, minor) = device.compute_capability();
         choose_architecture(&self.architectures, 10 * major + minor).ok_or_else(|| {
             Error::unsupported(format!(
-                "NVRTC {} cannot compile for {device}, of compute capability {major}.{minor}: install an older NVRTC",
+                "NVRTC {} cannot compile for {device}, of compute capability {major}.{minor}: install an older NVRTC, \
+                 and set CUDA_NVRTC_LIBRARY to it",
                 Version(self.version)
             ))
         })

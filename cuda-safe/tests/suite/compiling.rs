@@ -110,6 +110,7 @@ fn check_exported(module: &Module) -> Result<()> {
     assert_eq!(out, [7]);
     assert_fails!(unsafe { set.launch(&launch, (Out(&mut out), 7i64)) }, Argument, "argument 2", "4 bytes", "`i64`");
     assert_fails!(unsafe { set.launch(&launch, Out(&mut out)) }, Argument, "takes 2");
+    assert_eq!(module.kernel_symbols()?, ["set"]);
     assert_fails!(module.kernel("other"), Argument, "`other`");
     Ok(())
 }
@@ -138,4 +139,12 @@ fn ptx_loads_and_bad_images_are_refused() -> Result<()> {
     let other = if device.compute_capability().0 == 7 { "sm_90" } else { "sm_75" };
     assert_fails!(builder.architecture(other).build(), Unsupported, "NVRTC is version", "driver supports");
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_fatbin_loads_unless_it_is_cut_short() -> Result<()> {
+    let fatbin = include_bytes!("../fixtures/set.fatbin");
+    assert_fails!(unsafe { Module::from_image(&fatbin[..fatbin.len() - 1]) }, Data, "cut short");
+    check_exported(&unsafe { Module::from_image(fatbin) }?)
 }

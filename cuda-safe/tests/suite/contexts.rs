@@ -64,7 +64,10 @@ fn the_default_device_can_be_set_in_code() {
 
 #[test]
 fn settings_read_back() -> Result<()> {
-    let (context, _pushed) = own_context()?;
+    let context = Device::auto()?.create_context_with_flags(CU_CTX_SCHED_BLOCKING_SYNC)?;
+    let (_pushed, mut flags) = (context.push()?, 0);
+    assert_eq!(unsafe { context.device().api().cuCtxGetFlags(&mut flags) }, CUDA_SUCCESS);
+    assert_eq!(flags & CU_CTX_SCHED_MASK, CU_CTX_SCHED_BLOCKING_SYNC);
     context.set_limit(Limit::StackSize, 2048)?;
     assert_eq!(context.limit(Limit::StackSize)?, 2048);
     context.set_cache_config(CacheConfig::PreferL1)?;

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use cuda_safe::*;
+use std::sync::mpsc::channel;
 
 const SOURCE: &str = "
 __global__ void fail(int *x) { assert(*x == 12345); }
@@ -21,7 +22,7 @@ fn a_fault_is_reported_at_the_next_wait_and_drops_are_quiet() {
         let resources = (0..4).map(make).collect::<Result<Vec<_>>>()?;
         stall(&Stream::current()?)?;
         unsafe { fail.launch(&Launch::new(1, 1), &mut x) }?;
-        let (sender, receiver) = std::sync::mpsc::channel();
+        let (sender, receiver) = channel();
         Stream::current()?.add_callback(move || _ = sender.send(()))?;
         let pending = Stream::current()?.completion()?;
         assert_fails!(block_on(pending), Driver, "CUDA_ERROR_ASSERT", "assert failed in a kernel", "CUDA_SAFE_CHECK");
@@ -63,6 +64,27 @@ fn check_mode_names_the_kernel_and_the_argument() {
 
         let fail = SourceModule::new(SOURCE)?.kernel("fail")?;
         assert_fails!(unsafe { fail.launch(&all, In(&[0])) }, Check, "kernel `fail`", "assert");
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(feature = "emu")]
+fn a_running_callback_survives_a_fault_on_another_stream() {
+    // On the emulator, since a real driver may hold the fault back until the callback has returned.
+    isolated("faults::a_running_callback_survives_a_fault_on_another_stream", &[("CUDA_SAFE_DEVICE", "cpu")], || {
+        let (fail, mut x) = (SourceModule::new(SOURCE)?.kernel("fail")?, DeviceBuffer::<i32>::zeros(1)?);
+        let (stream, (inside, progress), (release, gate)) = (Stream::new()?, channel(), channel::<()>());
+        stream.add_callback(move || {
+            inside.send(()).unwrap();
+            _ = gate.recv();
+            panic!("on purpose");
+        })?;
+        assert!(!stream.is_done()? && progress.recv().is_ok());
+        unsafe { fail.launch(&Launch::new(1, 1), &mut x) }?;
+        assert_fails!(x.to_vec(), Driver, "CUDA_ERROR_ASSERT");
+        drop((stream, release));
+        assert!(progress.recv().is_err());
         Ok(())
     });
 }

@@ -144,3 +144,13 @@ fn a_graph_is_written_as_dot() -> Result<()> {
     assert_fails!(graph.write_dot(folder.path().join("absent/graph.dot")), Io, "absent");
     Ok(())
 }
+
+#[test]
+fn the_output_can_be_changed_between_launches() -> Result<()> {
+    let (kernels, mut buffer) = (Kernels::new()?, DeviceBuffer::full(2, 0)?);
+    let mut graph = Graph::capture(move || kernels.bump(&mut buffer, 1).map(|()| buffer))?;
+    graph.output_mut().fill(10)?;
+    graph.launch()?;
+    assert_eq!(graph.output().to_vec()?, [11, 11]);
+    Ok(())
+}

@@ -73,6 +73,10 @@ fn attributes_and_occupancy_agree() -> Result<()> {
     assert!(threads <= attributes.max_threads_per_block && attributes.shared_memory == 0);
     let multiprocessors = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
     assert_eq!(blocks, count.occupancy(threads, 0)? * multiprocessors);
+    let dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    count.set_attribute(dynamic, 50_000)?;
+    assert_eq!(count.attribute(dynamic)?, 50_000);
+    assert_fails!(count.set_attribute(dynamic, i32::MAX), Argument, "limit");
     assert_fails!(count.occupancy(0, 0), Argument, "block");
     Ok(())
 }
