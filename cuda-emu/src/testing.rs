@@ -65,13 +65,27 @@ pub fn total_calls() -> u64 {
 ///
 /// The call has no effect, unless it frees, destroys, releases, pops or ends something. Then it does so and fails
 /// anyway, since its caller has no other way to be rid of the thing.
+///
+/// # Panics
+///
+/// If `code` is `CUDA_SUCCESS`.
 pub fn fail_nth_call(n: u64, code: CUresult) {
-    RECORD.with_borrow_mut(|record| record.failure = Some((Trigger::After(n), code)));
+    inject(Trigger::After(n), code);
 }
 
 /// Makes the next call of `function` fail with `code`, as [`fail_nth_call`] describes.
+///
+/// # Panics
+///
+/// If `code` is `CUDA_SUCCESS`.
 pub fn fail_next(function: &str, code: CUresult) {
-    RECORD.with_borrow_mut(|record| record.failure = Some((Trigger::Named(unversioned(function).into()), code)));
+    inject(Trigger::Named(unversioned(function).into()), code);
+}
+
+fn inject(trigger: Trigger, code: CUresult) {
+    // The caller would trust a wait or an allocation that never happened.
+    assert!(code != CUDA_SUCCESS, "CUDA_SUCCESS cannot be injected as a failure");
+    RECORD.with_borrow_mut(|record| record.failure = Some((trigger, code)));
 }
 
 /// Whether an injected failure has yet to strike.

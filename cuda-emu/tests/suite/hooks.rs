@@ -56,3 +56,9 @@ fn a_context_takes_its_resources_with_it() {
     drop(context);
     assert_eq!(testing::live_resources(), Resources::default());
 }
+
+#[test]
+#[should_panic(expected = "cannot be injected")]
+fn a_skipped_call_cannot_report_success() {
+    cuda_emu::testing::fail_next("cuStreamSynchronize", cuda_sys::CUDA_SUCCESS);
+}
