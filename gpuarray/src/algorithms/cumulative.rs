@@ -82,7 +82,8 @@ macro_rules! scans {
                     Expr::new($merge.scan(stringify!($whole), self.term(), None, Running::Inclusive, dtype))
                 }
 
-                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`. The shape stays.")]
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`.")]
+                /// The shape stays as it is.
                 pub fn $axis(&self, axis: isize) -> Expr<'r, $result> {
                     let dtype = DType::of::<$result>();
                     Expr::new($merge.scan(stringify!($axis), self.term(), Some(axis), Running::Inclusive, dtype))

@@ -86,5 +86,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params 
         [&](i64 row, const State& state) {
             if (stores) to[first + row * p.step] = Scanner::result(state);
         });
-    if (!to && wanted == column && threadIdx.y == 0) chunk_totals[blockIdx.y * p.columns + column] = to_words(carry.state);
+    if (!to && wanted == column && threadIdx.y == 0) {
+        chunk_totals[blockIdx.y * p.columns + column] = to_words(carry.state);
+    }
 }

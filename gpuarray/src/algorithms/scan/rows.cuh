@@ -81,7 +81,10 @@ DEVICE void look_back(const Params& p, int level, u32 first_tile, bool starts_a_
 }
 
 // Where the lanes at `position` of the scan lie. A reversed scan starts in the padding of the last access.
-DEVICE i64 address(const Params& p, i64 position) { return REVERSE ? p.count + p.padding - LANES - position : position; }
+DEVICE i64 address(const Params& p, i64 position) {
+    return REVERSE ? p.count + p.padding - LANES - position : position;
+}
+
 DEVICE constexpr int lane_at(int k) { return REVERSE ? LANES - 1 - k : k; }
 
 // Bit k is set if lane k starts a row, given the depth of lane 0.
@@ -127,7 +130,9 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
         const u32 starts = ONE_ROW ? 0 : row_starts(p, depth);
         State own = Scanner::lift(values[r].lane[lane_at(0)]);
 #pragma unroll
-        for (int k = 1; k < LANES; k++) own = extend(!(starts >> k & 1), own, Scanner::lift(values[r].lane[lane_at(k)]));
+        for (int k = 1; k < LANES; k++) {
+            own = extend(!(starts >> k & 1), own, Scanner::lift(values[r].lane[lane_at(k)]));
+        }
         last_depth = ONE_ROW ? TILE : starts ? __clz(starts) - (32 - LANES) : depth + LANES - 1;
         own = scan_warp(own, ONE_ROW ? lane : smaller(u32(lane), last_depth / LANES));
         own = extend(r > 0 && exceeds(last_depth / LANES, lane), total, own);
@@ -165,7 +170,8 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
     depth = first_depth;
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++, depth = next_round(p, depth)) {
-        const u32 starts = ONE_ROW ? 0 : row_starts(p, depth), in_warp = lane * LANES + r * ROUND, in_tile = offset + r * ROUND;
+        const u32 starts = ONE_ROW ? 0 : row_starts(p, depth);
+        const u32 in_warp = lane * LANES + r * ROUND, in_tile = offset + r * ROUND;
         State running = earlier[r];
         if (r == 0 && lane == 0) {
             running = before_warp;

@@ -11,7 +11,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) compact(const Params p) {
     const u32 count = smaller(p.count - start, i64(SPAN)), room = p.ends[span] - first;
     const u8* mask = p.mask + start;
     Value* to = static_cast<Value*>(p.to) + first;
-    for (u32 done = 0, base = 0; done < room && base < count; base += TEAM * ROUNDS) {
+    u32 done = 0;
+    for (u32 base = 0; done < room && base < count; base += TEAM * ROUNDS) {
         bool is_selected[ROUNDS];
         Value values[ROUNDS];
 #pragma unroll
@@ -31,5 +32,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) compact(const Params p) {
             if (is_selected[r] && slot < room) to[slot] = values[r];
             done += TEAM == 1 ? votes : __popc(votes);
         }
+    }
+    // Slots are left only if a graph on another thread has written to the mask since it was counted. Positions must
+    // be in range even then, since rows are read at them unchecked.
+    if constexpr (POSITIONS) {
+        for (u32 slot = done + lane; slot < room; slot += TEAM) to[slot] = bit_cast<Value>(start);
     }
 }

@@ -10,9 +10,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) count_selected(const Param
     if (start + SPAN <= p.count) {
 #pragma unroll
         for (int r = 0; r < SPAN / (32 * 16); r++) {
-            const Pack<u32, 4> words = load_pack<4>(reinterpret_cast<const u32*>(p.mask + start + (r * 32 + lane) * 16));
+            const Pack<u32, 4> words = load_pack<4>(reinterpret_cast<const u32*>(p.mask + start) + (r * 32 + lane) * 4);
             // The sum carries into the top bit of each byte that has a lower bit set.
-            for (const u32 word : words.lane) selected += __popc((((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) & 0x80808080);
+            constexpr u32 LOW = 0x7f7f7f7f;
+            for (const u32 word : words.lane) selected += __popc((((word & LOW) + LOW) | word) & ~LOW);
         }
     } else {
         for (i64 at = start + lane; at < p.count; at += 32) selected += p.mask[at] != 0;

@@ -6,10 +6,13 @@ constexpr int DIGITS = 256;
 typedef Unsigned<COUNT_BYTES>::Bits Count;
 
 extern "C" __global__ void sort_serial(const Params p) {
-    const i64 row_start = i64(blockIdx.x) * p.length, first = blockIdx.y * p.span, end = smaller(first + p.span, p.length);
+    const i64 row_start = i64(blockIdx.x) * p.length;
+    const i64 first = blockIdx.y * p.span, end = smaller(first + p.span, p.length);
     const Bits* from = static_cast<const Bits*>(p.from) + row_start;
     const auto digit_of = [shift = 8 * p.pass](Bits bits) { return u32(key_of(bits) >> shift) % DIGITS; };
-    const auto counts_of = [&](u32 part) { return static_cast<Count*>(p.counts) + (i64(blockIdx.x) * gridDim.y + part) * DIGITS; };
+    const auto counts_of = [&](u32 part) {
+        return static_cast<Count*>(p.counts) + (i64(blockIdx.x) * gridDim.y + part) * DIGITS;
+    };
     begin();
 
     Count next[DIGITS] = {};
@@ -32,6 +35,8 @@ extern "C" __global__ void sort_serial(const Params p) {
     for (i64 at = first; at < end; at++) {
         const Bits bits = from[at];
         const i64 place = row_start + next[digit_of(bits)]++;
+        // Only if a graph on another thread has written to the operand since it was counted.
+        if (place >= row_start + p.length) continue;
         const Count origin = p.origins_from ? static_cast<const Count*>(p.origins_from)[row_start + at] : at;
         if (p.to) static_cast<Bits*>(p.to)[place] = bits;
         if (p.origins_to) static_cast<Count*>(p.origins_to)[place] = origin;

@@ -6,11 +6,12 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Params p)
     __shared__ Key keys[TILE];
     const i64 start = i64(blockIdx.x) * p.span;
     const u32 count = smaller(p.count - start, i64(p.span));
+    const Bits* from = static_cast<const Bits*>(p.from) + start;
     begin();
 
     Bits bits[ROUNDS];
 #pragma unroll
-    for (int r = 0; r < ROUNDS; r++) bits[r] = static_cast<const Bits*>(p.from)[start + smaller(r * THREADS + threadIdx.x, count - 1)];
+    for (int r = 0; r < ROUNDS; r++) bits[r] = from[smaller(r * THREADS + threadIdx.x, count - 1)];
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++) keys[r * THREADS + threadIdx.x] = key_of(bits[r]);
     __syncthreads();

@@ -9,11 +9,14 @@ typedef Unsigned<COUNT_BYTES>::Bits Count;
 // ends that a pass leaves behind read as "nothing yet" in the next, and the words are cleared only once.
 enum Stage { NOTHING, OWN_COUNT, END };
 constexpr int STAGE_SHIFT = 8 * COUNT_BYTES - 2;
-DEVICE Count posted(int pass, Stage stage, Count value) { return (Count(2 * pass + stage) << STAGE_SHIFT) + value; }
+constexpr Count VALUE = ~Count(0) >> 2;
+
+DEVICE Count posted(int pass, Stage stage, Count value) {
+    return Count(2 * pass + stage) << STAGE_SHIFT | (value & VALUE);
+}
 
 // Where the elements of this thread's digit start in the row. `own` is its word, and `tile` is not the row's first.
 DEVICE Count look_back(Count* own, u32 tile, int pass) {
-    constexpr Count VALUE = ~Count(0) >> 2;
     Count sum = 0;
     for (u32 back = 1;;) {
         Count words[WINDOW];
@@ -66,6 +69,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
         return (static_cast<const Count*>(p.origins_from) + row_start + in_row + first)[r * 32];
     };
     const auto write = [&](Count place, Bits bits, Count origin) {
+        // Only if a graph on another thread has written to the operand since the histogram was taken.
+        if (place >= Count(p.length)) return;
         if (WITH_ORIGINS && p.indices) {
             (p.indices + row_start)[place] = origin;
         } else {
