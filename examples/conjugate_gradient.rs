@@ -42,7 +42,7 @@ fn laplacian() -> Result<Csr> {
 
 /// The solution and the number of iterations.
 fn solve(a: &Csr, b: &GpuArray<f64>) -> Result<(GpuArray<f64>, usize)> {
-    let (mut x, mut residual, mut direction) = (b.zeros_like()?, b.expr().eval()?, b.expr().eval()?);
+    let (mut x, mut residual, mut direction) = (b.zeros_like()?, b.copy()?, b.copy()?);
     let mut error = b.dot(b).item()?;
     let (goal, mut iterations) = (1e-22 * error, 0);
     while error > goal && iterations < a.height {

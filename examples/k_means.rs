@@ -9,8 +9,7 @@ const CLUSTERS: usize = 6;
 
 /// From each of `points` to each of `centres`. Whatever reduces it never stores it.
 fn squared_distances<'a>(points: &'a GpuArray<f32>, centres: impl Into<Expr<'a, f32>>) -> Expr<'a, f32> {
-    let offsets = points.expr().insert_axis(1) - centres.into();
-    (&offsets * &offsets).sum_axis(2)
+    (points.expr().insert_axis(1) - centres.into()).square().sum_axis(2)
 }
 
 fn main() -> gpuarray::Result<()> {
@@ -20,7 +19,7 @@ fn main() -> gpuarray::Result<()> {
     let points = (truth.take_axis(0, sources) + random.normal::<f32>([POINTS, DIMENSIONS])).eval()?;
 
     // Each centre starts at the point that is farthest from those before it.
-    let mut centres = points.slice(s![0])?.broadcast([CLUSTERS, DIMENSIONS])?.expr().eval()?;
+    let mut centres = points.slice(s![0])?.broadcast([CLUSTERS, DIMENSIONS])?.copy()?;
     for k in 1..CLUSTERS {
         let farthest = squared_distances(&points, &centres).min_axis(1).argmax().eval()?;
         centres.slice_mut(s![k])?.assign(points.take_axis(0, &farthest))?;

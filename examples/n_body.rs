@@ -11,20 +11,20 @@ const SOFTENING: f32 = 0.01;
 /// At `[i, j]`: the vector from body `i` to body `j`, and one over its softened length.
 fn pairs(position: Expr<'_, f32>) -> (Expr<'_, f32>, Expr<'_, f32>) {
     let offset = position.insert_axis(0) - position.insert_axis(1);
-    let closeness = ((&offset * &offset).sum_axis(2) + SOFTENING).rsqrt();
+    let closeness = (offset.square().sum_axis(2) + SOFTENING).rsqrt();
     (offset, closeness)
 }
 
 fn acceleration<'a>(position: &'a GpuArray<f32>, mass: &'a GpuArray<f32>) -> Expr<'a, f32> {
     let (offset, closeness) = pairs(position.expr());
-    let pull = mass * &closeness * &closeness * &closeness;
+    let pull = mass * closeness.square() * closeness;
     (offset * pull.insert_axis(2)).sum_axis(1)
 }
 
 /// Kinetic and potential.
 fn energies(position: &GpuArray<f32>, velocity: &GpuArray<f32>, mass: &GpuArray<f32>) -> gpuarray::Result<(f32, f32)> {
     let (_, closeness) = pairs(position.expr());
-    (0.5 * mass.dot((velocity * velocity).sum_axis(1)), -0.5 * mass.dot((mass * closeness).sum_axis(1))).item()
+    (0.5 * mass.dot(velocity.square().sum_axis(1)), -0.5 * mass.dot((mass * closeness).sum_axis(1))).item()
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
