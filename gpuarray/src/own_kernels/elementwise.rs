@@ -47,6 +47,8 @@ impl ElementwiseKernel {
     /// For any `n` and any values of the parameters, the code has no undefined behaviour. It touches only elements `0..n`
     /// of each array, or `0..size` of a raw one, and writes no `const` array. Elements run at once and in any order, so
     /// what one writes, another touches only through atomics. It has no barriers or warp operations.
+    ///
+    /// Any values means any bits, in a `bool` or an enum too. Only `x[i]` of a `const bool *x` is sure to be 0 or 1.
     pub unsafe fn new(parameters: &str, operation: &str) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe { Self::with_preamble("", parameters, operation) }

@@ -33,9 +33,9 @@ impl CType {
     pub(super) fn accepts(self, dtype: DType) -> bool {
         self.size() == dtype.size()
             && match self.kind as u8 {
+                b'b' => dtype == DType::Bool,
                 // Of a Rust struct, only the size is known.
                 _ if dtype.is(class::OPAQUE) => true,
-                b'b' => dtype == DType::Bool,
                 b'i' => dtype.is(class::SIGNED),
                 b'u' => dtype.is(class::UNSIGNED),
                 b'e' => dtype.is(class::INTEGER),

@@ -13,6 +13,8 @@ template <class T>
 DEVICE T& element_at(T* address) { return *address; }
 template <class T, char K = Kind<T>::letter, class = char[K == 'i' || K == 'u' || K == 'f' ? 1 : -1]>
 DEVICE T element_at(const T* address) { return __ldg(address); }
+// The byte may hold anything.
+DEVICE bool element_at(const bool* address) { return __ldg(reinterpret_cast<const u8*>(address)) != 0; }
 
 // What the user's code gets in place of a pointer, for a contiguous array that it only subscripts.
 template <class T>

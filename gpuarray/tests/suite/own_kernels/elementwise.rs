@@ -74,6 +74,15 @@ fn an_elements_address_leads_to_its_neighbours() -> Result<()> {
 }
 
 #[test]
+fn a_bool_of_any_bits_reads_as_0_or_1() -> Result<()> {
+    let kernel = elementwise("", "const bool *mask, int *y", "y[i] = mask[i] ? 1 : 0")?;
+    let mut y = ramp(&[99])?;
+    kernel.call((&GpuArray::<bool>::empty([99])?, &mut y))?;
+    assert!(y.to_vec()?.iter().all(|y| (0..2).contains(y)));
+    Ok(())
+}
+
+#[test]
 fn structs_and_names_that_the_library_also_uses() -> Result<()> {
     #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
     #[repr(C)]
