@@ -58,7 +58,7 @@ functions! {
     #[doc(alias = "fabs", alias = "absolute")]
     ABS abs() [Scalar] -> T::Real {
         BOOL | UNSIGNED => "a", SIGNED => "a < 0 ? 0u - wrap(a) : wrap(a)", FLOAT => "fabs(a)",
-        COMPLEX => "hypot(a.re, a.im)"
+        COMPLEX => "num::magnitude(a.re, a.im)"
     }
     /// -1, 0 or 1, and NaN for NaN; `z / |z|` for a complex number.
     #[doc(alias = "signum")]
@@ -97,7 +97,7 @@ functions! {
     /// The cube root.
     CBRT cbrt() [Float] -> T { FLOAT => "cbrt(a)" }
     /// `sqrt(self² + other²)`, with no overflow on the way.
-    HYPOT hypot(other) [Float] -> T { FLOAT => "hypot(a, b)" }
+    HYPOT hypot(other) [Float] -> T { FLOAT => "num::magnitude(a, b)" }
 
     /// `e` to the power `self`.
     EXP exp() [Inexact] -> T { FLOAT => "exp(a)", COMPLEX => "cx::exp(a)" }

@@ -69,6 +69,13 @@ DEVICE auto mul_add(T a, T b, T c) {
     }
 }
 
+// Where one side is lost in rounding, CUDA's hypot can still be a last bit high, which turns the largest f64 infinite.
+template <class T>
+DEVICE T magnitude(T a, T b) {
+    const T x = fabs(a), y = fabs(b), lost = T(sizeof(T) == 4 ? 0x1p-13 : 0x1p-27);
+    return y <= x * lost ? x : x <= y * lost ? y : hypot(a, b);
+}
+
 template <class T>
 DEVICE T logaddexp(T a, T b) {
     if (a == b) return a + T(0.693147180559945309417);
