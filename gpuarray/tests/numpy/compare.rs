@@ -113,8 +113,14 @@ fn check_case(sheet: &Sheet, case: &Case, got: &Record, report: &mut String) -> 
 pub(crate) fn check(sheet: &Sheet) {
     let (mut report, mut worst) = (String::new(), Vec::new());
     let mut unchecked: BTreeSet<&str> = sheet.records.keys().copied().filter(|key| !key.contains('$')).collect();
-    for (cases, stacked) in sheet.batches() {
-        let (words, (&width, shape)) = (stacked.to_vec().unwrap(), stacked.shape().unwrap().split_last().unwrap());
+    let batches = sheet.batches();
+    // Nearly all the time goes to compiling, which threads do side by side.
+    let results: Vec<Vec<u64>> = std::thread::scope(|scope| {
+        let threads: Vec<_> = batches.iter().map(|(_, stacked)| scope.spawn(|| stacked.to_vec().unwrap())).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    for ((cases, stacked), words) in batches.iter().zip(results) {
+        let (&width, shape) = stacked.shape().unwrap().split_last().unwrap();
         let mut column = 0;
         for case in cases {
             let own = column..column + words_per_element(case.dtype);

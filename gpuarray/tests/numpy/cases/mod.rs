@@ -39,6 +39,9 @@ use gpuarray::{Expr, GpuArray};
 use record::{Lazy, Record, Words, words_per_element};
 use std::collections::BTreeMap;
 
+/// Cases to an expression: enough to fill its kernels, and few enough to leave work for several cores.
+const BATCH: usize = 72;
+
 pub(crate) struct Case {
     /// The key of the expected result: the operands' dtype, the operation, and maybe a variant.
     pub(crate) key: String,
@@ -87,7 +90,7 @@ impl Sheet {
         self.cases.push(Case { key, operands: self.operands.clone(), dtype: R::NAME, words: R::to_words(result) });
     }
 
-    /// The cases of each shape, with one expression that stacks their words, and so takes few kernels.
+    /// Groups of cases of one shape, each with an expression that stacks their words, and so takes few kernels.
     pub(crate) fn batches(&self) -> Vec<(Vec<&Case>, Lazy<u64>)> {
         let mut by_shape = BTreeMap::<&[usize], Vec<&Case>>::new();
         for case in &self.cases {
@@ -97,6 +100,6 @@ impl Sheet {
         let stacked = |cases: &[&Case]| -> Expr<'static, u64> {
             gpuarray::stack(-1, cases.iter().flat_map(|case| case.words.clone()))
         };
-        by_shape.into_values().map(|cases| (cases.clone(), stacked(&cases))).collect()
+        by_shape.values().flat_map(|cases| cases.chunks(BATCH)).map(|cases| (cases.to_vec(), stacked(cases))).collect()
     }
 }
