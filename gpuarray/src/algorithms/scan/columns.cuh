@@ -3,6 +3,17 @@
 // Threads lie across adjacent columns in x, so that they read adjacent memory, and down the columns in y, with RUN
 // elements each. Where columns are too few to fill the device they are cut into chunks: a first launch stores the total
 // of each chunk, and a second starts each chunk from the totals before it.
+//
+// Where the array's rows are narrower than a warp, elements are STAGED: threads load and store adjacent rows, and trade
+// them for their runs in shared memory.
+
+struct Shared {
+    Words totals[THREADS];
+    // A spare row after each run spreads the runs over the banks.
+    Words stage[STAGED ? THREADS * (RUN + 1) : 1];
+
+    DEVICE Words& staged(u32 row) { return stage[(row + row / RUN) * blockDim.x + threadIdx.x]; }
+};
 
 // A column's running total.
 struct Carry {
@@ -29,14 +40,22 @@ DEVICE Carry sweep_alone(i64 count, Carry carry, Load load, Store store) {
 
 // Scans the `count` states that `load` gives on from `carry`, and hands each result to `store`.
 template <class Load, class Store>
-DEVICE Carry sweep(Words* totals, i64 count, Carry carry, Load load, Store store) {
+DEVICE Carry sweep(Shared& shared, i64 count, Carry carry, Load load, Store store, bool has_results) {
     if constexpr (ALONE) return sweep_alone(count, carry, load, store);
     const int y = threadIdx.y, height = blockDim.y, width = blockDim.x, slot = y * width + threadIdx.x;
+    Words* totals = shared.totals;
     for (i64 top = 0; top < count; top += height * RUN) {
         const int rows = smaller(count - top, i64(height * RUN)), own = rows - y * RUN;
         State run[RUN];
 #pragma unroll
-        for (int k = 0; k < RUN; k++) run[k] = load(top + smaller(y * RUN + k, rows - 1));
+        for (int k = 0; k < RUN; k++) run[k] = load(top + smaller(STAGED ? k * height + y : y * RUN + k, rows - 1));
+        if constexpr (STAGED) {
+#pragma unroll
+            for (int k = 0; k < RUN; k++) shared.staged(k * height + y) = to_words(run[k]);
+            __syncthreads();
+#pragma unroll
+            for (int k = 0; k < RUN; k++) run[k] = from_words(shared.staged(y * RUN + k));
+        }
 #pragma unroll
         for (int k = 1; k < RUN; k++) run[k] = k < own ? Scanner::merge(run[k - 1], run[k]) : run[k - 1];
 
@@ -53,13 +72,27 @@ DEVICE Carry sweep(Words* totals, i64 count, Carry carry, Load load, Store store
             total = from_words(totals[(rows - 1) / RUN * width + threadIdx.x]);
         }
 
-        State previous = y > 0 ? extend(carry.exists, carry.state, above) : carry.state;
-        if (EXCLUSIVE && y == 0 && !carry.exists) previous = Scanner::identity();
+        if (has_results) {
+            State previous = y > 0 ? extend(carry.exists, carry.state, above) : carry.state;
+            if (EXCLUSIVE && y == 0 && !carry.exists) previous = Scanner::identity();
 #pragma unroll
-        for (int k = 0; k < RUN; k++) {
-            const State through = extend(carry.exists, carry.state, extend(y > 0, above, run[k]));
-            if (k < own) store(top + y * RUN + k, EXCLUSIVE ? previous : through);
-            previous = through;
+            for (int k = 0; k < RUN; k++) {
+                const State through = extend(carry.exists, carry.state, extend(y > 0, above, run[k]));
+                if constexpr (STAGED) {
+                    shared.staged(y * RUN + k) = to_words(EXCLUSIVE ? previous : through);
+                } else if (k < own) {
+                    store(top + y * RUN + k, EXCLUSIVE ? previous : through);
+                }
+                previous = through;
+            }
+        }
+        if constexpr (STAGED) {
+            __syncthreads();
+#pragma unroll
+            for (int k = 0; k < RUN; k++) {
+                const int row = k * height + y;
+                if (has_results && row < rows) store(top + row, from_words(shared.staged(row)));
+            }
         }
         carry = {extend(carry.exists, carry.state, total), true};
     }
@@ -67,7 +100,7 @@ DEVICE Carry sweep(Words* totals, i64 count, Carry carry, Load load, Store store
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params p) {
-    __shared__ Words totals[THREADS];
+    __shared__ Shared shared;
     // Threads past the last column repeat it, since they must reach the barriers.
     const i64 wanted = i64(blockIdx.x) * blockDim.x + threadIdx.x, column = smaller(wanted, p.columns - 1);
     const i64 outer = u64(column) / u64(p.inner), top = blockIdx.y * p.chunk;
@@ -78,14 +111,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params 
     const bool stores = to && wanted == column;
     begin();
 
-    Carry carry = sweep(
-        totals, to ? blockIdx.y : 0, Carry{from_words({}), false},
-        [&](i64 chunk) { return from_words(chunk_totals[chunk * p.columns + column]); }, [](i64, const State&) {});
-    carry = sweep(
-        totals, smaller(p.chunk, p.length - top), carry, [&](i64 row) { return Scanner::lift(from[row * p.step]); },
-        [&](i64 row, const State& state) {
-            if (stores) to[first + row * p.step] = Scanner::result(state);
-        });
+    const auto load_total = [&](i64 chunk) { return from_words(chunk_totals[chunk * p.columns + column]); };
+    const auto load = [&](i64 row) { return Scanner::lift(from[row * p.step]); };
+    const auto store = [&](i64 row, const State& state) {
+        if (stores) to[first + row * p.step] = Scanner::result(state);
+    };
+    Carry carry = {from_words({}), false};
+    carry = sweep(shared, to ? blockIdx.y : 0, carry, load_total, [](i64, const State&) {}, false);
+    carry = sweep(shared, smaller(p.chunk, p.length - top), carry, load, store, to != nullptr);
     if (!to && wanted == column && threadIdx.y == 0) {
         chunk_totals[blockIdx.y * p.columns + column] = to_words(carry.state);
     }

@@ -168,6 +168,10 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
 
     Out* to = static_cast<Out*>(p.to);
     depth = first_depth;
+#if __CUDA_ARCH__ >= 800
+    // Else the compiler keeps every flag of the first loop in registers for the second, and spills.
+    if constexpr (!ONE_ROW) asm volatile("" : "+r"(depth));
+#endif
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++, depth = next_round(p, depth)) {
         const u32 starts = ONE_ROW ? 0 : row_starts(p, depth);

@@ -6,9 +6,13 @@ use crate::dispatch::{Arguments, Geometry};
 use crate::expr::{Dense, Recorder};
 use crate::layout::count;
 
-const THREADS: usize = 256;
+// A tile waits for those before it, so speed follows the bytes that a multiprocessor holds meanwhile. The sum of 2^27
+// f32 on an H200, where a copy takes 275 µs, by threads x rounds x blocks: 512 x 8 x 2 takes 361 µs, 256 x 8 x 4 371,
+// 256 x 8 x 3 390, 256 x 4 x 6 448.
+const THREADS: usize = 512;
 const MAX_ROUNDS: usize = 8;
-const BLOCKS: usize = 3;
+/// Blocks that the registers of one multiprocessor must hold.
+const BLOCKS: usize = 2;
 /// The widest load or store.
 const ACCESS_BYTES: usize = 16;
 /// Entries of the tree that make one of the next level: one for each lane of the warp that merges them.

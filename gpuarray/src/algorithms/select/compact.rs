@@ -13,7 +13,8 @@ use crate::{Result, Running};
 const THREADS: usize = 256;
 /// Elements of the mask that one warp takes.
 const SPAN: usize = 2048;
-/// What a thread has in flight at once, if its elements are no larger.
+/// What a thread has in flight at once, if its elements are no larger. Half of 2^27 f32 on an H200: 373 µs, and 402
+/// with 32.
 const ROUND_BYTES: usize = 64;
 const MAX_ROUNDS: usize = 16;
 

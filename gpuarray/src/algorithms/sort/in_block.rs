@@ -1,6 +1,6 @@
 //! Sorts of rows that fit in a block: one launch, and no temporary memory.
 
-use super::{Job, PARTITION, Sort, matched_bits};
+use super::{DIGITS, Job, PARTITION, Sort, matched_bits};
 use crate::algorithms::order::launch_ordered;
 use crate::dispatch::{Arguments, Geometry};
 use crate::dtype::DType;
@@ -8,8 +8,12 @@ use crate::expr::Recorder;
 
 const THREADS: usize = 256;
 const SHORT_ROUNDS: usize = 4;
-/// The longest row that is sorted by counting, for each pass that a radix sort would take.
-const SHORT_PER_BYTE: usize = 32;
+/// The longest row that is sorted by counting, for each pass that a radix sort would take. On an H200, 2^27 f32
+/// in rows of 32, 64 and 128 take 1,383, 2,541 and 4,885 µs by counting, and about 2,250 by radix.
+const SHORT_PER_BYTE: usize = 16;
+// The resident kernel's last digit is the row.
+const _: () = assert!(THREADS * 16 / (SHORT_PER_BYTE + 1) < DIGITS);
+/// With 2, 3 or 4, rows of 1,000 f32 take the same time on an H200.
 const RESIDENT_BLOCKS: usize = 3;
 
 /// As many as fit in 48 KiB of shared memory, rounded to a power of two.

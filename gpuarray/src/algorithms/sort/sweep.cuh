@@ -69,8 +69,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
         return (static_cast<const Count*>(p.origins_from) + row_start + in_row + first)[r * 32];
     };
     const auto write = [&](Count place, Bits bits, Count origin) {
-        // Only if a graph on another thread has written to the operand since the histogram was taken.
-        if (place >= Count(p.length)) return;
+        // It can be too large if a graph on another thread has written to the operand since the histogram was taken.
+        place = smaller(place, Count(p.length - 1));
         if (WITH_ORIGINS && p.indices) {
             (p.indices + row_start)[place] = origin;
         } else {

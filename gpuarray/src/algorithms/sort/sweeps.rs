@@ -6,12 +6,16 @@ use crate::algorithms::order::launch_ordered;
 use crate::dispatch::{Arguments, Geometry, Pointer};
 use crate::expr::Recorder;
 
+// Sorting 2^27 f32 on an H200, by threads x rounds x blocks: 256 x 36 x 3 takes 1,904 µs, 256 x 32 x 4 1,974,
+// 384 x 22 x 3 2,063, 256 x 24 x 3 2,224, 256 x 16 x 5 2,424.
 const THREADS: usize = 256;
+const MAX_ROUNDS: usize = 36;
+/// Blocks that the registers of one multiprocessor must hold.
 const BLOCKS: usize = 3;
-const MAX_ROUNDS: usize = 24;
 /// What is left for a tile's elements of 48 KiB of shared memory.
 const TILE_BYTES: usize = 36 << 10;
-/// Earlier tiles whose words a thread asks for at once.
+/// Earlier tiles whose words a thread asks for at once. With 1, 2, 4, 8 and 16, that sort in 24 rounds took 2,612,
+/// 2,423, 2,353, 2,355 and 2,453 µs.
 const WINDOW: usize = 4;
 
 const HISTOGRAM_THREADS: usize = 256;

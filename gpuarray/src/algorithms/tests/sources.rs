@@ -61,11 +61,11 @@ fn new_shapes_compile_nothing_and_fit_a_grid() {
             sources.add(&Sort::Values, &shape, &[F32], F32);
         }
     }
-    // Long rows are sorted with counts of 32 or 64 bits.
+    // Narrow columns are staged, and long rows are sorted with counts of 32 or 64 bits.
     let entries: Vec<&str> = sources.0.iter().map(|(entry, _)| *entry).collect();
     assert_eq!(
         entries.join(" "),
-        "scan_columns scan_rows sort_histogram sort_histogram sort_resident sort_short sort_sweep sort_sweep"
+        "scan_columns scan_columns scan_rows sort_histogram sort_histogram sort_resident sort_short sort_sweep sort_sweep"
     );
 }
 
@@ -80,7 +80,7 @@ fn compiles_with_nvrtc() {
         let merges = [(SUM, sum), (PRODUCT, sum), (MIN, dtype), (MAX, dtype)];
         for axis in 0..2 {
             let (merge, result) = merges[(turn + 2 * axis) % if dtype.is(class::ORDERED) { 4 } else { 2 }];
-            let values = Term::position(&[9, 9]).cast(dtype);
+            let values = Term::position(&[9, 9 + 90 * (turn % 2)]).cast(dtype);
             sources.add_scan(merge.scan("", values, Some(axis as isize), forms[turn / 2 % 4], result));
         }
         if dtype.is(class::ORDERED) {

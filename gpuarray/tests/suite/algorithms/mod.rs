@@ -33,7 +33,7 @@ fn lines(shape: &[usize], axis: usize) -> impl Iterator<Item = Vec<usize>> {
 /// Each kernel on a few blocks, which is quick enough for compute-sanitizer.
 #[test]
 fn sanitizer_tour() -> gpuarray::Result<()> {
-    for [rows, length] in [[400, 7], [21, 500], [2, 20_001]] {
+    for [rows, length] in [[400, 7], [40, 500], [2, 20_001]] {
         // Each row counts down to 1.
         let x = draw(rows, |_| (1..=length).rev().map(|x| x as f32)).into_iter().flatten().collect::<Vec<_>>();
         let (x, n) = (GpuArray::from_shape_slice([rows, length], &x)?, length as i64);

@@ -33,7 +33,9 @@ fn check_sums(shape: &[usize], axis: usize, form: Running) -> Result<()> {
 #[test]
 fn one_row_of_any_length() -> Result<()> {
     for form in FORMS {
-        for length in [1, 2, 3, 4, 5, 127, 128, 129, 1023, 1024, 1025, 4096, 4097, 8191, 8192, 8193, 16385, 40_002] {
+        for length in
+            [1, 2, 3, 4, 5, 127, 128, 129, 1023, 1024, 1025, 4096, 4097, 8191, 8192, 8193, 16383, 16384, 16385, 40_002]
+        {
             check_sums(&[length], 0, form)?;
         }
     }
@@ -43,9 +45,10 @@ fn one_row_of_any_length() -> Result<()> {
 #[test]
 fn rows_that_start_anywhere_in_a_tile() -> Result<()> {
     for form in FORMS {
-        for length in [1, 2, 3, 4, 5, 7, 31, 128, 129, 1000, 1024, 4097, 8191, 8192, 8193, 16383, 16385, 20_001] {
+        for length in [1, 2, 3, 4, 5, 7, 31, 128, 129, 1000, 1024, 4097, 8192, 8193, 16383, 16384, 16385, 20_001] {
             check_sums(&[(17_000 / length + 2) | 1, length], 1, form)?;
         }
+        check_sums(&[2, 32_767], 1, form)?;
     }
     Ok(())
 }
@@ -71,14 +74,14 @@ fn outer_axes() -> Result<()> {
 
 #[test]
 fn integers_widen_and_wrap() -> Result<()> {
-    let x = draw(9001, |random| random.i8(..));
+    let x = draw(20_001, |random| random.i8(..));
     let wide: Vec<i64> = x.iter().map(|&x| x.into()).collect();
-    let expected = model(&wide, &[9001], 0, Running::Inclusive, 0, i64::wrapping_add);
+    let expected = model(&wide, &[20_001], 0, Running::Inclusive, 0, i64::wrapping_add);
     assert_same(&GpuArray::from_slice(&x)?.cumsum().to_vec()?, &expected, "i8");
 
-    let x = draw(9001, |random| random.u32(..) | 1);
+    let x = draw(20_001, |random| random.u32(..) | 1);
     let wide: Vec<u64> = x.iter().map(|&x| x.into()).collect();
-    let expected = model(&wide, &[9001], 0, Running::Exclusive, 1, u64::wrapping_mul);
+    let expected = model(&wide, &[20_001], 0, Running::Exclusive, 1, u64::wrapping_mul);
     assert_same(&GpuArray::from_slice(&x)?.cumprod_with(0, Running::Exclusive).to_vec()?, &expected, "u32");
 
     assert_eq!(GpuArray::from_slice(&[i64::MAX, 1])?.cumsum().to_vec()?, [i64::MAX, i64::MIN]);
@@ -105,8 +108,8 @@ fn halves_accumulate_in_f32_with_no_temporary() -> Result<()> {
 #[test]
 fn complex_products() -> Result<()> {
     let turns = [Complex::new(1.0, 0.0), Complex::new(0.0, 1.0), Complex::new(-1.0, 0.0), Complex::new(0.0, -1.0)];
-    let x: Vec<Complex<f64>> = draw(5000, |random| turns[random.usize(..4)]);
-    let expected = model(&x, &[5000], 0, Running::Inclusive, turns[0], |a, b| a * b);
+    let x: Vec<Complex<f64>> = draw(9000, |random| turns[random.usize(..4)]);
+    let expected = model(&x, &[9000], 0, Running::Inclusive, turns[0], |a, b| a * b);
     assert_same(&GpuArray::from_slice(&x)?.cumprod().to_vec()?, &expected, "c64");
     Ok(())
 }

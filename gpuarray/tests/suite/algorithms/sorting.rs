@@ -52,11 +52,11 @@ fn float(random: &mut fastrand::Rng) -> f32 {
 
 #[test]
 fn one_row_of_any_length() -> Result<()> {
-    for length in [1, 2, 31, 32, 33, 128, 129, 255, 256, 257, 1000, 4095, 4096, 4097, 50_001] {
+    for length in [1, 2, 31, 32, 33, 64, 65, 255, 256, 257, 1000, 4095, 4096, 4097, 50_001] {
         check(&[length], 0, float)?;
     }
-    // A sweep's tile is a multiple of 256 elements.
-    for length in [4608, 6144, 7680, 8192, 9216] {
+    // The tiles of a sweep with indices, and without.
+    for length in [4608, 9216] {
         (length - 1..=length + 1).try_for_each(|length| check(&[length], 0, float))?;
     }
     Ok(())
@@ -64,7 +64,7 @@ fn one_row_of_any_length() -> Result<()> {
 
 #[test]
 fn many_rows() -> Result<()> {
-    for shape in [[3000, 1], [5001, 2], [700, 7], [41, 128], [130, 129], [9, 1000], [5, 2048], [3, 2049], [3, 9999]] {
+    for shape in [[3000, 1], [5001, 2], [700, 7], [41, 64], [130, 65], [9, 1000], [5, 2048], [3, 2049], [3, 9999]] {
         check(&shape, 1, float)?;
     }
     Ok(())
@@ -105,11 +105,12 @@ fn rows_that_are_equal_sorted_or_reversed() -> Result<()> {
 
 #[test]
 fn each_width_in_each_kernel() -> Result<()> {
-    for shape in [[50, 9], [7, 300], [2, 7001]] {
+    for shape in [[50, 9], [7, 300], [2, 10_001]] {
         check(&shape, 1, |random| random.i8(..))?;
         check(&shape, 1, |random| random.i64(..) >> random.u32(..64) | i64::from(random.u8(..9) == 0).wrapping_neg())?;
     }
-    check(&[7001], 0, |random| f16::from_bits(random.u16(..)))
+    check(&[700, 17], 1, |random| random.i8(..))?;
+    check(&[10_001], 0, |random| f16::from_bits(random.u16(..)))
 }
 
 #[test]
