@@ -4,6 +4,7 @@ mod device;
 mod host;
 mod pipeline;
 mod staging;
+mod workers;
 
 pub(crate) use host::vec_with_capacity;
 pub(crate) use staging::{Lease, Staging};

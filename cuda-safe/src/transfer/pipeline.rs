@@ -4,6 +4,7 @@
 //! and fills or empties one while the device works on the other.
 
 use super::staging::CHUNK;
+use super::workers::share;
 use super::{Lease, Span};
 use crate::element::Bits;
 use crate::order::{Queue, Stamp, Target};
@@ -14,11 +15,9 @@ use cuda_sys::CU_EVENT_DISABLE_TIMING;
 use std::mem::MaybeUninit;
 use std::sync::{LazyLock, Mutex};
 
-/// Up to this size a copy goes in one piece.
-pub(super) const WORTHWHILE: usize = 512 << 10;
-const SMALLEST_PIECE: usize = 256 << 10;
-/// Starting a thread costs about as much as copying a quarter of this.
-const BYTES_PER_THREAD: usize = 2 << 20;
+/// Up to this size a copy goes in one piece. Each piece costs the bus about 10 us, in which it could move half of this.
+pub(super) const WORTHWHILE: usize = 1 << 20;
+/// On an H200, fourteen were no faster.
 const MOST_THREADS: usize = 8;
 
 /// Host memory that must only ever hold valid elements.
@@ -40,19 +39,9 @@ impl Sink<'_> {
 /// How many threads, and how many bytes in a piece of whole elements.
 fn plan(bytes: usize, element: usize) -> (usize, usize) {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    let threads = (bytes / BYTES_PER_THREAD).clamp(1, MOST_THREADS.min(*CORES));
-    let piece = (bytes / threads / 4).next_power_of_two().clamp(SMALLEST_PIECE, CHUNK / 2);
+    let threads = bytes.div_ceil(WORTHWHILE).clamp(1, MOST_THREADS.min(*CORES));
+    let piece = (bytes / threads / 4).next_power_of_two().clamp(WORTHWHILE, CHUNK / 2);
     (threads, (piece / element).max(1) * element)
-}
-
-/// Runs `work` on this thread and on as many of the others as can be started.
-fn share(threads: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
-    std::thread::scope(|scope| {
-        let start = |_| std::thread::Builder::new().spawn_scoped(scope, &work).ok();
-        let helpers: Vec<_> = (1..threads).filter_map(start).collect();
-        let results = helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|p| std::panic::resume_unwind(p)));
-        [work()].into_iter().chain(results).collect()
-    })
 }
 
 /// One thread's two halves, each with an event for the last copy that used it.

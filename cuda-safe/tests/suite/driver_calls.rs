@@ -115,7 +115,7 @@ fn typical_program() -> Result<()> {
     sum.fill(0)?;
     assert_eq!(abroad.to_vec_async()?.wait()?, [4; 32]);
     assert_eq!(*ManagedBuffer::from_slice(&[3u8])?.read()?, [3]);
-    assert!(DeviceBuffer::from_slice(&vec![7u8; 600_000])?.to_vec()? == vec![7; 600_000]);
+    assert!(DeviceBuffer::from_slice(&vec![7u8; 1_100_000])?.to_vec()? == vec![7; 1_100_000]);
     Stream::current()?.add_callback(|| ())?;
     context.trim_pool()
 }

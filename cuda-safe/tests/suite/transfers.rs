@@ -11,7 +11,7 @@ fn random_bytes(len: usize) -> Vec<u8> {
 
 #[test]
 fn every_size_makes_the_round_trip() -> Result<()> {
-    let edges = [256, 512 << 10, 2 << 20, 4 << 20].into_iter().flat_map(|edge| [edge - 1, edge, edge + 1]);
+    let edges = [256, 1 << 20, 2 << 20, 4 << 20].into_iter().flat_map(|edge| [edge - 1, edge, edge + 1]);
     for len in edges.chain([0, 1, 37_000_003]) {
         let (values, mut buffer, mut back) = (random_bytes(len), DeviceBuffer::<u8>::zeros(len + 2)?, vec![0; len]);
         buffer.slice_mut(1..=len)?.copy_from_slice(&values)?;
