@@ -12,6 +12,9 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+/// The first driver whose graphs have an edge for a dependent launch.
+const GRAPHS_RECORD_DEPENDENT: (u32, u32) = (12, 3);
+
 /// A function of a module that its owner keeps loaded.
 pub(crate) struct Function {
     raw: Handle<CUfunc_st>,
@@ -29,6 +32,9 @@ impl Function {
     ///
     /// `module` belongs to the bound context, and stays loaded while the result is used.
     pub(crate) unsafe fn find(bound: &Bound<'_>, module: CUmodule, symbol: &CStr, name: &str) -> Result<Option<Self>> {
+        if symbol.is_empty() {
+            return Ok(None);
+        }
         let mut raw = null_mut();
         // SAFETY: the caller's promise; the pointers are to live values.
         match unsafe { call!(bound, cuModuleGetFunction(&mut raw, module, symbol.as_ptr())) } {
@@ -133,9 +139,10 @@ impl Function {
         let narrow = |extents: Dim3| extents.0.map(|extent| extent as u32);
         let ([gx, gy, gz], [bx, by, bz]) = (narrow(launch.grid), narrow(launch.block));
         let (raw, shared, stream) = (self.raw(), launch.shared_memory as u32, queue.stream());
-        // A graph has no launch gaps to hide, and older drivers cannot record the attribute.
-        let dependent =
-            launch.dependent && !queue.is_capturing() && queue.bound.context().device().compute_capability() >= (9, 0);
+        let device = queue.bound.context().device();
+        let dependent = launch.dependent
+            && device.compute_capability() >= (9, 0)
+            && (!queue.is_capturing() || device.driver_version() >= GRAPHS_RECORD_DEPENDENT);
         if !dependent && !launch.cooperative && launch.cluster.is_none() {
             // SAFETY: the caller's promise.
             return unsafe {

@@ -32,7 +32,7 @@ impl<T: Element> Global<T> {
     /// Looks up `symbol`; `name` is for messages.
     pub(super) fn find(module: &Module, symbol: &str, name: &str) -> Result<Option<Self>> {
         let (bound, size, mut address, mut bytes) = (module.context().bind()?, bytes_of::<T>(1)?, 0, 0);
-        let Ok(symbol) = CString::new(symbol) else { return Ok(None) };
+        let Some(symbol) = CString::new(symbol).ok().filter(|symbol| !symbol.is_empty()) else { return Ok(None) };
         // SAFETY: the module is loaded, and the pointers are to live locals.
         match unsafe { call!(bound, cuModuleGetGlobal(&mut address, &mut bytes, module.as_raw(), symbol.as_ptr())) } {
             Err(error) if error.code() == Some(CUDA_ERROR_NOT_FOUND) => return Ok(None),
