@@ -1,6 +1,6 @@
 //! The host side of cuda-safe, in one run beside plain driver calls and, with the `cudarc` feature, cudarc.
 //!
-//! usage: host [--json FILE] [--only PART_OF_A_ROW_NAME]
+//! usage: host [--json FILE] [--only PART_OF_A_ROW_NAME,...]
 //!
 //! Times are from the host's clock, idle device to idle device. The contestants of a row take turns, and each figure is
 //! the median of its batches. Every contestant's results are checked.
@@ -150,7 +150,7 @@ fn main() -> Result<()> {
     let empty_context = device.create_context()?;
     let empty = plain::Plain::new(&empty_context, &image, &data)?;
     println!("{device}\n{:<22}{:<20}{:>12}{:>9}{:>10}", "row", "who", "us a call", "GB/s", "/ plain");
-    let wanted = |name: &str| option("--only").is_none_or(|part| name.contains(part));
+    let wanted = |name: &str| option("--only").is_none_or(|parts| parts.split(',').any(|part| name.contains(part)));
     for row in rows.into_iter().filter(|row| wanted(&row.name())) {
         let mut batches: Vec<(&str, Batch<'_>)> = Vec::new();
         if row == Row::InOut {

@@ -76,6 +76,16 @@ pub(super) fn batches(row: Row, data: &Data) -> Result<Vec<(&'static str, Batch<
         }
     };
     let mut batches = vec![("ours", batch)];
+    if row == Row::Launch {
+        // With the context current already, as it is for the others, a call need not bind and unbind it.
+        let (product, mut out) = (Product::new(data)?, DeviceBuffer::zeros(LEN)?);
+        let pushed = move |calls: usize| {
+            let _pushed = out.context().push()?;
+            (0..calls.max(1)).try_for_each(|_| product.launch(&mut out))?;
+            data.check_product(&out.to_vec()?)
+        };
+        batches.push(("ours_pushed", Box::new(pushed)));
+    }
     if matches!(row, Row::AllocateLaunchFree | Row::GraphKernel) {
         batches.extend([("ours_routine", routine(row, data, false)?), ("ours_dependent", routine(row, data, true)?)]);
     }

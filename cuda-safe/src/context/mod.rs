@@ -104,7 +104,7 @@ impl Context {
     }
 
     /// Makes this context current in the driver until the guard drops.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn bind(&self) -> Result<Bound<'_>> {
         self.usable()?;
         Ok(Bound { context: self, _current: Current::enter(self.0.api, self.as_raw())? })
@@ -167,7 +167,7 @@ struct Current {
 }
 
 impl Current {
-    #[inline]
+    #[inline(always)]
     fn enter(api: &'static Api, raw: CUcontext) -> Result<Self> {
         let mut current = null_mut();
         // SAFETY: the pointer is to a live local.

@@ -56,16 +56,17 @@ impl<'a> ArgList<'a> {
         self.push_pointer::<T>(0);
     }
 
-    /// Places the host arguments on the device, calls `launch`, and waits for the outputs if there are any.
     #[inline]
+    pub(crate) fn has_hosts(&self) -> bool {
+        !self.hosts.is_empty()
+    }
+
+    /// Places the host arguments on the device, calls `launch`, and waits for the outputs if there are any.
     pub(crate) fn with_hosts_placed(
         &mut self,
         context: &Context,
         launch: &mut dyn FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        if self.hosts.is_empty() {
-            return launch(self);
-        }
         let mut hosts = std::mem::take(&mut self.hosts);
         if hosts.iter().any(|host| host.output.is_some()) {
             stack::refuse_in_capture("`Out` or `InOut`, which is a read to the host,")?;

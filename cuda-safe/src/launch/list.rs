@@ -11,6 +11,7 @@ use std::any::type_name;
 use std::borrow::Cow;
 use std::ffi::c_void;
 use std::fmt;
+use std::ptr::null_mut;
 
 /// What is passed for one parameter.
 pub(super) struct Argument {
@@ -107,7 +108,7 @@ impl<'a> ArgList<'a> {
         self.push_bytes(&address.to_ne_bytes(), CType::of::<T>(true), type_name::<T>);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_bytes(&mut self, bytes: &[u8], c_type: CType, rust_name: fn() -> &'static str) {
         self.arguments.push(Argument { c_type, word: self.values.len() as u32, rust_name });
         for index in 0..bytes.len().div_ceil(16).max(1) {
@@ -151,13 +152,17 @@ impl<'a> ArgList<'a> {
     /// Everything that can be refused before any work is submitted.
     #[inline]
     pub(crate) fn check(&mut self, context: &Context, kernel: &str, signature: &Signature) -> Result<()> {
-        self.error.take().map_or(Ok(()), Err)?;
-        let address = |argument: &Argument| bytemuck::cast::<u128, [u64; 2]>(self.values[argument.word as usize])[0];
+        if let Some(error) = &self.error {
+            return Err(error.clone());
+        }
+        let values = self.values.as_slice();
+        let address = |argument: &Argument| bytemuck::cast::<u128, [u64; 2]>(values[argument.word as usize])[0];
         signature.check(kernel, &self.arguments, address)?;
-        self.operands.iter().try_for_each(|operand| {
-            let same = context.require_same(operand.memory.context());
-            same.map_err(|error| Error::argument(format!("kernel `{kernel}`, argument {}: {error}", operand.position)))
-        })
+        let Some(stray) = self.operands.iter().find(|operand| operand.memory.context() != context) else {
+            return Ok(());
+        };
+        let same = context.require_same(stray.memory.context());
+        same.map_err(|error| Error::argument(format!("kernel `{kernel}`, argument {}: {error}", stray.position)))
     }
 
     /// Launches with the arguments as they stand.
@@ -169,12 +174,18 @@ impl<'a> ArgList<'a> {
     #[inline]
     pub(crate) unsafe fn launch(&mut self, module: &Resource, function: &Function, launch: &Launch) -> Result<()> {
         let values = self.values.as_mut_ptr();
-        let mut pointers = SmallVec::<[*mut c_void; 16]>::new();
-        pointers.extend(self.arguments.iter().map(|argument| values.wrapping_add(argument.word as usize).cast()));
+        let (mut few, mut many) = ([null_mut::<c_void>(); 12], Vec::new());
+        let pointers = few.get_mut(..self.arguments.len()).unwrap_or_else(|| {
+            many.resize(self.arguments.len(), null_mut());
+            &mut many
+        });
+        for (pointer, argument) in pointers.iter_mut().zip(&self.arguments) {
+            *pointer = values.wrapping_add(argument.word as usize).cast();
+        }
         let mut queue = module.context().queue()?;
-        queue.read(module)?;
+        queue.access_slot(module.slot(), Access::Read)?;
         for operand in &self.operands {
-            queue.access(operand.memory.resource(), operand.access)?;
+            queue.access_slot(operand.memory.resource().slot(), operand.access)?;
         }
         // SAFETY: the caller's promise, and everything was just stamped.
         unsafe { function.launch(&queue, launch, pointers.as_mut_ptr()) }?;

@@ -108,15 +108,24 @@ pub(crate) enum Signature {
 impl Signature {
     #[inline]
     pub(super) fn check(&self, kernel: &str, arguments: &[Argument], address: impl Fn(&Argument) -> u64) -> Result<()> {
+        let is_exact = |(&wanted, given): (&CType, &Argument)| {
+            wanted == given.c_type && (!wanted.pointer || address(given).is_multiple_of(16))
+        };
+        match self {
+            Self::Types(types) if types.len() == arguments.len() && types.iter().zip(arguments).all(is_exact) => Ok(()),
+            _ => self.check_closely(kernel, arguments, address),
+        }
+    }
+
+    #[inline(never)]
+    fn check_closely(&self, kernel: &str, arguments: &[Argument], address: impl Fn(&Argument) -> u64) -> Result<()> {
         let count = match self {
             Self::Types(types) => types.len(),
             Self::Sizes(sizes) => sizes.len(),
             Self::Unknown => return Ok(()),
         };
-        let is_aligned_for_all = |argument: &Argument| !argument.c_type.pointer || address(argument).is_multiple_of(16);
         for (index, argument) in arguments.iter().enumerate().take(count) {
             let fits = match self {
-                Self::Types(types) if types[index] == argument.c_type && is_aligned_for_all(argument) => true,
                 Self::Types(types) => {
                     let wanted = types[index];
                     if wanted.pointer

@@ -84,9 +84,9 @@ impl Kernel {
     unsafe fn launch_list(&self, launch: &Launch, list: &mut ArgList<'_>) -> Result<()> {
         self.check(launch, list)?;
         // SAFETY: the caller's promise, and the checks above.
-        list.with_hosts_placed(self.context(), &mut |list| unsafe {
-            list.launch(&self.0.module.0.resource, &self.0.function, launch)
-        })
+        let mut run =
+            |list: &mut ArgList<'_>| unsafe { list.launch(&self.0.module.0.resource, &self.0.function, launch) };
+        if list.has_hosts() { list.with_hosts_placed(self.context(), &mut run) } else { run(list) }
     }
 
     /// [`launch`](Self::launch), then waits and returns the kernel's time on the device, without the copies.

@@ -26,12 +26,12 @@ pub(crate) struct Queue<'c> {
 
 impl Context {
     /// Begins a piece of work on this thread's current stream.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn queue(&self) -> Result<Queue<'_>> {
         self.queue_on(stack::target(self)?)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn queue_on(&self, target: Target) -> Result<Queue<'_>> {
         let bound = self.bind()?;
         let mut state = self.state();
@@ -61,8 +61,16 @@ impl Queue<'_> {
     }
 
     /// The caller has a hold on the slot, which belongs to this context.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn access_slot(&mut self, id: SlotId, access: Access) -> Result<()> {
+        if !self.target.capturing && self.state.slots[id].restamp(access, self.stamp) {
+            return Ok(());
+        }
+        self.access_slot_in_general(id, access)
+    }
+
+    #[inline(never)]
+    fn access_slot_in_general(&mut self, id: SlotId, access: Access) -> Result<()> {
         let (state, lane) = (&mut *self.state, self.target.lane);
         if self.target.capturing {
             state.record_in_capture(lane, id, access);

@@ -54,6 +54,20 @@ impl Slot {
         }
     }
 
+    /// Stamps a slot that only this lane uses, where nothing needs ordering. Returns whether that was the case.
+    #[inline(always)]
+    pub(super) fn restamp(&mut self, access: Access, stamp: Stamp) -> bool {
+        if self.host_forbids(access) || (self.writer.lane != stamp.lane && self.writer != Stamp::default()) {
+            return false;
+        }
+        match (access, &mut self.readers[..]) {
+            (Access::Read, [reader]) if reader.lane == stamp.lane => *reader = stamp,
+            (Access::Write, []) => self.writer = stamp,
+            _ => return false,
+        }
+        true
+    }
+
     #[inline]
     pub(super) fn host_forbids(&self, access: Access) -> bool {
         self.host_writer || (access == Access::Write && self.host_readers > 0)
