@@ -13,6 +13,8 @@ use support::*;
 const THREADS: u64 = 8;
 const STEPS: usize = 100_000;
 
+static ALONE: Mutex<()> = Mutex::new(());
+
 /// A buffer, and what it must hold: `first`, `first + 1` and so on.
 struct Tracked {
     buffer: DeviceBuffer<u32>,
@@ -88,8 +90,16 @@ fn round(steps: usize) -> Result<()> {
     Ok(())
 }
 
+/// Short enough for `compute-sanitizer`.
+#[test]
+fn a_tenth_of_it_gives_right_values() -> Result<()> {
+    let _alone = ALONE.lock();
+    round(STEPS / 10)
+}
+
 #[test]
 fn random_work_gives_right_values_and_returns_its_memory() -> Result<()> {
+    let _alone = ALONE.lock();
     let observer = Device::auto()?.create_context()?;
     // The driver keeps some memory from first use on.
     round(STEPS / 100)?;
