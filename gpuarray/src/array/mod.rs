@@ -5,7 +5,7 @@ mod storage;
 mod views;
 
 pub use kernel_args::WithStrides;
-pub(crate) use storage::{Storage, Strided};
+pub(crate) use storage::{IndexFlag, Storage, Strided};
 
 use crate::Element;
 use crate::layout::Order;

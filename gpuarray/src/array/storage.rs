@@ -8,33 +8,55 @@ use cuda_safe::raw::Memory;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// Device memory, and whether a bad index may have gone into its values.
+/// Device memory that says whether a bad index went into an array's values.
+#[derive(Clone)]
+pub(crate) enum IndexFlag {
+    /// Never written again, so other arrays can have it too.
+    Shared(Memory),
+    /// A graph holds its address. It belongs to one storage for good, and is written in place.
+    Pinned(Memory),
+}
+
+impl IndexFlag {
+    pub(crate) fn into_memory(self) -> Memory {
+        let (Self::Shared(memory) | Self::Pinned(memory)) = self;
+        memory
+    }
+}
+
+/// Device memory, and the flag of the values in it.
 pub(crate) struct Storage {
     pub(crate) memory: Memory,
     /// Spares the lock for arrays that never met an index.
     has_index_flag: AtomicBool,
-    index_flag: Mutex<Option<Memory>>,
+    index_flag: Mutex<Option<IndexFlag>>,
 }
 
 impl Storage {
+    /// In a capture, no other storage may have `index_flag`.
     pub(crate) fn new(memory: Memory, index_flag: Option<Memory>) -> Arc<Self> {
         let has_index_flag = AtomicBool::new(index_flag.is_some());
+        let index_flag = index_flag.map(|flag| match flag.context().is_capturing() {
+            true => IndexFlag::Pinned(flag),
+            false => IndexFlag::Shared(flag),
+        });
         Arc::new(Self { memory, has_index_flag, index_flag: Mutex::new(index_flag) })
     }
 
-    pub(crate) fn index_flag(&self) -> Option<Memory> {
-        if !self.has_index_flag.load(Ordering::Acquire) {
-            return None;
-        }
-        self.index_flag.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub(crate) fn has_index_flag(&self) -> bool {
+        self.has_index_flag.load(Ordering::Acquire)
     }
 
-    /// Replaces the flag under its lock, since two halves of an array can be written from two threads.
-    pub(crate) fn replace_index_flag(&self, new: impl FnOnce(Option<Memory>) -> Result<Option<Memory>>) -> Result<()> {
+    pub(crate) fn index_flag(&self) -> Option<Memory> {
+        self.has_index_flag().then(|| self.with_index_flag(|flag| flag.clone())).flatten().map(IndexFlag::into_memory)
+    }
+
+    /// Under a lock, since two halves of an array can be written from two threads.
+    pub(crate) fn with_index_flag<R>(&self, work: impl FnOnce(&mut Option<IndexFlag>) -> R) -> R {
         let mut flag = self.index_flag.lock().unwrap_or_else(PoisonError::into_inner);
-        *flag = new(flag.clone())?;
+        let result = work(&mut flag);
         self.has_index_flag.store(flag.is_some(), Ordering::Release);
-        Ok(())
+        result
     }
 }
 

@@ -1,9 +1,7 @@
 //! The flag that travels with a result and says whether a bad index went into it.
-//!
-//! A flag is written only by the evaluation that made it, so arrays can share one.
 
 use super::cache;
-use crate::array::Strided;
+use crate::array::{IndexFlag, Storage, Strided};
 use crate::codegen::{self, IndexedOperation};
 use crate::{Error, Result};
 use cuda_safe::raw::Memory;
@@ -17,8 +15,28 @@ const BYTES: usize = WORDS * size_of::<i64>();
 /// How many flags the kernel merges at once.
 const FAN_IN: usize = 8;
 
+/// The flag for values that are computed from `storages`, if one is needed. With `own`, it is new, so it can be written.
+pub(crate) fn inherited<'a>(
+    context: &Context,
+    storages: impl Iterator<Item = &'a Storage>,
+    mut own: bool,
+) -> Result<Option<Memory>> {
+    let mut flags = Vec::new();
+    for storage in storages.filter(|storage| storage.has_index_flag()) {
+        let flag = storage.with_index_flag(|flag| pin_in_capture(context, flag).map(|()| flag.clone()))?;
+        own |= matches!(flag, Some(IndexFlag::Pinned(_)));
+        flags.extend(flag.map(IndexFlag::into_memory));
+    }
+    if flags.is_empty() && !own { Ok(None) } else { merged(context, flags.into_iter(), own) }
+}
+
+/// The flag for one of several new arrays whose values carry `flag`.
+pub(super) fn for_new_array(flag: Option<&Memory>) -> Result<Option<Memory>> {
+    flag.map_or(Ok(None), |flag| merged(flag.context(), [flag.clone()].into_iter(), flag.context().is_capturing()))
+}
+
 /// A flag that is set if any of `flags` is, or `None` if there are none. With `own`, it is new, so it can be written.
-pub(crate) fn merged(context: &Context, flags: impl Iterator<Item = Memory>, own: bool) -> Result<Option<Memory>> {
+fn merged(context: &Context, flags: impl Iterator<Item = Memory>, own: bool) -> Result<Option<Memory>> {
     let mut distinct: SmallVec<[Memory; 2]> = SmallVec::new();
     for flag in flags {
         if distinct.len() == FAN_IN {
@@ -37,7 +55,7 @@ fn merge(context: &Context, flags: &[Memory]) -> Result<Memory> {
     Ok(merged)
 }
 
-/// `merged` must be a flag that no array has yet.
+/// `merged` must be new or pinned.
 fn merge_into(merged: &Memory, flags: &[Memory]) -> Result<()> {
     static SOURCE: LazyLock<String> = LazyLock::new(|| codegen::merge_flags_source(FAN_IN));
     let context = merged.context();
@@ -46,48 +64,51 @@ fn merge_into(merged: &Memory, flags: &[Memory]) -> Result<()> {
     addresses.iter_mut().zip(flags).for_each(|(address, flag)| *address = flag.address());
     addresses[FAN_IN] = merged.address();
     let reads: SmallVec<[&Memory; FAN_IN]> = flags.iter().collect();
-    // SAFETY: the kernel calls `begin()` first, reads one flag at each address that is not null, and writes the new one.
+    // SAFETY: the kernel calls `begin()` first, reads one flag at each address that is not null, and writes `merged`.
     unsafe {
         routine.launch(context, &Launch::new(1, 1).dependent(), bytemuck::bytes_of(&addresses), &reads, &[merged])
     }
 }
 
-/// A flag that stays set once any replay of the graph under capture sets `flag`, since the array that a graph updates
-/// carries its values from one replay to the next.
-fn lasting(flag: Memory) -> Result<Memory> {
-    let context = flag.context();
-    let cleared = || {
-        let lasting = Memory::allocate(context, BYTES)?;
-        // SAFETY: nothing else has a handle to the new memory.
-        unsafe { lasting.fill(0, BYTES, 0) }.map(|()| lasting)
-    };
-    // A capture records only its own thread, so another thread clears the flag once and for all.
-    let lasting = std::thread::scope(|threads| {
-        let thread = std::thread::Builder::new().spawn_scoped(threads, cleared);
+/// In a capture, replaces `flag` by a pinned one that says the same, now and not at each replay.
+fn pin_in_capture(context: &Context, flag: &mut Option<IndexFlag>) -> Result<()> {
+    if matches!(flag, Some(IndexFlag::Pinned(_))) || !context.is_capturing() {
+        return Ok(());
+    }
+    let old = flag.clone().map(IndexFlag::into_memory);
+    // A capture records only its own thread.
+    let pinned = std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().spawn_scoped(threads, || merge(context, old.as_slice()));
         let thread = thread.map_err(|error| Error::io(format!("cannot start a thread: {error}")))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
-    merge_into(&lasting, &[lasting.clone(), flag])?;
-    Ok(lasting)
+    *flag = Some(IndexFlag::Pinned(pinned));
+    Ok(())
 }
 
 /// Marks an array that was written with values that carry `flag`. What it did not overwrite keeps its own history.
 pub(crate) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
-    if flag.is_none() && target.storage.index_flag().is_none() {
+    if flag.is_none() && !target.storage.has_index_flag() {
         return Ok(());
     }
-    let is_whole = target.bytes() == target.memory().bytes();
-    target.storage.replace_index_flag(|old| {
-        let context = target.memory().context();
-        let new = merged(context, old.filter(|_| !is_whole).into_iter().chain(flag.cloned()), false)?;
-        if context.is_capturing() { new.map(lasting).transpose() } else { Ok(new) }
+    let context = target.memory().context();
+    // A graph may carry values from one replay to the next through any of its arrays, so it never clears a flag.
+    let forgets = target.bytes() == target.memory().bytes() && !context.is_capturing();
+    target.storage.with_index_flag(|own| {
+        pin_in_capture(context, own)?;
+        let old = own.clone().filter(|_| !forgets).map(IndexFlag::into_memory);
+        let flags = old.into_iter().chain(flag.cloned());
+        match own {
+            Some(IndexFlag::Pinned(pinned)) => merge_into(pinned, &flags.collect::<Vec<_>>()),
+            _ => merged(context, flags, false).map(|new| *own = new.map(IndexFlag::Shared)),
+        }
     })
 }
 
 /// Waits for the array's flag, if it has one, and returns the error that it holds.
 pub(super) fn check(array: &Strided) -> Result<()> {
     let Some(flag) = array.storage.index_flag() else { return Ok(()) };
-    // SAFETY: a flag is not written once its evaluation has been submitted.
+    // SAFETY: any bits are a valid flag, and the copy is ordered against its writers.
     verdict(&unsafe { flag.download(0, WORDS) }?)
 }
 

@@ -30,22 +30,27 @@ pub(crate) type Job<'a> = (&'a Term, Option<&'a Arc<Strided>>);
 
 /// Computes all the values, as if before any target changed. Returns a row-major array for each that has no target.
 ///
-/// The caller holds the arrays in the values by a shared borrow, and the targets by a unique one.
+/// The caller holds the arrays in the values by a shared borrow, and the targets by a unique one. Memory safety
+/// does not rest on that: a graph on another thread can still write them, so kernels stay in bounds even if data changes
+/// between two launches.
 pub(crate) fn evaluate(jobs: &[Job<'_>]) -> Result<SmallVec<[Arc<Strided>; 2]>> {
     let (mut graph, mut bindings) = (Graph::default(), Bindings::default());
     graph.flatten(&mut bindings, jobs.iter().copied())?;
     let context = common_context(&bindings)?;
     let program = cache::program(context.device(), &graph)?;
 
-    let inherited = program.inputs_read.iter().filter_map(|&input| bindings.inputs[input].0.index_flag());
-    let flag = bad_index::merged(&context, inherited, program.checks_indices)?;
+    let read = program.inputs_read.iter().map(|&input| bindings.inputs[input].0);
+    let flag = bad_index::inherited(&context, read, program.checks_indices)?;
     let mut results = program.run(&context, &bindings, flag.as_ref())?.into_iter();
     let mut arrays = SmallVec::new();
     for &(value, target) in jobs {
         match target {
             Some(target) => bad_index::pass_on(target, flag.as_ref())?,
             None => arrays.push(Arc::new(Strided {
-                storage: Storage::new(results.next().expect("each new array has a result"), flag.clone()),
+                storage: Storage::new(
+                    results.next().expect("each new array has a result"),
+                    bad_index::for_new_array(flag.as_ref())?,
+                ),
                 layout: Layout::dense(value.shape()?, Order::RowMajor),
                 dtype: value.dtype(),
             })),

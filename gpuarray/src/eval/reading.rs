@@ -95,7 +95,7 @@ array_methods! {
         #[doc(alias = "get_async")]
         pub fn to_vec_async(&self) -> Result<Download<T>> {
             let array = self.term().row_major()?;
-            // SAFETY: a flag is not written once its evaluation has been submitted.
+            // SAFETY: any bits are a valid flag, and the copy is ordered against its writers.
             let flag = array.storage.index_flag().map(|flag| unsafe { flag.download_async(0, bad_index::WORDS) });
             // SAFETY: the range is just the array's elements, which are borrowed. Later writes are ordered after the copy.
             let values = unsafe { array.memory().download_async(array.byte_offset(), array.layout.len()) }?;

@@ -209,8 +209,8 @@ impl Call {
 
     /// Marks the written arrays if a bad index went into any array of the call, and returns the flag for a result.
     pub(super) fn pass_on_bad_indices(&self) -> Result<Option<Memory>> {
-        let flags = self.arrays(false).chain(self.arrays(true)).filter_map(|array| array.storage.index_flag());
-        let flag = bad_index::merged(&self.context, flags, false)?;
+        let storages = self.arrays(false).chain(self.arrays(true)).map(|array| &*array.storage);
+        let flag = bad_index::inherited(&self.context, storages, false)?;
         self.arrays(true).try_for_each(|array| bad_index::pass_on(array, flag.as_ref()))?;
         Ok(flag)
     }

@@ -12,6 +12,9 @@ pub(crate) const BUILT_IN_EXTENT: usize = 16;
 const MANY_ROWS: f64 = 1024.0;
 /// A fold is computed again for each of up to this many users, such as the 3 or 4 components of a vector.
 const MAX_REPEATS: f64 = 4.0;
+/// A long fold runs in one thread only if it has this many results, and more than it has terms. So the device is full, and
+/// no sum is long enough to lose its small terms.
+const MIN_OUTGROWN: f64 = (1 << 20) as f64;
 /// A result that outgrows its inputs is computed again for any number of users, if storing it would take more than this.
 const MAX_OUTGROWN_BYTES: f64 = (256 << 20) as f64;
 /// Keeps the partial results of a block within shared memory.
@@ -165,7 +168,8 @@ impl Plan {
         // All pairs of two sets, on their way into another reduction.
         let largest_input = self.values.dominant([fold], &[]).map_or(1.0, |at| volume(at.vars()));
         let bytes = results * self.values[fold].dtype.size() as f64;
-        site.in_fold && results > largest_input && (few_repeats || bytes > MAX_OUTGROWN_BYTES)
+        let outgrows = results > largest_input && results >= MIN_OUTGROWN.max(volume(self.values[fold].bound()));
+        site.in_fold && outgrows && (few_repeats || bytes > MAX_OUTGROWN_BYTES)
     }
 
     /// Collects the folds under `roots` that an earlier kernel has to store.

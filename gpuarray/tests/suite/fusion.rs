@@ -96,6 +96,7 @@ fn reductions_repeat_bit_for_bit_and_keep_small_terms() -> Result<()> {
     let x = (Expr::positions([3_000_001]).cast::<f32>() * 0.37).sin().eval()?;
     let sums: HashSet<u32> = (0..10).map(|_| x.sum().item().map(f32::to_bits)).collect::<Result<_>>()?;
     assert_eq!(sums.len(), 1);
+    assert_eq!(Expr::full([2, 1 << 25], 1.0f32).mean_axis(1).max().item()?, 1.0);
     for total in GpuArray::full([1 << 20, 4], 0.1f32)?.sum_axis(0).to_vec()? {
         assert!((total / 104_857.6 - 1.0).abs() < 1e-5, "{total}");
     }

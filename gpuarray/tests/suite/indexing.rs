@@ -76,6 +76,29 @@ fn a_bad_index_outlives_later_replays_of_a_graph() -> Result<()> {
     index.fill(0)?;
     step.launch()?;
     refused(total.to_vec(), &["index 3"]);
+
+    // Starting afresh clears it, and the graph can set it again, for that array and not for an earlier copy.
+    total.fill(0)?;
+    step.launch()?;
+    let copy = total.copy()?;
+    index.fill(9)?;
+    step.launch()?;
+    refused(total.to_vec(), &["index 9"]);
+    assert_eq!(copy.to_vec()?, [0]);
+    Ok(())
+}
+
+#[test]
+fn a_graph_sees_the_flag_of_its_input_change() -> Result<()> {
+    let x = counting([3]);
+    let mut batch = x.take(1).eval()?;
+    let step = Graph::capture(|| (&batch + 1).eval())?;
+    batch.assign(x.take(9))?;
+    refused(step.launch()?.item(), &["index 9"]);
+    Graph::capture(|| batch.fill(0))?;
+    refused(batch.item(), &["index 9"]);
+    batch.assign(x.take(2))?;
+    assert_eq!(step.launch()?.item()?, 3);
     Ok(())
 }
 

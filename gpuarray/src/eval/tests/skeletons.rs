@@ -86,13 +86,13 @@ fn a_row_is_read_once_if_a_block_can_hold_it() {
 #[test]
 fn pairs_that_are_only_reduced_are_never_stored() {
     plan_for(GPU);
-    for space in [3, 8, 20] {
-        let ((mp, points), (mc, centres)) = (array(&[150, 1, space]), array(&[1, 40, space]));
-        let (d, md) = (&points - &centres, mp.zip(&mc, i32::wrapping_sub));
+    for (count, space) in [(150, 3), (150, 8), (27_000, 17)] {
+        let ((mp, points), (mc, centres)) = (array(&[count, 1, space]), array(&[1, 40, space]));
+        let (d, md) = (&points - &centres, mp.pick(0, &(0..150).collect::<Vec<_>>()).zip(&mc, i32::wrapping_sub));
         let nearest = (&d * &d).sum_axis(2).argmin_axis(1).cast::<i32>();
         assert_eq!((skeletons(&nearest), nearest.explain().unwrap().temporary_bytes()), (vec!["columns".into()], 0));
         let expected = md.zip(&md, i32::wrapping_mul).reduce(&[2], model::sum).reduce(&[1], model::argmin);
-        expected.assert_equals(&nearest, &format!("{space} dimensions"));
+        expected.assert_equals(&Expr::from(nearest.eval().unwrap()).slice(s![..150]), &format!("{space} dimensions"));
     }
 }
 
