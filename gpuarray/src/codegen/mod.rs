@@ -34,6 +34,13 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
     const ACCUMULATE: &str = include_str!("device/accumulate.cuh");
     let (entry, skeleton, split): (_, &[&str], _) = match &schedule.skeleton {
         Skeleton::Map => ("map", &[include_str!("device/map.cuh")], None),
+        Skeleton::Strips => {
+            let down = extents.len() - 2;
+            parameters.index("height", extents[down] as i64);
+            extents[down] = extents[down].div_ceil(schedule.unroll);
+            parameters.index("strip_elements", extents.iter().product::<usize>() as i64);
+            ("strips", &[include_str!("device/strips.cuh")], None)
+        }
         Skeleton::Tiles { across, side, .. } => {
             constants.extend([("ACROSS", across.axis.into()), ("SIDE", *side)]);
             for (name, var) in [("height", *across), ("width", kernel.lane_var())] {

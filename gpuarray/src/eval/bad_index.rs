@@ -31,8 +31,8 @@ pub(crate) fn inherited<'a>(
 }
 
 /// The flag for one of several new arrays whose values carry `flag`.
-pub(super) fn for_new_array(flag: Option<&Memory>) -> Result<Option<Memory>> {
-    flag.map_or(Ok(None), |flag| merged(flag.context(), [flag.clone()].into_iter(), flag.context().is_capturing()))
+pub(super) fn for_new_array(flag: &Memory) -> Result<Memory> {
+    if flag.context().is_capturing() { merge(flag.context(), std::slice::from_ref(flag)) } else { Ok(flag.clone()) }
 }
 
 /// A flag that is set if any of `flags` is, or `None` if there are none. With `own`, it is new, so it can be written.

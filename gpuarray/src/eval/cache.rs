@@ -1,15 +1,15 @@
 //! Programs by the exact structure of their expression, and kernels by their source. Neither holds a context.
 
+use super::key::Key;
 use super::program::Program;
 use crate::Result;
 use crate::dispatch::DeviceFacts;
-use crate::expr::Graph;
+use crate::expr::{Bindings, Graph, Job, flatten};
 use cuda_safe::Device;
 use cuda_safe::raw::Routine;
 use foldhash::HashMap;
-use smallvec::SmallVec;
 use std::borrow::Borrow;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 /// No contraction, so that each operation rounds as it would alone. The last needs NVRTC 12.4, and saves 6 ms a kernel.
@@ -62,41 +62,18 @@ impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
     }
 }
 
-/// Keeps all that is hashed into it, so that equal keys mean equal structure and not just equal hashes.
-#[derive(Default)]
-struct Key(SmallVec<[u64; 128]>);
-
-impl Hasher for Key {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.push(bytes.len() as u64);
-        let (words, rest) = bytes.as_chunks::<8>();
-        self.0.extend(words.iter().map(|word| u64::from_le_bytes(*word)));
-        if !rest.is_empty() {
-            self.0.push(rest.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)));
-        }
-    }
-
-    fn write_u64(&mut self, number: u64) {
-        self.0.push(number);
-    }
-
-    fn write_usize(&mut self, number: usize) {
-        self.0.push(number as u64);
-    }
-
-    fn finish(&self) -> u64 {
-        unreachable!("a key is compared whole")
-    }
-}
-
-pub(super) fn program(device: &Device, graph: &Graph<'_>) -> Result<Arc<Program>> {
+/// `key` is the structure of `jobs`.
+pub(super) fn program(device: &Device, mut key: Key, jobs: &[Job<'_>]) -> Result<Arc<Program>> {
     static PROGRAMS: LazyLock<Bounded<Vec<u64>, Arc<Program>>> = LazyLock::new(|| Bounded::new(PROGRAM_BYTES));
-    let mut key = Key::default();
-    (device, graph).hash(&mut key);
+    device.hash(&mut key);
     #[cfg(test)]
     super::tests::planned_for().hash(&mut key);
-    let cost = |program: &Arc<Program>| size_of_val(&key.0[..]) + BYTES_PER_STEP * program.steps();
-    PROGRAMS.get_or_make(&key.0[..], || Program::compile(device, graph).map(Arc::new), cost)
+    let compile = || {
+        let mut graph = Graph::default();
+        flatten(jobs, &mut graph, &mut Bindings::default())?;
+        Program::compile(device, &graph).map(Arc::new)
+    };
+    PROGRAMS.get_or_make(key.words(), compile, |program| size_of_val(key.words()) + BYTES_PER_STEP * program.steps())
 }
 
 pub(super) fn routine(device: &Device, entry: &'static str, source: String) -> Result<Routine> {

@@ -3,7 +3,7 @@
 use super::program::{Work, timeline};
 use super::{Job, cache, common_context};
 use crate::dispatch::{Dispatch, Geometry};
-use crate::expr::{Bindings, Graph};
+use crate::expr::{Bindings, Graph, flatten};
 use crate::{Element, Expr, Result, plan};
 use std::fmt;
 
@@ -16,7 +16,7 @@ pub struct Plan {
 impl Plan {
     pub(super) fn new(jobs: &[Job<'_>]) -> Result<Self> {
         let (mut graph, mut bindings) = (Graph::default(), Bindings::default());
-        graph.flatten(&mut bindings, jobs.iter().copied())?;
+        flatten(jobs, &mut graph, &mut bindings)?;
         let plan = plan::plan(&graph, cache::facts(common_context(&bindings)?.device())?);
         let bytes = |places: &[usize]| {
             let temporaries = places.iter().filter(|fresh| !plan.results.contains(fresh));

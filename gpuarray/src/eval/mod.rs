@@ -4,6 +4,7 @@ pub(crate) mod bad_index;
 mod cache;
 mod display;
 mod explain;
+mod key;
 mod making;
 mod program;
 mod reading;
@@ -17,46 +18,50 @@ pub use reading::Download;
 pub use tuples::{Eval, Update};
 
 use crate::array::{Storage, Strided};
-use crate::expr::{Bindings, Graph, Term};
+use crate::expr::{Bindings, Job, Term, flatten};
 use crate::layout::{Layout, Order};
 use crate::{Element, Error, Expr, GpuArray, Result};
 use cuda_safe::Context;
-use smallvec::SmallVec;
+use key::Key;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// A value, and the array of the same shape and dtype that it overwrites, if any.
-pub(crate) type Job<'a> = (&'a Term, Option<&'a Arc<Strided>>);
-
-/// Computes all the values, as if before any target changed. Returns a row-major array for each that has no target.
+/// Computes all the values, as if before any target changed. Gives `new_array` a row-major array for each that
+/// has no target.
 ///
 /// The caller holds the arrays in the values by a shared borrow, and the targets by a unique one. Memory safety
 /// does not rest on that: a graph on another thread can still write them, so kernels stay in bounds even if data changes
 /// between two launches.
-pub(crate) fn evaluate(jobs: &[Job<'_>]) -> Result<SmallVec<[Arc<Strided>; 2]>> {
-    let (mut graph, mut bindings) = (Graph::default(), Bindings::default());
-    graph.flatten(&mut bindings, jobs.iter().copied())?;
+pub(crate) fn evaluate(jobs: &[Job<'_>], new_array: &mut dyn FnMut(Arc<Strided>)) -> Result<()> {
+    let (mut key, mut bindings) = (Key::new(), Bindings::default());
+    flatten(jobs, &mut key, &mut bindings)?;
     let context = common_context(&bindings)?;
-    let program = cache::program(context.device(), &graph)?;
+    let program = cache::program(context.device(), key, jobs)?;
 
-    let read = program.inputs_read.iter().map(|&input| bindings.inputs[input].0);
-    let flag = bad_index::inherited(&context, read, program.checks_indices)?;
-    let mut results = program.run(&context, &bindings, flag.as_ref())?.into_iter();
-    let mut arrays = SmallVec::new();
-    for &(value, target) in jobs {
-        match target {
-            Some(target) => bad_index::pass_on(target, flag.as_ref())?,
-            None => arrays.push(Arc::new(Strided {
-                storage: Storage::new(
-                    results.next().expect("each new array has a result"),
-                    bad_index::for_new_array(flag.as_ref())?,
-                ),
-                layout: Layout::dense(value.shape()?, Order::RowMajor),
-                dtype: value.dtype(),
-            })),
-        }
+    let mut flag = None;
+    if program.checks_indices || bindings.inputs.iter().any(|(storage, _)| storage.has_index_flag()) {
+        let read = program.inputs_read.iter().map(|&input| bindings.inputs[input].0);
+        flag = bad_index::inherited(&context, read, program.checks_indices)?;
     }
-    Ok(arrays)
+    let mut fresh = program::Fresh::new();
+    program.run(&context, &bindings, flag.as_ref(), &mut fresh)?;
+    for &(_, target) in jobs {
+        target.map(|target| bad_index::pass_on(target, flag.as_ref())).transpose()?;
+    }
+    for (number, (value, _)) in jobs.iter().filter(|(_, target)| target.is_none()).enumerate() {
+        let memory = program.take_result(number, &context, &mut fresh)?;
+        new_array(Arc::new(Strided {
+            storage: Storage::new(memory, flag.as_ref().map(bad_index::for_new_array).transpose()?),
+            layout: Layout::dense(value.shape()?, Order::RowMajor),
+            dtype: value.dtype(),
+        }));
+    }
+    Ok(())
+}
+
+/// [`evaluate`] for jobs that all have a target.
+pub(crate) fn overwrite(jobs: &[Job<'_>]) -> Result<()> {
+    evaluate(jobs, &mut drop)
 }
 
 /// The context of the arrays, or the current one if there are none.
@@ -74,13 +79,15 @@ fn common_context<'a>(bindings: &Bindings<'a>) -> Result<Cow<'a, Context>> {
 /// The context in which `jobs` would run.
 pub(crate) fn context_of(jobs: &[Job<'_>]) -> Result<Context> {
     let mut bindings = Bindings::default();
-    Graph::default().flatten(&mut bindings, jobs.iter().copied())?;
+    flatten(jobs, &mut Key::new(), &mut bindings)?;
     common_context(&bindings).map(Cow::into_owned)
 }
 
 impl Term {
     pub(crate) fn eval(&self) -> Result<Arc<Strided>> {
-        Ok(evaluate(&[(self, None)])?.swap_remove(0))
+        let mut result = None;
+        evaluate(&[(self, None)], &mut |array| result = Some(array))?;
+        Ok(result.expect("a value with no target has a result"))
     }
 }
 

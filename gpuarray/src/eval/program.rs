@@ -8,7 +8,10 @@ use crate::expr::{Bindings, Graph, Item};
 use crate::plan::{self, Step};
 use cuda_safe::raw::{Memory, Routine};
 use cuda_safe::{Context, Device, Launch};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
+
+/// The memory of each fresh place, while it is in use.
+pub(super) type Fresh = SmallVec<[Option<Memory>; 4]>;
 
 /// A step of a plan, with its source generated.
 pub(super) enum Work {
@@ -112,8 +115,9 @@ impl Program {
         context: &Context,
         bindings: &Bindings<'_>,
         flag: Option<&Memory>,
-    ) -> Result<SmallVec<[Memory; 2]>> {
-        let mut fresh: SmallVec<[Option<Memory>; 4]> = smallvec![None; self.fresh.len()];
+        fresh: &mut Fresh,
+    ) -> Result<()> {
+        (0..self.fresh.len()).for_each(|_| fresh.push(None));
         for step in &self.steps {
             for &number in &step.allocates {
                 fresh[number] = Some(Memory::allocate(context, self.fresh[number])?);
@@ -132,10 +136,14 @@ impl Program {
                 fresh[number] = None;
             }
         }
+        Ok(())
+    }
+
+    /// After a run, the memory of one of the new arrays.
+    pub(super) fn take_result(&self, result: usize, context: &Context, fresh: &mut Fresh) -> Result<Memory> {
+        let number = self.results[result];
         // No kernel touches an empty result, so it has yet to be allocated.
-        let result =
-            |&number: &usize| fresh[number].take().map_or_else(|| Memory::allocate(context, self.fresh[number]), Ok);
-        self.results.iter().map(result).collect()
+        fresh[number].take().map_or_else(|| Memory::allocate(context, self.fresh[number]), Ok)
     }
 
     /// A rough measure of the host memory that it holds.
@@ -165,10 +173,12 @@ impl Call {
                 }
             }
         }
-        let list = |places: &[Place]| places.iter().map(|&place| memory(place)).collect::<SmallVec<[&Memory; 8]>>();
+        let mut listed: SmallVec<[&Memory; 12]> = SmallVec::new();
+        self.reads.iter().chain(&self.writes).for_each(|&place| listed.push(memory(place)));
+        let (reads, writes) = listed.split_at(self.reads.len());
         // SAFETY: the struct was declared from the same list as these bytes. The kernel reaches only elements of the
         // layouts that it was planned for, which are in bounds, and writes only fresh memory and uniquely borrowed targets.
-        unsafe { self.routine.launch(context, &self.launch, &parameters, &list(&self.reads), &list(&self.writes)) }
+        unsafe { self.routine.launch(context, &self.launch, &parameters, reads, writes) }
     }
 }
 

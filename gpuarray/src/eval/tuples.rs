@@ -1,6 +1,6 @@
 //! Several expressions at once, sharing their work.
 
-use super::{Job, Plan, evaluate};
+use super::{Job, Plan, evaluate, overwrite};
 use crate::array::Strided;
 use crate::dtype::DType;
 use crate::expr::Term;
@@ -121,7 +121,7 @@ fn items<const N: usize>(values: [&Term; N]) -> Result<[Vec<u8>; N]> {
         layout.offset = (starts[k] / dtype.size()) as isize;
         packed.viewed_as(layout, dtype)
     });
-    evaluate(&std::array::from_fn::<Job<'_>, N, _>(|k| (&singles[k], Some(&slots[k]))))?;
+    overwrite(&std::array::from_fn::<Job<'_>, N, _>(|k| (&singles[k], Some(&slots[k]))))?;
     let bytes = Term::Array(packed).to_vec::<u8>()?;
     Ok(std::array::from_fn(|k| bytes[starts[k]..][..values[k].dtype().size()].to_vec()))
 }
@@ -148,7 +148,8 @@ macro_rules! tuples {
 
             fn eval(self) -> Result<Self::Output> {
                 let ($($part,)+) = &self;
-                let arrays = evaluate(&[$((&$part.as_expr().term, None)),+])?;
+                let mut arrays = Vec::new();
+                evaluate(&[$((&$part.as_expr().term, None)),+], &mut |array| arrays.push(array))?;
                 let [$($new),+] = &arrays[..] else { unreachable!("each expression has a result") };
                 Ok(($(GpuArray::new($new.clone()),)+))
             }
@@ -173,7 +174,7 @@ macro_rules! tuples {
                 let ($($part,)+) = self;
                 $(let $part = $part.into_view();)+
                 let ($($new,)+) = new(($(Expr::new($part.term()),)+));
-                evaluate(&[$((&$new.term.broadcast("update", $part.shape()), Some(&$part.strided))),+]).map(drop)
+                overwrite(&[$((&$new.term.broadcast("update", $part.shape()), Some(&$part.strided))),+])
             }
         }
     };

@@ -1,6 +1,6 @@
 //! Changing an array in place. Every form keeps its address, and acts as if the right side were evaluated first.
 
-use super::{bad_index, evaluate, making};
+use super::{bad_index, making, overwrite};
 use crate::array::Strided;
 use crate::expr::{Scatter, Term, converted, table};
 use crate::layout::{Index, Order};
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 /// `target` must be uniquely borrowed, and `value` of its dtype.
 fn assign(operation: &str, target: &Arc<Strided>, value: Term) -> Result<()> {
-    evaluate(&[(&value.broadcast(operation, &target.layout.shape), Some(target))]).map(drop)
+    overwrite(&[(&value.broadcast(operation, &target.layout.shape), Some(target))])
 }
 
 fn check_len(operation: &str, target: &Strided, len: usize) -> Result<()> {

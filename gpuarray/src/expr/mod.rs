@@ -18,13 +18,13 @@ mod views;
 pub(crate) use algorithm::{Algorithm, Dense, Recorder};
 pub use edges::Edge;
 pub use graph::MAX_NODES;
-pub(crate) use graph::{Bindings, Graph, Item, Root};
+pub(crate) use graph::{Bindings, Graph, Item, Job, Root, Structure, flatten};
 pub use joining::{concatenate, stack};
 pub(crate) use operand::converted;
 pub use operand::{Float, Operand, Part};
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
-pub(crate) use term::{Bounds, Op, Scatter, Term};
+pub(crate) use term::{Bounds, Node, Op, Scatter, Term};
 
 use crate::{Element, GpuArray, Result, Scalar, View, ViewMut};
 use std::fmt;

@@ -6,11 +6,12 @@ use crate::{Complex, GpuArray, Inexact, Ordered, Scalar, View, ViewMut, bf16, f1
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub(super) mod sealed {
-    use super::{Add, Div, Mul, Sub, Term};
+    use super::{Add, Div, Mul, Scalar, Sub, Term};
 
     pub struct Erased(pub(crate) Term);
 
     pub trait IntoTerm {
+        type Element: Scalar;
         fn into_term(self) -> Erased;
     }
 
@@ -71,11 +72,18 @@ pub trait Operand<'a, T>: IntoTerm {
 }
 
 /// An operand as a term of dtype `T`.
+#[inline]
 pub(crate) fn converted<T: Scalar>(operand: impl IntoTerm) -> Term {
-    operand.into_term().0.cast(DType::of::<T>())
+    fn dtype_of<O: IntoTerm>(_: &O) -> DType {
+        DType::of::<O::Element>()
+    }
+    let is_converted = dtype_of(&operand) == DType::of::<T>();
+    let Erased(term) = operand.into_term();
+    if is_converted { term } else { term.cast(DType::of::<T>()) }
 }
 
 impl<T: Scalar> IntoTerm for T {
+    type Element = T;
     fn into_term(self) -> Erased {
         Erased(Term::scalar(self))
     }
@@ -144,6 +152,7 @@ macro_rules! array_operand {
         }
 
         impl<'a, T: Scalar> IntoTerm for $($form)* T> {
+            type Element = T;
             fn into_term(self) -> Erased {
                 Erased(Expr::<'a, T>::from(self).term)
             }

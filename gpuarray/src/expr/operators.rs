@@ -11,7 +11,7 @@ type C32 = Complex<f32>;
 type C64 = Complex<f64>;
 
 fn binary<'a, T: Scalar>(operation: &'static Operation, left: impl IntoTerm, right: impl IntoTerm) -> Expr<'a, T> {
-    Expr::new(converted::<T>(left).with(operation, converted::<T>(right)))
+    Expr::new(Term::apply(operation, DType::of::<T>(), [converted::<T>(left), converted::<T>(right)]))
 }
 
 macro_rules! unary {

@@ -3,9 +3,8 @@
 use super::{Algorithm, Operation, Reducer};
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue};
-use crate::layout::{Reindex, Shape, broadcast_shapes, checked_shape};
+use crate::layout::{Reindex, Shape, broadcast_shapes, checked_shape, copied};
 use crate::{Error, Result, Scalar};
-use smallvec::SmallVec;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -22,7 +21,49 @@ pub(crate) struct Node {
     pub(crate) op: Op,
     pub(crate) dtype: DType,
     pub(crate) shape: Shape,
-    pub(crate) operands: SmallVec<[Term; 2]>,
+    pub(crate) operands: Operands,
+    /// The longest chain of nodes from here down, this one included.
+    pub(crate) depth: u32,
+}
+
+/// Up to this depth, code may recurse into a node.
+pub(super) const SHALLOW: u32 = 32;
+
+/// Two operands or fewer need no allocation of their own.
+pub(crate) enum Operands {
+    One([Term; 1]),
+    Two([Term; 2]),
+    Any(Vec<Term>),
+}
+
+impl std::ops::Deref for Operands {
+    type Target = [Term];
+
+    #[inline]
+    fn deref(&self) -> &[Term] {
+        match self {
+            Self::One(operands) => operands,
+            Self::Two(operands) => operands,
+            Self::Any(operands) => operands,
+        }
+    }
+}
+
+impl Operands {
+    #[inline(always)]
+    fn new<const N: usize>(operands: [Term; N]) -> Self {
+        let mut operands = operands.into_iter();
+        match (operands.next(), operands.next()) {
+            (Some(a), None) => Self::One([a]),
+            (Some(a), Some(b)) if N == 2 => Self::Two([a, b]),
+            (a, b) => Self::Any(a.into_iter().chain(b).chain(operands).collect()),
+        }
+    }
+
+    #[inline]
+    fn depth(&self) -> u32 {
+        self.iter().map(|operand| if let Term::Node(node) = operand { node.depth } else { 0 }).max().unwrap_or(0)
+    }
 }
 
 #[derive(Debug, Hash)]
@@ -63,21 +104,30 @@ pub(crate) enum Scatter {
 }
 
 impl Drop for Node {
-    /// Unlinks the operands in a loop: recursion would overflow the stack on a long chain.
+    #[inline]
     fn drop(&mut self) {
-        let mut orphans: SmallVec<[Arc<Node>; 8]> = SmallVec::new();
-        let adopt = |orphans: &mut SmallVec<_>, node: &mut Node| {
-            while let Some(operand) = node.operands.pop() {
-                if let Term::Node(operand) = operand {
-                    orphans.push(operand);
-                }
-            }
+        if self.depth > SHALLOW {
+            self.unlink();
+        }
+    }
+}
+
+impl Node {
+    /// Drops the deep nodes below this one in a loop: recursion would overflow the stack on a long chain.
+    fn unlink(&mut self) {
+        let take = |node: &mut Self| {
+            node.depth = 0;
+            std::mem::replace(&mut node.operands, Operands::Any(Vec::new()))
         };
-        adopt(&mut orphans, self);
-        while let Some(orphan) = orphans.pop() {
-            if let Some(mut node) = Arc::into_inner(orphan) {
-                adopt(&mut orphans, &mut node);
-            }
+        let mut orphans = vec![take(self)];
+        while let Some(operands) = orphans.pop() {
+            let deep = |operand: &Term| match operand {
+                Term::Node(node) if node.depth > SHALLOW => Some(node.clone()),
+                _ => None,
+            };
+            let deep: Vec<Arc<Self>> = operands.iter().filter_map(deep).collect();
+            drop(operands);
+            orphans.extend(deep.into_iter().filter_map(Arc::into_inner).map(|mut node| take(&mut node)));
         }
     }
 }
@@ -95,26 +145,41 @@ impl Term {
     /// A node, or the first error among its operands. `shape` must be right for `op`.
     pub(crate) fn node(op: Op, dtype: DType, shape: &[usize], operands: impl IntoIterator<Item = Self>) -> Self {
         Self::attempt(|| {
-            let operands: SmallVec<[Self; 2]> = operands.into_iter().collect();
-            for operand in &operands {
+            let operands = Operands::Any(operands.into_iter().collect());
+            for operand in operands.iter() {
                 operand.shape()?;
             }
             let shape = checked_shape(op.name(), shape, dtype.size())?;
-            Ok(Self::Node(Arc::new(Node { op, dtype, shape, operands })))
+            Ok(Self::checked_node(op, dtype, shape, operands))
         })
     }
 
+    #[inline(always)]
+    fn checked_node(op: Op, dtype: DType, shape: Shape, operands: Operands) -> Self {
+        let depth = operands.depth().saturating_add(1);
+        Self::Node(Arc::new(Node { op, dtype, shape, operands, depth }))
+    }
+
+    #[inline]
+    fn own_shape(&self) -> Option<&Shape> {
+        match self {
+            Self::Array(array) => Some(&array.layout.shape),
+            Self::Node(node) => Some(&node.shape),
+            Self::Scalar(_) | Self::Failed(_) => None,
+        }
+    }
+
     /// The shape, or the error that this term carries.
+    #[inline]
     pub(crate) fn shape(&self) -> Result<&[usize]> {
         match self {
-            Self::Array(array) => Ok(&array.layout.shape),
-            Self::Scalar(_) => Ok(&[]),
-            Self::Node(node) => Ok(&node.shape),
             Self::Failed(error) => Err(Error::clone(error)),
+            _ => Ok(self.own_shape().map_or(&[], |shape| shape)),
         }
     }
 
     /// Arbitrary for a failed term.
+    #[inline]
     pub(crate) fn dtype(&self) -> DType {
         match self {
             Self::Array(array) => array.dtype,
@@ -126,6 +191,21 @@ impl Term {
 
     /// An elementwise operation that gives `dtype`.
     pub(crate) fn apply<const N: usize>(operation: &'static Operation, dtype: DType, operands: [Self; N]) -> Self {
+        // Nearly always, one operand has the result's shape and size, and the others have it too or are scalars.
+        if let Some(model) = operands.iter().find(|operand| operand.own_shape().is_some())
+            && let Some(shape) = model.own_shape()
+            && (dtype == model.dtype() || dtype.size() <= model.dtype().size())
+            && operands.iter().all(|operand| match operand.own_shape() {
+                Some(other) => other.iter().eq(shape),
+                None => matches!(operand, Self::Scalar(_)),
+            })
+        {
+            return Self::checked_node(Op::Apply(operation), dtype, copied(shape), Operands::new(operands));
+        }
+        Self::apply_broadcasting(operation, dtype, operands.into())
+    }
+
+    fn apply_broadcasting(operation: &'static Operation, dtype: DType, operands: Vec<Self>) -> Self {
         Self::attempt(|| {
             let mut shape = Shape::new();
             for operand in &operands {
@@ -139,6 +219,7 @@ impl Term {
     }
 
     /// An elementwise operation whose result has the dtype of `self`.
+    #[inline]
     pub(crate) fn with(self, operation: &'static Operation, other: Self) -> Self {
         Self::apply(operation, self.dtype(), [self, other])
     }

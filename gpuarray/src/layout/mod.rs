@@ -8,7 +8,9 @@ mod tests;
 
 pub(crate) use reindex::{Reindex, Source};
 pub use shape::MAX_RANK;
-pub(crate) use shape::{Shape, broadcast_shapes, checked_reshape, checked_shape, count, resolve_axes, resolve_axis};
+pub(crate) use shape::{
+    Shape, broadcast_shapes, checked_reshape, checked_shape, copied, count, resolve_axes, resolve_axis,
+};
 pub use slice::{Index, NewAxis};
 
 use smallvec::{SmallVec, smallvec};
@@ -42,15 +44,19 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
+    #[inline]
     pub(crate) fn dense(shape: &[usize], order: Order) -> Self {
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut strides = match shape.len() {
+            rank @ ..=4 => Strides::from_buf_and_len([0; 4], rank),
+            rank => smallvec![0; rank],
+        };
         let mut step = 1;
         for k in 0..shape.len() {
             let axis = if order == Order::RowMajor { shape.len() - 1 - k } else { k };
             strides[axis] = step;
             step *= shape[axis].max(1) as isize;
         }
-        Self { shape: Shape::from_slice(shape), strides, offset: 0 }
+        Self { shape: copied(shape), strides, offset: 0 }
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -68,3 +68,12 @@ pub(crate) fn checked_reshape(old: &[usize], new: &[usize], element_size: usize)
     }
     Ok(shape)
 }
+
+/// `Shape::from_slice` with no call to `memcpy`, which costs more than the copy.
+#[inline]
+pub(crate) fn copied(shape: &[usize]) -> Shape {
+    match shape.len() {
+        rank @ ..=4 => Shape::from_buf_and_len(std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(0)), rank),
+        _ => Shape::from_slice(shape),
+    }
+}

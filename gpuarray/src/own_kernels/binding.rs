@@ -159,7 +159,8 @@ impl Interface<'_> {
         let context = stored.map_or_else(|| eval::context_of(&jobs), Ok)?;
         if !jobs.is_empty() {
             // An expression with no arrays of its own would run in the current context.
-            let arrays = context.with(|| eval::evaluate(&jobs))?;
+            let mut arrays = Vec::new();
+            context.with(|| eval::evaluate(&jobs, &mut |array| arrays.push(array)))?;
             drop(jobs);
             for (term, array) in terms.iter_mut().flatten().filter(|term| is_lazy(term)).zip(arrays) {
                 *term = Term::Array(array);
@@ -204,7 +205,7 @@ impl Call {
     }
 
     pub(super) fn write_back(&self) -> Result<()> {
-        self.copies.iter().try_for_each(|(copy, array)| eval::evaluate(&[(copy, Some(array))]).map(drop))
+        self.copies.iter().try_for_each(|(copy, array)| eval::overwrite(&[(copy, Some(array))]))
     }
 
     /// Marks the written arrays if a bad index went into any array of the call, and returns the flag for a result.

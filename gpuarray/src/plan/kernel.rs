@@ -100,6 +100,7 @@ pub(crate) struct Schedule {
 #[derive(Debug)]
 pub(crate) enum Skeleton {
     Map,
+    Strips,
     /// `crossed` loads are contiguous along `across`, so they pass through a square tile of shared memory.
     Tiles {
         across: Var,

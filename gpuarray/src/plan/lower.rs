@@ -22,13 +22,13 @@ pub(super) fn lower(graph: &Graph<'_>, plan: &mut Plan) {
     lowering.write_roots();
 }
 
-struct Lowering<'a, 'g> {
-    graph: &'a Graph<'g>,
+struct Lowering<'a> {
+    graph: &'a Graph<'a>,
     plan: &'a mut Plan,
     lowered: Vec<Id>,
 }
 
-impl<'a> Lowering<'a, '_> {
+impl<'a> Lowering<'a> {
     fn shape(&self, entry: u32) -> &'a [usize] {
         self.graph.entries[entry as usize].shape
     }

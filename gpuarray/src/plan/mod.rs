@@ -54,7 +54,7 @@ pub(crate) fn plan(graph: &Graph<'_>, facts: DeviceFacts) -> Plan {
         fresh: Vec::new(),
         results: Vec::new(),
         facts,
-        misalignments: graph.misalignments.to_vec(),
+        misalignments: graph.misalignments.clone(),
         stored: HashMap::default(),
     };
     lower::lower(graph, &mut plan);

@@ -26,6 +26,8 @@ const BLOCKS_PER_MULTIPROCESSOR: usize = 32;
 /// A thread makes at least this many rounds before a second launch to combine the parts pays.
 const MIN_ROUNDS: usize = 4;
 const SERIAL_MIN_ROUNDS: usize = 1024;
+/// Rows that a thread of a stencil takes.
+const STRIP_HEIGHT: usize = 8;
 /// A tile narrower than this leaves most of its threads idle.
 const MIN_TILED_EXTENT: usize = 16;
 /// Shared memory that every device offers a block.
@@ -41,6 +43,17 @@ fn count(vars: &[Var]) -> usize {
 
 fn floor_power_of_two(n: usize) -> usize {
     1 << n.max(1).ilog2()
+}
+
+/// `room` is how many elements a thread's code may be unrolled for.
+fn strip(kernel: &Kernel, room: usize, schedule: &mut Schedule) {
+    // A thread holds at most 128 loaded values.
+    let registers = floor_power_of_two(128 / schedule.preloaded.len());
+    schedule.unroll = (room.min(registers) / schedule.lanes).clamp(1, STRIP_HEIGHT);
+    let height = kernel.kept[kernel.kept.len() - 2].extent;
+    let packs = count(&kernel.kept) / height * height.div_ceil(schedule.unroll) / schedule.lanes;
+    schedule.geometry = Geometry::linear(packs.div_ceil(THREADS), THREADS);
+    schedule.skeleton = Skeleton::Strips;
 }
 
 impl Plan {
@@ -69,6 +82,7 @@ impl Plan {
         let mut schedule =
             Schedule { skeleton: Skeleton::Map, lanes, unroll, threads: THREADS, wide, preloaded, geometry };
         match kernel.sharing {
+            Sharing::None if self.reads_neighbouring_rows(kernel, &schedule) => strip(kernel, room, &mut schedule),
             Sharing::None => self.tile(kernel, &mut schedule),
             Sharing::Rows => self.share_rows(kernel, totals.len(), &mut schedule),
             Sharing::Columns => self.share_columns(kernel, totals.len(), &mut schedule),
@@ -139,6 +153,21 @@ impl Plan {
         let loops = all.iter().flat_map(|&id| self.values[id].bound()).map(|var| var.extent);
         let counts = loops.chain([count(&kernel.kept), count(&kernel.reduced)]).map(|count| count as i64);
         spans.chain(counts).any(|reach| reach >= NARROW_LIMIT)
+    }
+
+    /// Whether two loads walk one array in step, a few rows apart.
+    fn reads_neighbouring_rows(&self, kernel: &Kernel, schedule: &Schedule) -> bool {
+        let [.., down, along] = kernel.kept[..] else { return false };
+        let loads = || schedule.preloaded.iter().filter_map(|&id| self.values[id].access());
+        let neighbours = |a: &Access, b: &Access| {
+            let (row, apart) = (a.at.finest_stride(&[down]), a.at.offset.abs_diff(b.at.offset));
+            let in_step = a.place == b.place && a.at.terms() == b.at.terms() && a.at.finest_stride(&[along]) < row;
+            in_step && apart > row / 2 && apart / row < STRIP_HEIGHT as u64
+        };
+        !self.facts.serial
+            && down.extent >= STRIP_HEIGHT
+            && along.extent >= 2 * WARP * schedule.lanes
+            && loads().any(|a| loads().any(|b| neighbours(a, b)))
     }
 
     /// Switches to tiles if some operand is transposed against the output.

@@ -51,6 +51,22 @@ fn tiles_cover_ragged_edges_and_batches() {
 }
 
 #[test]
+fn strips_cover_every_row_once() {
+    plan_for(GPU);
+    for [batch, rows, columns] in [[2, 10, 65], [3, 23, 301], [2, 11, 260]] {
+        let (model, x) = array(&[batch, rows, columns]);
+        let skip = columns % 2;
+        let mut sum = GpuArray::<i32>::ones([batch, rows - 2, columns - skip]).unwrap();
+        let difference = x.expr().slice(s![.., 2.., skip..]) - x.expr().slice(s![.., ..-2, ..columns - skip]);
+        assert_eq!(skeletons(&difference), ["strips"]);
+        // In place, so that a row that is written twice shows.
+        sum += difference;
+        let expected = |i: &[usize]| 1 + model.at(&[i[0], i[1] + 2, i[2] + skip]) - model.at(i);
+        Model::from_fn(sum.shape(), expected).assert_equals(&sum.expr(), &format!("{rows} x {columns}"));
+    }
+}
+
+#[test]
 fn rows_and_columns_at_any_split() {
     let shapes =
         [[1, 1], [1, 19], [1, 70_003], [3, 40_000], [7, 33], [300, 20], [20_001, 3], [5000, 8], [130, 260], [2000, 7]];
@@ -113,6 +129,7 @@ fn tour<T: Scalar<Real: crate::Ordered>>(run: &mut dyn FnMut(Plan), evaluate: bo
         (x.expr().t(), x.expr().reshape([80, 48]));
         (wide.sum(), wide.prod(), wide.real().min(), wide.real().argmax(), wide.any());
         (wide.expr().reshape([20_000, 4]).mean_axis(0), wide.real().reshape([20_000, 4]).argmin_axis(0));
+        (x.expr().slice(s![2.., 1..]).equal(x.expr().slice(s![..-2, 1..])),);
         (x.var_axis(1), wide.expr().reshape([20_000, 4]).sum_axis(1));
         (real.equal(real.max_axis(1).insert_axis(1)), x.take_axis(0, &indices), x.shift(1, 2, Edge::Reflect));
     }
@@ -123,7 +140,7 @@ fn sanitizer_tour() {
     plan_for(GPU);
     let mut launches = 0;
     tour::<f32>(&mut |plan| launches += plan.kernels(), true);
-    assert_eq!(launches, 9);
+    assert_eq!(launches, 10);
 }
 
 #[test]
