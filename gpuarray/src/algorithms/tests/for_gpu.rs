@@ -68,7 +68,7 @@ impl Algorithm for Wide {
 /// `expr` with another algorithm at its root.
 fn with<'a, T>(expr: &Expr<'a, T>, algorithm: impl Algorithm + 'static) -> Expr<'a, T> {
     let Term::Node(node) = &expr.term else { panic!("{expr:?}") };
-    Expr::new(Term::node(Op::Algorithm(Box::new(algorithm)), node.dtype, &node.shape, node.operands.clone()))
+    Expr::new(Term::node(Op::Algorithm(Box::new(algorithm)), node.dtype, &node.shape, node.operands.to_vec()))
 }
 
 fn for_gpu<'a, T>(expr: &Expr<'a, T>) -> Expr<'a, T> {
