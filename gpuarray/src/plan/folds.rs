@@ -186,7 +186,14 @@ impl Plan {
                 inline.then_some(Site { iterations: site.iterations * extent, in_fold: true, ..site })
             };
             match inside {
-                Some(inside) => self.find_earlier(operands, inside, sharing, totals, earlier),
+                Some(inside) => {
+                    for inner in self.outermost_folds(operands) {
+                        // What does not depend on an inline loop is computed once, before it.
+                        let depends = self.values.free(inner).iter().any(|var| self.values[fold].bound().contains(var));
+                        let site = if depends || totals.contains(&fold) { inside } else { site };
+                        self.find_earlier(vec![inner], site, sharing, totals, earlier);
+                    }
+                }
                 None if earlier.contains(&fold) => {}
                 None => earlier.push(fold),
             }

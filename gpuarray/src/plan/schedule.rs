@@ -1,4 +1,4 @@
-//! Chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H100 with 2^27 floats.
+//! Chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200 with 2^27 floats.
 
 use super::Plan;
 use super::affine::{Access, Var, volume};
@@ -9,6 +9,7 @@ use crate::dispatch::Geometry;
 use crate::expr::Recorder;
 
 const WARP: usize = 32;
+/// 128 and 512 are within 3% on most workloads, and 512 takes a stencil from 418 to 497 us.
 const THREADS: usize = 256;
 /// The widest access of a GPU thread.
 const PACK_BYTES: usize = 16;
@@ -16,12 +17,14 @@ const PACK_BYTES: usize = 16;
 const SERIAL_PACK_BYTES: usize = 64;
 const MAX_LANES: usize = 16;
 const MAX_UNROLL: usize = 8;
-/// Bytes that a thread keeps in flight.
+/// Bytes that a thread keeps in flight. Summing rows of four takes 165 us with 16, 156 with 32 and 157 with 64.
 const MAP_BYTES: usize = 32;
+/// Summing columns takes 135 us with 32, 129 with 64 and 130 with 128.
 const REDUCE_BYTES: usize = 64;
 /// Operations in an unrolled body, past which compiling takes longer than unrolling can save.
 const MAX_UNROLLED_OPERATIONS: usize = 512;
-/// A reduction with fewer blocks than this for each multiprocessor splits its rows.
+/// A reduction with fewer blocks than this for each multiprocessor splits its rows. Summing columns takes
+/// 129 us with 8 or 32, and 145 with 128.
 const BLOCKS_PER_MULTIPROCESSOR: usize = 32;
 /// A thread makes at least this many rounds before a second launch to combine the parts pays.
 const MIN_ROUNDS: usize = 4;
@@ -193,6 +196,7 @@ impl Plan {
             crossed.pop();
         }
         let light = bytes(&crossed) <= 4 && schedule.preloaded.len() <= 3;
+        // A transposed add takes 193 us with either side; the wider one gives narrow types whole cache lines.
         let side = if light { 2 * WARP } else { WARP };
         let tiles =
             kernel.kept.iter().map(|&var| var.extent.div_ceil(if var == along || var == across { side } else { 1 }));

@@ -86,14 +86,15 @@ fn rows_and_columns_at_any_split() {
 #[test]
 fn a_row_is_read_once_if_a_block_can_hold_it() {
     plan_for(GPU);
-    for shape in [[70, 5], [9, 100], [5, 1000], [3, 1028], [2, 4099], [2, 16_384], [2, 16_388]] {
+    for shape in [[1100, 3], [70, 5], [9, 100], [5, 1000], [3, 1028], [2, 4099], [2, 16_384], [2, 16_388]] {
         let (model, x) = array(&shape);
         let (shifted, expected) =
             (&x - x.max_axis(1).insert_axis(1), model.zip(&model.reduce(&[1], model::max), i32::wrapping_sub));
         let (sums, expected_sums) = (shifted.sum_axis(1).cast::<i32>(), expected.reduce(&[1], model::sum));
         let scaled = shifted * sums.insert_axis(1);
-        assert_eq!(skeletons(&scaled) == ["resident"], shape[1] <= 16_384);
-        assert_eq!(skeletons(&sums) == ["resident"], shape[1] <= 16_384);
+        let single = if shape[1] == 3 { "map" } else { "resident" };
+        assert_eq!(skeletons(&scaled) == [single], shape[1] <= 16_384);
+        assert_eq!(skeletons(&sums) == [single], shape[1] <= 16_384);
         expected.zip(&expected_sums, i32::wrapping_mul).assert_equals(&scaled, &format!("{shape:?}"));
         expected_sums.assert_equals(&sums, &format!("sums of {shape:?}"));
     }
