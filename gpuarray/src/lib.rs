@@ -34,6 +34,10 @@ mod layout;
 mod plan;
 
 mod algorithms;
+mod collective;
+mod exchange;
+mod function;
+mod linalg;
 mod own_kernels;
 mod random;
 
@@ -46,7 +50,7 @@ pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
 pub use num_complex::Complex;
 #[allow(unused_imports, unreachable_pub)]
-pub use {algorithms::*, own_kernels::*, random::*};
+pub use {algorithms::*, collective::*, exchange::*, function::*, linalg::*, own_kernels::*, random::*};
 
 /// What nearly every program needs.
 pub mod prelude {

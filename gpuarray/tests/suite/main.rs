@@ -2,8 +2,12 @@
 
 mod algorithms;
 mod bad_input;
+mod collective;
+mod exchange;
+mod function;
 mod fusion;
 mod indexing;
+mod linalg;
 mod making;
 mod own_kernels;
 mod random;

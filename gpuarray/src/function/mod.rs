@@ -1,0 +1,1 @@
+//! Compiled functions, shared variables and custom operations.
