@@ -1,9 +1,12 @@
 //! Work for a device, described with no device at hand: kernel launches on memory that is named, not yet allocated.
 
 mod arguments;
+mod callout;
 mod facts;
 
 pub(crate) use arguments::{Arguments, Patch};
+#[allow(unused_imports)]
+pub(crate) use callout::{Callee, Callout, Located};
 pub(crate) use facts::DeviceFacts;
 
 /// A piece of device memory that a plan works on.

@@ -2,14 +2,14 @@
 
 use super::program::{Work, timeline};
 use super::{Job, cache, common_context};
-use crate::dispatch::{Dispatch, Geometry};
+use crate::dispatch::{Callout, Dispatch, Geometry};
 use crate::expr::{Bindings, Graph, flatten};
 use crate::{Element, Expr, Result, plan};
 use std::fmt;
 
 /// The kernels that an expression becomes. `{}` prints a line for each launch, and `{:#}` adds their CUDA C.
 pub struct Plan {
-    launches: Vec<Dispatch>,
+    launches: Vec<Work>,
     temporary_bytes: usize,
 }
 
@@ -27,14 +27,14 @@ impl Plan {
             live = live.saturating_add(bytes(&step.allocates));
             temporary_bytes = temporary_bytes.max(live);
             live = live.saturating_sub(bytes(&step.releases));
-            if let Work::Launch(dispatch) = step.work {
-                launches.push(dispatch);
+            if !matches!(step.work, Work::Clear(_)) {
+                launches.push(step.work);
             }
         }
         Ok(Self { launches, temporary_bytes })
     }
 
-    /// The number of kernel launches.
+    /// The number of kernel launches. A call of another library, such as cuBLAS, counts as one.
     pub fn kernels(&self) -> usize {
         self.launches.len()
     }
@@ -44,9 +44,12 @@ impl Plan {
         self.temporary_bytes
     }
 
-    /// The CUDA C of each launch. It is for reading, and changes between releases.
+    /// The CUDA C of each launch of our own kernels. It is for reading, and changes between releases.
     pub fn sources(&self) -> impl Iterator<Item = &str> {
-        self.launches.iter().map(|launch| launch.source.as_str())
+        self.launches.iter().filter_map(|work| match work {
+            Work::Launch(dispatch) => Some(dispatch.source.as_str()),
+            _ => None,
+        })
     }
 }
 
@@ -54,13 +57,19 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.kernels() == 1 { "" } else { "s" };
         write!(f, "{} kernel{plural}, {} temporary bytes", self.kernels(), self.temporary_bytes)?;
-        for (number, Dispatch { entry, source, geometry: Geometry { grid, block }, arguments }) in
-            (1..).zip(&self.launches)
-        {
-            let (reads, writes) = (arguments.reads.len(), arguments.writes.len());
-            write!(f, "\n{number}. {entry}: grid {grid:?}, block {block:?}, reads {reads}, writes {writes}")?;
-            if f.alternate() {
-                write!(f, "\n{source}")?;
+        for (number, work) in (1..).zip(&self.launches) {
+            match work {
+                Work::Launch(Dispatch { entry, source, geometry: Geometry { grid, block }, arguments }) => {
+                    let (reads, writes) = (arguments.reads.len(), arguments.writes.len());
+                    write!(f, "\n{number}. {entry}: grid {grid:?}, block {block:?}, reads {reads}, writes {writes}")?;
+                    if f.alternate() {
+                        write!(f, "\n{source}")?;
+                    }
+                }
+                Work::Callout(Callout { name, reads, writes, .. }) => {
+                    write!(f, "\n{number}. {name}: reads {}, writes {}", reads.len(), writes.len())?;
+                }
+                Work::Clear(_) => {}
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use super::cache;
 use crate::Result;
 use crate::codegen;
-use crate::dispatch::{Dispatch, Patch, Place, Pointer};
+use crate::dispatch::{Callout, Dispatch, Located, Patch, Place, Pointer};
 use crate::expr::{Bindings, Graph, Item};
 use crate::plan::{self, Step};
 use cuda_safe::raw::{Memory, Routine};
@@ -16,6 +16,7 @@ pub(super) type Fresh = SmallVec<[Option<Memory>; 4]>;
 /// A step of a plan, with its source generated.
 pub(super) enum Work {
     Launch(Dispatch),
+    Callout(Callout),
     Clear(usize),
 }
 
@@ -34,6 +35,7 @@ pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
                 codegen::render(plan, kernel, schedule).into_iter().map(Work::Launch).collect()
             }
             Step::Written(dispatch) => vec![Work::Launch(dispatch.clone())],
+            Step::Callout(callout) => vec![Work::Callout(callout.clone())],
             Step::Clear(fresh) => vec![Work::Clear(*fresh)],
         };
         timeline.extend(works.into_iter().map(|work| Timed { work, allocates: Vec::new(), releases: Vec::new() }));
@@ -42,6 +44,7 @@ pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
     for (time, step) in timeline.iter_mut().enumerate() {
         let places = match &step.work {
             Work::Launch(Dispatch { arguments, .. }) => [&arguments.reads[..], &arguments.writes].concat(),
+            Work::Callout(Callout { reads, writes, .. }) => reads.iter().chain(writes).map(|to| to.place).collect(),
             Work::Clear(fresh) => vec![Place::Fresh(*fresh)],
         };
         for place in places {
@@ -62,6 +65,7 @@ pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
 
 enum Compiled {
     Launch(Box<Call>),
+    Callout(Box<Callout>),
     Clear(usize),
 }
 
@@ -90,6 +94,7 @@ impl Program {
         for Timed { work, allocates, releases } in timeline(&plan) {
             let work = match work {
                 Work::Clear(fresh) => Compiled::Clear(fresh),
+                Work::Callout(callout) => Compiled::Callout(Box::new(callout)),
                 Work::Launch(Dispatch { entry, source, geometry, arguments }) => {
                     checks_indices |= arguments.writes.contains(&Place::IndexFlag);
                     let launch = Launch::new(<(_, _)>::from(geometry.grid), <(_, _)>::from(geometry.block));
@@ -131,6 +136,7 @@ impl Program {
                 // SAFETY: nothing else has a handle to fresh memory.
                 Compiled::Clear(number) => unsafe { memory(Place::Fresh(*number)).fill(0, self.fresh[*number], 0) }?,
                 Compiled::Launch(call) => call.launch(context, bindings, memory)?,
+                Compiled::Callout(callout) => call_out(callout, context, bindings, memory)?,
             }
             for &number in &step.releases {
                 fresh[number] = None;
@@ -162,9 +168,8 @@ impl Call {
         let mut parameters: SmallVec<[u8; 256]> = SmallVec::from_slice(&self.parameters);
         for &(at, patch) in &self.patches {
             match patch {
-                Patch::Address(Pointer { place, offset }) => {
-                    let start = if let Place::Input(input) = place { bindings.inputs[input].1 as u64 } else { 0 };
-                    let address = (memory(place).address() + start).wrapping_add_signed(offset);
+                Patch::Address(pointer) => {
+                    let address = address(pointer, memory(pointer.place), bindings);
                     parameters[at..at + 8].copy_from_slice(&address.to_le_bytes());
                 }
                 Patch::Scalar(slot) => {
@@ -180,6 +185,30 @@ impl Call {
         // layouts that it was planned for, which are in bounds, and writes only fresh memory and uniquely borrowed targets.
         unsafe { self.routine.launch(context, &self.launch, &parameters, reads, writes) }
     }
+}
+
+#[inline(always)]
+fn address(Pointer { place, offset }: Pointer, memory: &Memory, bindings: &Bindings<'_>) -> u64 {
+    let start = if let Place::Input(input) = place { bindings.inputs[input].1 as u64 } else { 0 };
+    (memory.address() + start).wrapping_add_signed(offset)
+}
+
+// Out of line, to keep the loop that launches kernels small.
+#[inline(never)]
+fn call_out<'m>(
+    Callout { reads, writes, callee, .. }: &Callout,
+    context: &Context,
+    bindings: &Bindings<'_>,
+    memory: impl Fn(Place) -> &'m Memory,
+) -> Result<()> {
+    let locate = |&pointer: &Pointer| {
+        let memory = memory(pointer.place);
+        Located { memory, address: address(pointer, memory, bindings) }
+    };
+    let located: SmallVec<[Located<'_>; 8]> = reads.iter().chain(writes).map(locate).collect();
+    let (reads, writes) = located.split_at(reads.len());
+    // SAFETY: these are the callout's own pointers, and the bindings have the layouts of the graph that was planned.
+    unsafe { callee.call(context, reads, writes) }
 }
 
 fn inputs_read(graph: &Graph<'_>) -> Vec<usize> {

@@ -15,7 +15,7 @@ pub(crate) mod table;
 mod term;
 mod views;
 
-pub(crate) use algorithm::{Algorithm, Dense, Recorder};
+pub(crate) use algorithm::{Algorithm, Dense, Recorder, Spaced, StridedAlgorithm};
 pub use edges::Edge;
 pub use graph::MAX_NODES;
 pub(crate) use graph::{Bindings, Graph, Item, Job, Root, Structure, flatten};

@@ -8,6 +8,7 @@ use super::value::{Id, Kind};
 use crate::dispatch::{Place, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bounds, Dense, Graph, Item, Op, Recorder, Reducer, Root, Scatter, table};
+use crate::expr::{Spaced, StridedAlgorithm};
 use crate::layout::{Layout, Reindex, Shape, count};
 
 /// Folds nest no deeper in one value. Each level copies those below it, so this bounds the planner's own work.
@@ -218,10 +219,43 @@ impl<'a> Lowering<'a> {
     }
 
     fn algorithm(&mut self, algorithm: &dyn Algorithm, operands: &[u32], shape: &[usize], dtype: DType) -> Id {
-        let operands: Vec<Dense> = operands.iter().map(|&operand| self.dense(operand)).collect();
         let pointer = self.plan.allocate(count(shape) * dtype.size()).into();
-        algorithm.record(self.plan, &operands, &Dense { pointer, dtype, shape: Shape::from_slice(shape) });
+        let result = Dense { pointer, dtype, shape: Shape::from_slice(shape) };
+        if let Some(algorithm) = algorithm.as_strided() {
+            let operands = operands.iter().enumerate();
+            let operands: Vec<Spaced> =
+                operands.map(|(number, &entry)| self.spaced(algorithm, number, entry)).collect();
+            algorithm.record_strided(self.plan, &operands, &result);
+        } else {
+            let operands: Vec<Dense> = operands.iter().map(|&operand| self.dense(operand)).collect();
+            algorithm.record(self.plan, &operands, &result);
+        }
         self.plan.load_dense(pointer, shape, dtype)
+    }
+
+    /// The first that `algorithm` accepts of: the entry where it lies, a copy of its distinct elements, a full copy.
+    fn spaced(&mut self, algorithm: &dyn StridedAlgorithm, number: usize, entry: u32) -> Spaced {
+        let (shape, value) = (self.shape(entry), self.value(entry));
+        let dtype = self.plan.values[value].dtype;
+        let describe = |plan: &Plan, Access { place, at }: &Access| Spaced {
+            pointer: Pointer { place: *place, offset: at.offset },
+            alignment: plan.alignment(&Access { place: *place, at: Affine::new(at.offset, []) }, None),
+            dtype,
+            shape: Shape::from_slice(shape),
+            strides: (0..shape.len()).map(|axis| at.stride(Var::of(shape, axis)) / dtype.size() as i64).collect(),
+        };
+        if let Kind::Load(access) = &self.plan.values[value].kind
+            && let operand = describe(self.plan, access)
+            && algorithm.accepts(number, &operand)
+        {
+            return operand;
+        }
+        let at = Affine::row_major(&self.plan.compact(value).vars, dtype.size());
+        if count(shape) > 0 && algorithm.accepts(number, &describe(self.plan, &Access { place: Place::Fresh(0), at })) {
+            let copy = self.plan.copy(value);
+            return describe(self.plan, &self.plan.loaded(copy));
+        }
+        Spaced::from(&self.dense(entry))
     }
 
     /// Where the entry lies in row-major order at a multiple of 16 bytes, if it does.

@@ -23,13 +23,14 @@ pub(crate) use folds::BUILT_IN_EXTENT;
 pub(crate) use kernel::{Kernel, Schedule, Skeleton};
 pub(crate) use value::{Id, Kind, Values};
 
-use crate::dispatch::{DeviceFacts, Dispatch, Place};
+use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::expr::{Graph, Recorder};
 use foldhash::HashMap;
 
 pub(crate) enum Step {
     Generated(Box<Kernel>, Schedule),
     Written(Dispatch),
+    Callout(Callout),
     /// Fills a fresh place with zeros.
     Clear(usize),
 }
@@ -92,5 +93,9 @@ impl Recorder for Plan {
 
     fn dispatch(&mut self, dispatch: Dispatch) {
         self.steps.push(Step::Written(dispatch));
+    }
+
+    fn call_out(&mut self, callout: Callout) {
+        self.steps.push(Step::Callout(callout));
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::algorithms::select::compact::Compact;
 use crate::algorithms::sort::Sort;
-use crate::dispatch::{DeviceFacts, Dispatch, Patch, Place, Pointer};
+use crate::dispatch::{Callout, DeviceFacts, Dispatch, Patch, Place, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
 use crate::{Expr, GpuArray, Result};
@@ -26,6 +26,10 @@ impl Recorder for Switching<'_> {
 
     fn zeroed(&mut self, bytes: usize) -> Place {
         self.plan.zeroed(bytes)
+    }
+
+    fn call_out(&mut self, callout: Callout) {
+        self.plan.call_out(callout);
     }
 
     fn dispatch(&mut self, mut dispatch: Dispatch) {

@@ -1,7 +1,7 @@
 //! What only a GPU or a huge array gets, run on whatever device the tests have.
 
 use crate::algorithms::sort::Sort;
-use crate::dispatch::{DeviceFacts, Dispatch, Place};
+use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
 use crate::{Expr, GpuArray, Result, Running};
 use std::fmt;
@@ -20,6 +20,10 @@ impl Recorder for GpuRecorder<'_> {
 
     fn zeroed(&mut self, bytes: usize) -> Place {
         self.0.zeroed(bytes)
+    }
+
+    fn call_out(&mut self, callout: Callout) {
+        self.0.call_out(callout);
     }
 
     fn dispatch(&mut self, dispatch: Dispatch) {

@@ -5,7 +5,7 @@ use crate::algorithms::cumulative::{MAX, MIN, PRODUCT, SUM};
 use crate::algorithms::search::Side;
 use crate::algorithms::select::compact::{Compact, Count};
 use crate::algorithms::sort::Sort;
-use crate::dispatch::{DeviceFacts, Dispatch, Place};
+use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::dtype::class;
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
@@ -28,6 +28,10 @@ impl Recorder for Sources {
 
     fn zeroed(&mut self, _: usize) -> Place {
         Place::Fresh(0)
+    }
+
+    fn call_out(&mut self, callout: Callout) {
+        unreachable!("{} has no source", callout.name);
     }
 
     fn dispatch(&mut self, Dispatch { entry, source, geometry, .. }: Dispatch) {

@@ -1,0 +1,36 @@
+//! A step of a plan that calls out: to another library, or to a kernel that is not ours.
+
+use super::Pointer;
+use crate::Result;
+use cuda_safe::Context;
+use cuda_safe::raw::Memory;
+use std::fmt::Debug;
+use std::sync::Arc;
+
+/// A [`Pointer`] while its plan runs.
+#[derive(Clone, Copy)]
+#[allow(dead_code)]
+pub(crate) struct Located<'m> {
+    pub(crate) memory: &'m Memory,
+    pub(crate) address: u64,
+}
+
+/// What a [`Callout`] calls. Plans are cached for each device, so it must not hold a context.
+pub(crate) trait Callee: Debug + Send + Sync {
+    /// Submits the work to the current stream of `context`.
+    ///
+    /// # Safety
+    ///
+    /// `reads` and `writes` are the callout's pointers, in order, into memory of the layouts that it was planned for.
+    unsafe fn call(&self, context: &Context, reads: &[Located<'_>], writes: &[Located<'_>]) -> Result<()>;
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Callout {
+    /// For `explain`.
+    pub(crate) name: String,
+    pub(crate) reads: Vec<Pointer>,
+    /// What it writes, and perhaps reads.
+    pub(crate) writes: Vec<Pointer>,
+    pub(crate) callee: Arc<dyn Callee>,
+}
