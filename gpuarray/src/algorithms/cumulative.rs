@@ -55,7 +55,14 @@ fn wrapping(result: DType) -> DType {
 }
 
 impl Merge {
-    pub(super) fn scan(self, name: &str, values: Term, axis: Option<isize>, running: Running, result: DType) -> Term {
+    pub(super) fn scan(
+        self,
+        name: &'static str,
+        values: Term,
+        axis: Option<isize>,
+        running: Running,
+        result: DType,
+    ) -> Term {
         let Self(reducer, state_of) = self;
         let (input, state) = (values.dtype(), state_of(result));
         let scanner = format!(

@@ -39,8 +39,8 @@ impl Algorithm for Side {
 }
 
 impl Side {
-    fn search(self, operation: &str, sorted: Term, values: Term) -> Term {
-        Term::attempt(|| match sorted.shape()? {
+    fn search(self, operation: &'static str, sorted: Term, values: Term) -> Term {
+        Term::shaped(DType::I64, [sorted, values], move |[sorted, values]| match sorted.shape()? {
             [_] => Ok(Term::node(Op::Algorithm(Box::new(self)), DType::I64, values.shape()?, [sorted, values.clone()])),
             shape => {
                 Err(Error::shape(format!("{operation}: the sorted array has shape {shape:?}, and must be a vector")))

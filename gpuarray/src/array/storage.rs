@@ -6,7 +6,7 @@ use crate::{Error, Result};
 use cuda_safe::Context;
 use cuda_safe::raw::Memory;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 /// Device memory that says whether a bad index went into an array's values.
 #[derive(Clone)]
@@ -30,6 +30,9 @@ pub(crate) struct Storage {
     /// Spares the lock for arrays that never met an index.
     has_index_flag: AtomicBool,
     index_flag: Mutex<Option<IndexFlag>>,
+    /// Only a shared variable has one. An evaluation holds it while it submits its kernels.
+    #[allow(dead_code)]
+    pub(crate) variable: OnceLock<Mutex<()>>,
 }
 
 impl Storage {
@@ -40,7 +43,7 @@ impl Storage {
             true => IndexFlag::Pinned(flag),
             false => IndexFlag::Shared(flag),
         });
-        Arc::new(Self { memory, has_index_flag, index_flag: Mutex::new(index_flag) })
+        Arc::new(Self { memory, has_index_flag, index_flag: Mutex::new(index_flag), variable: OnceLock::new() })
     }
 
     pub(crate) fn has_index_flag(&self) -> bool {

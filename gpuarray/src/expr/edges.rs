@@ -76,11 +76,11 @@ fn window(name: &str, source: Term, axis: usize, by: i128, len: usize, edge: Edg
     Ok(along_axis.select(values, outside))
 }
 
-fn shift(name: &str, source: Term, axis: isize, by: isize, edge: Edge<Term>) -> Term {
-    Term::attempt(|| {
+fn shift(name: &'static str, source: Term, axis: isize, by: isize, edge: Edge<Term>) -> Term {
+    Term::shaped(source.dtype(), [source], move |[source]| {
         let axis = resolve_axis(name, axis, source.shape()?.len())?;
         let len = source.shape()?[axis];
-        window(name, source, axis, by as i128, len, edge)
+        window(name, source, axis, by as i128, len, edge.clone())
     })
 }
 
@@ -122,7 +122,8 @@ array_methods! {
 
         /// Extended by `(before, after)` elements along each axis, with `edge` saying what they are.
         pub fn pad(&self, widths: impl AsRef<[(usize, usize)]>, edge: Edge<T>) -> Expr<'r, T> {
-            Expr::new(Term::attempt(|| pad(self.term(), widths.as_ref(), &edge.map(Term::scalar))))
+            let edge = edge.map(Term::scalar);
+            Expr::new(self.term().shaped_by(widths.as_ref(), move |source, widths| pad(source.clone(), widths, &edge)))
         }
     }
 }

@@ -1,5 +1,6 @@
 //! An expression laid flat: its structure, which decides the plan, apart from its addresses and scalars, which do not.
 
+use super::symbol::UNBOUND;
 use super::term::{Node, SHALLOW};
 use super::{Op, Term};
 use crate::array::{Storage, Strided};
@@ -162,11 +163,14 @@ impl<'a, S: Structure<'a>> Walk<'_, 'a, S> {
                 self.bindings.scalars.push(scalar);
                 self.next_entry()
             }
-            Term::Failed(error) => {
-                self.failure.get_or_insert(error);
-                0
-            }
+            Term::Symbolic(_) | Term::Failed(_) => self.fail(term),
         }
+    }
+
+    #[cold]
+    fn fail(&mut self, term: &'a Term) -> u32 {
+        self.failure.get_or_insert(if let Term::Failed(error) = term { error } else { &UNBOUND });
+        0
     }
 
     fn next_entry(&mut self) -> u32 {

@@ -26,10 +26,10 @@ impl Term {
     }
 
     fn gather(self, axis: usize, indices: Self, bounds: Bounds) -> Self {
-        Self::attempt(|| {
-            let shape = self.shape()?;
+        Self::shaped(self.dtype(), [self, indices], move |[source, indices]| {
+            let shape = source.shape()?;
             let shape = [&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat();
-            Ok(Self::node(Op::Take(axis, bounds), self.dtype(), &shape, [self, indices.into_indices()]))
+            Ok(Self::node(Op::Take(axis, bounds), source.dtype(), &shape, [source, indices.into_indices()]))
         })
     }
 
@@ -60,10 +60,9 @@ array_methods! {
         /// [`take`](Self::take) along `axis`, which the axes of `indices` replace.
         #[doc(alias = "index_select")]
         pub fn take_axis[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
-            let source = self.term();
-            Expr::new(Term::attempt(|| {
+            Expr::new(Term::shaped(DType::of::<T>(), [self.term(), indices.into().term], move |[source, indices]| {
                 let axis = resolve_axis("take_axis", axis, source.shape()?.len())?;
-                Ok(source.take(axis, indices.into().term))
+                Ok(source.take(axis, indices))
             }))
         }
     }
@@ -74,8 +73,9 @@ array_methods! {
         /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
         #[doc(alias = "histogram")]
         pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
-            let zeros = Expr::full([bins], 0i64).term;
-            Expr::new(zeros.scatter("bincount", Scatter::Count, self.term(), Term::scalar(1i64)))
+            Expr::new(Term::shaped(DType::I64, [self.term()], move |[labels]| {
+                Ok(Expr::full([bins], 0i64).term.scatter("bincount", Scatter::Count, labels, Term::scalar(1i64)))
+            }))
         }
     }
 }
@@ -87,8 +87,8 @@ array_methods! {
         /// `segments` has the shape of the leading axes, and need not be sorted. An entry outside `0..count` is a bad
         /// index, as in [`take`](Self::take). Floats are added in no fixed order, so their last bits can differ between runs.
         pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
-            let (values, segments) = (self.term(), segments.into().term);
-            Expr::new(Term::attempt(|| {
+            let operands = [self.term(), segments.into().term];
+            Expr::new(Term::shaped(DType::of::<T::Sum>(), operands, move |[values, segments]| {
                 let (shape, labels) = (values.shape()?, segments.shape()?);
                 let Some(row) = shape.strip_prefix(labels) else {
                     return Err(Error::shape(format!(

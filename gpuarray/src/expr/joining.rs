@@ -1,6 +1,7 @@
 //! Joining and repeating arrays.
 
 use super::{Expr, Op, Term};
+use crate::dtype::DType;
 use crate::layout::{Reindex, Shape, resolve_axis};
 use crate::{Element, Error, Result};
 
@@ -32,13 +33,17 @@ fn join(operation: &str, axis: isize, parts: Vec<Term>) -> Result<Term> {
 /// ```
 #[doc(alias = "cat", alias = "hstack", alias = "vstack")]
 pub fn concatenate<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
-    Expr::new(Term::attempt(|| join("concatenate", axis, parts.into_iter().map(|part| part.into().term).collect())))
+    let parts = parts.into_iter().map(|part| part.into().term).collect();
+    Expr::new(Term::shaped_all(DType::of::<T>(), parts, move |parts| join("concatenate", axis, parts)))
 }
 
 /// Joins arrays of one shape along a new axis at position `axis`.
 pub fn stack<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
-    let raised = |part: Expr<'a, T>| part.term.view(|shape| Reindex::insert_axis("stack", shape, axis));
-    Expr::new(Term::attempt(|| join("stack", axis, parts.into_iter().map(|part| raised(part.into())).collect())))
+    let raised = move |part: &Term| part.view(|shape| Reindex::insert_axis("stack", shape, axis));
+    let parts = parts.into_iter().map(|part| part.into().term).collect();
+    Expr::new(Term::shaped_all(DType::of::<T>(), parts, move |parts| {
+        join("stack", axis, parts.iter().map(raised).collect())
+    }))
 }
 
 fn tile(source: &Term, repeats: &[usize]) -> Result<Term> {
@@ -63,7 +68,7 @@ array_methods! {
         /// The whole array repeated `repeats[k]` times along axis `k`. The shorter of the shape and `repeats` is filled
         /// with ones at the front.
         pub fn tile(&self, repeats: impl AsRef<[usize]>) -> Expr<'r, T> {
-            Expr::new(Term::attempt(|| tile(&self.term(), repeats.as_ref())))
+            Expr::new(self.term().shaped_by(repeats.as_ref(), tile))
         }
     }
 }

@@ -11,6 +11,8 @@ mod operand;
 mod operators;
 mod reducer;
 mod reductions;
+#[allow(dead_code)]
+mod symbol;
 pub(crate) mod table;
 mod term;
 mod views;
@@ -24,6 +26,8 @@ pub(crate) use operand::converted;
 pub use operand::{Float, Operand, Part};
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
+#[allow(unused_imports)]
+pub(crate) use symbol::{Binder, Origin, Slot, Symbol};
 pub(crate) use term::{Bounds, Node, Op, Scatter, Term};
 
 use crate::{Element, GpuArray, Result, Scalar, View, ViewMut};
@@ -61,7 +65,7 @@ impl<T> Expr<'_, T> {
         self.term.clone()
     }
 
-    /// The shape of the result, or the error that evaluation would return.
+    /// The shape of the result, or the error that evaluation would return. A symbolic expression has none yet.
     pub fn shape(&self) -> Result<&[usize]> {
         self.term.shape()
     }
@@ -77,6 +81,7 @@ impl<T> fmt::Debug for Expr<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Expr<{}>", std::any::type_name::<T>())?;
         match self.shape() {
+            _ if self.term.is_symbolic() => write!(f, " that is symbolic"),
             Ok(shape) => write!(f, " of shape {shape:?}"),
             Err(error) => write!(f, " that failed: {error}"),
         }

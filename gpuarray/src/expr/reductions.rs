@@ -5,6 +5,7 @@ use super::{Expr, Op, Term, table};
 use crate::dtype::{DType, class};
 use crate::layout::{Reindex, Shape, resolve_axes};
 use crate::{Error, Float, Inexact, Ordered, Result, Scalar};
+use smallvec::SmallVec;
 
 /// A reduction that is being built: its name for errors, and its axes in rising order.
 struct Over {
@@ -18,10 +19,11 @@ fn reduction<'r, R: Scalar>(
     name: &'static str,
     values: Term,
     axes: Option<&[isize]>,
-    build: impl FnOnce(&Over, Term) -> Term,
+    build: impl Fn(&Over, Term) -> Term + Send + Sync + 'static,
 ) -> Expr<'r, R> {
-    Expr::new(Term::attempt(|| {
-        let over = Over::new(name, values.shape()?, axes)?;
+    let axes = axes.map(SmallVec::<[isize; 4]>::from_slice);
+    Expr::new(Term::shaped(DType::of::<R>(), [values], move |[values]| {
+        let over = Over::new(name, values.shape()?, axes.as_deref())?;
         Ok(build(&over, values).cast(DType::of::<R>()))
     }))
 }
@@ -209,23 +211,20 @@ array_methods! {
     impl[T: Scalar] for T {
         /// The variance over `axes`, divided by the count less `ddof`: 1 gives the sample variance.
         pub fn var_ddof(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
-            reduction("var_ddof", self.term(), Some(axes.as_ref()), |over, x| over.variance(x, None, ddof))
+            reduction("var_ddof", self.term(), Some(axes.as_ref()), move |over, x| over.variance(x, None, ddof))
         }
 
         /// The square root of [`var_ddof`](Self::var_ddof).
         pub fn std_ddof(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
-            reduction("std_ddof", self.term(), Some(axes.as_ref()), |over, x| root(over.variance(x, None, ddof)))
+            reduction("std_ddof", self.term(), Some(axes.as_ref()), move |over, x| root(over.variance(x, None, ddof)))
         }
 
         /// The inner product of two vectors of one length, with no conjugation.
         #[doc(alias = "inner")]
         pub fn dot(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T::Sum> {
-            let (left, right) = (self.term(), other.into().term);
-            let products = Term::attempt(|| match (left.shape()?, right.shape()?) {
-                ([n], [m]) if n == m => {
-                    let dtype = DType::of::<T::Sum>().widened();
-                    Ok(left.clone().cast(dtype).with(&table::MULTIPLY, right.clone().cast(dtype)))
-                }
+            let (dtype, operands) = (DType::of::<T::Sum>().widened(), [self.term(), other.into().term]);
+            let products = Term::shaped(dtype, operands, move |[left, right]| match (left.shape()?, right.shape()?) {
+                ([n], [m]) if n == m => Ok(left.cast(dtype).with(&table::MULTIPLY, right.cast(dtype))),
                 (a, b) => Err(Error::shape(format!(
                     "dot: shapes {a:?} and {b:?} are not vectors of one length; `(a * b).sum()` takes any shapes"
                 ))),

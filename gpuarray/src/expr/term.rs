@@ -1,5 +1,6 @@
 //! The untyped, lifetime-free inside of an expression.
 
+use super::symbol::{Symbol, UNBOUND};
 use super::{Algorithm, Operation, Reducer};
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue};
@@ -12,6 +13,8 @@ pub(crate) enum Term {
     Array(Arc<Strided>),
     Scalar(ScalarValue),
     Node(Arc<Node>),
+    /// Waits for the shapes of a function's inputs. No node has one as an operand.
+    Symbolic(Arc<Symbol>),
     /// Carried along until evaluation returns it.
     Failed(Arc<Error>),
 }
@@ -165,7 +168,7 @@ impl Term {
         match self {
             Self::Array(array) => Some(&array.layout.shape),
             Self::Node(node) => Some(&node.shape),
-            Self::Scalar(_) | Self::Failed(_) => None,
+            Self::Scalar(_) | Self::Symbolic(_) | Self::Failed(_) => None,
         }
     }
 
@@ -174,6 +177,7 @@ impl Term {
     pub(crate) fn shape(&self) -> Result<&[usize]> {
         match self {
             Self::Failed(error) => Err(Error::clone(error)),
+            Self::Symbolic(_) => Err(UNBOUND.clone()),
             _ => Ok(self.own_shape().map_or(&[], |shape| shape)),
         }
     }
@@ -185,6 +189,7 @@ impl Term {
             Self::Array(array) => array.dtype,
             Self::Scalar(scalar) => scalar.dtype,
             Self::Node(node) => node.dtype,
+            Self::Symbolic(symbol) => symbol.dtype,
             Self::Failed(_) => DType::F32,
         }
     }
@@ -206,7 +211,7 @@ impl Term {
     }
 
     fn apply_broadcasting(operation: &'static Operation, dtype: DType, operands: Vec<Self>) -> Self {
-        Self::attempt(|| {
+        Self::shaped_all(dtype, operands, move |operands| {
             let mut shape = Shape::new();
             for operand in &operands {
                 let other = operand.shape()?;
@@ -228,7 +233,7 @@ impl Term {
         if self.dtype() == dtype {
             return self;
         }
-        Self::attempt(|| Ok(Self::node(Op::Cast, dtype, self.shape()?, [self.clone()])))
+        Self::shaped(dtype, [self], move |[from]| Ok(Self::node(Op::Cast, dtype, from.shape()?, [from.clone()])))
     }
 
     pub(crate) fn position(shape: &[usize]) -> Self {

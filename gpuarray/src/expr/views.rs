@@ -42,7 +42,7 @@ impl Term {
     }
 
     pub(crate) fn flatten(&self) -> Self {
-        Self::attempt(|| Ok(self.reshape(&[count(self.shape()?)])))
+        self.shaped_by::<()>(&[], |term, _| Ok(term.reshape(&[count(term.shape()?)])))
     }
 
     /// Each element's index along `axis`.
@@ -54,30 +54,32 @@ impl Term {
 }
 
 impl<'a, T: Element> Expr<'a, T> {
-    fn view(&self, map: impl FnOnce(&[usize]) -> Result<Reindex>) -> Self {
-        Self::new(self.term.view(map))
+    fn view(&self, map: impl Fn(&[usize]) -> Result<Reindex> + Send + Sync + 'static) -> Self {
+        Self::new(self.term.shaped_by::<()>(&[], move |term, _| Ok(term.view(&map))))
     }
 
     /// The part that [`s!`](crate::s) selects. Only that part is computed.
     pub fn slice(&self, index: impl AsRef<[Index]>) -> Self {
-        self.view(|shape| Reindex::slice(shape, index.as_ref()))
+        Self::new(
+            self.term.shaped_by(index.as_ref(), |term, index| Ok(term.view(|shape| Reindex::slice(shape, index)))),
+        )
     }
 
     /// The axes in reverse order.
     #[doc(alias = "T", alias = "transpose")]
     pub fn t(&self) -> Self {
-        Self::new(self.term.transposed())
+        Self::new(self.term.shaped_by::<()>(&[], |term, _| Ok(term.transposed())))
     }
 
     /// The axes in another order: new axis `k` is old axis `axes[k]`.
     pub fn permute(&self, axes: impl AsRef<[isize]>) -> Self {
-        self.view(|shape| Reindex::permute(shape, axes.as_ref()))
+        Self::new(self.term.shaped_by(axes.as_ref(), |term, axes| Ok(term.view(|shape| Reindex::permute(shape, axes)))))
     }
 
     /// The same elements, in row-major order, under another shape. It goes through a temporary only where strides
     /// cannot express it.
     pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Self {
-        Self::new(self.term.reshape(shape.as_ref()))
+        Self::new(self.term.shaped_by(shape.as_ref(), |term, shape| Ok(term.reshape(shape))))
     }
 
     /// [`reshape`](Self::reshape) to one axis.
@@ -89,7 +91,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// With a new axis of length 1 at position `axis`.
     #[doc(alias = "expand_dims", alias = "unsqueeze", alias = "keepdims")]
     pub fn insert_axis(&self, axis: isize) -> Self {
-        self.view(|shape| Reindex::insert_axis("insert_axis", shape, axis))
+        self.view(move |shape| Reindex::insert_axis("insert_axis", shape, axis))
     }
 
     /// Without the axes of length 1.
@@ -99,23 +101,23 @@ impl<'a, T: Element> Expr<'a, T> {
 
     /// Without `axis`, which must have length 1.
     pub fn squeeze_axis(&self, axis: isize) -> Self {
-        self.view(|shape| Reindex::squeeze_axis(shape, axis))
+        self.view(move |shape| Reindex::squeeze_axis(shape, axis))
     }
 
     /// Repeated along new leading axes and along axes of length 1, to fill `shape`.
     #[doc(alias = "broadcast_to")]
     pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Self {
-        Self::new(self.term().broadcast("broadcast", shape.as_ref()))
+        Self::new(self.term.shaped_by(shape.as_ref(), |term, shape| Ok(term.clone().broadcast("broadcast", shape))))
     }
 
     /// Reversed along `axis`.
     pub fn flip(&self, axis: isize) -> Self {
-        self.view(|shape| Reindex::flip(shape, axis))
+        self.view(move |shape| Reindex::flip(shape, axis))
     }
 
     /// A diagonal of the last two axes: the main one for `offset` 0, above it if positive, below if negative.
     pub fn diagonal(&self, offset: isize) -> Self {
-        self.view(|shape| Reindex::diagonal(shape, offset))
+        self.view(move |shape| Reindex::diagonal(shape, offset))
     }
 
     /// Each element's bits as another type of the same size.

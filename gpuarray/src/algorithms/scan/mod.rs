@@ -45,13 +45,13 @@ impl Scan {
     const MAX_STATE_BYTES: usize = 128;
 
     /// The scan of `values` along `axis`, or of all of them in row-major order, as elements of `dtype`.
-    pub(crate) fn apply(self, operation: &str, values: Term, axis: Option<isize>, dtype: DType) -> Term {
-        Term::attempt(|| {
+    pub(crate) fn apply(self, operation: &'static str, values: Term, axis: Option<isize>, dtype: DType) -> Term {
+        Term::shaped(dtype, [values], move |[values]| {
             self.check(operation)?;
             let values = if axis.is_some() { values } else { values.flatten() };
             let shape = values.shape()?;
             let axis = resolve_axis(operation, axis.unwrap_or(0), shape.len())?;
-            Ok(Term::node(Op::Algorithm(Box::new(Along { scan: self, axis })), dtype, shape, [values.clone()]))
+            Ok(Term::node(Op::Algorithm(Box::new(Along { scan: self.clone(), axis })), dtype, shape, [values.clone()]))
         })
     }
 

@@ -106,8 +106,9 @@ impl Sort {
         Job::new(self, values, result).record(plan, size_of::<u64>());
     }
 
-    fn along(self, operation: &str, values: Term, axis: isize) -> Term {
-        Term::attempt(|| {
+    fn along(self, operation: &'static str, values: Term, axis: isize) -> Term {
+        let dtype = if self == Self::Values { values.dtype() } else { DType::I64 };
+        Term::shaped(dtype, [values], move |[values]| {
             let rank = values.shape()?.len();
             let axis = resolve_axis(operation, axis, rank)?;
             // Both ways, since a swap undoes itself.
@@ -120,7 +121,6 @@ impl Sort {
                 }),
             };
             let rows = swapped(values);
-            let dtype = if self == Self::Values { rows.dtype() } else { DType::I64 };
             Ok(swapped(Term::node(Op::Algorithm(Box::new(self)), dtype, rows.shape()?, [rows.clone()])))
         })
     }
