@@ -6,13 +6,34 @@ pub use crate::module::Routine;
 
 use crate::compile::Compiler;
 use crate::context::stack;
+use crate::order::State;
 use crate::{Context, Result, SourceBuilder};
 use cuda_sys::CUstream;
+use std::sync::Arc;
 
 /// Compiles with the installed NVRTC alone, with no driver or device: a cubin for `sm_90`, or PTX for `compute_90`.
 pub fn compile_for(architecture: &str, source: &str, options: &[&str]) -> Result<Vec<u8>> {
     let builder = SourceBuilder::with_options(source, options).architecture(architecture);
     Ok(Compiler::installed()?.compile(builder.request())?.code.clone())
+}
+
+/// The one `T` that belongs to `context`, such as a store of another library's handles. The first call makes it.
+///
+/// The context lets go of it as it ends, once its work is done and while it is current in the driver. So `T` must not
+/// hold the context, or anything made in it: neither would ever be dropped.
+pub fn context_local<T: Default + Send + Sync + 'static>(context: &Context) -> Result<Arc<T>> {
+    context.usable()?;
+    let find = |state: &State| state.locals.iter().find_map(|local| local.clone().downcast().ok());
+    if let Some(known) = find(&context.state()) {
+        return Ok(known);
+    }
+    // Made, and dropped if another thread came first, with no lock held.
+    let new = Arc::new(T::default());
+    let mut state = context.state();
+    Ok(find(&state).unwrap_or_else(|| {
+        state.locals.push(new.clone());
+        new.clone()
+    }))
 }
 
 /// Orders the work that `work` submits, such as a cuBLAS call, as if it were a kernel with these operands.

@@ -48,6 +48,8 @@ pub(crate) struct State {
     captures: Vec<capture::Capture>,
     /// Waits for the whole context that are under way. One would break a capture, so none begins meanwhile.
     synchronizing: usize,
+    /// The values of [`context_local`](crate::raw::context_local).
+    pub(crate) locals: Vec<std::sync::Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 impl State {
@@ -67,6 +69,7 @@ impl State {
         // SAFETY: takes no pointer.
         _ = (0..2).any(|_| unsafe { api.cuCtxSynchronize() } == CUDA_SUCCESS);
         self.slots.release_all(api);
+        drop(self.locals);
         self.lanes.destroy_all(api);
     }
 }

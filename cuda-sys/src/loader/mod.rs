@@ -3,6 +3,7 @@
 mod driver;
 mod library;
 mod nvrtc;
+mod others;
 mod places;
 mod report;
 #[cfg(all(test, target_os = "linux"))]
@@ -86,7 +87,7 @@ pub fn toolkit_file(name: &str) -> Option<PathBuf> {
 /// Opens another of NVIDIA's libraries, such as cuBLAS or NCCL, from the places where NVRTC is looked for.
 ///
 /// `names` are file names, best first. The environment variable `variable`, if set, names the one file or folder to try.
-/// `title` and `remedy` go into the error.
+/// `title` and `remedy` go into the error. cuBLAS gets the cuBLASLt that lies beside it.
 ///
 /// # Errors
 ///
@@ -102,12 +103,5 @@ pub unsafe fn load_library(
     remedy: &'static str,
 ) -> Result<Library, LoadError> {
     let host = Host::current();
-    let mut report = Report::new(title, remedy);
-    for candidate in host.candidates(variable, names, || host.toolkit_places()) {
-        if let Some(library) = Library::open(&candidate, &mut report) {
-            report.accept(library.path().to_owned(), None);
-            return Ok(library);
-        }
-    }
-    Err(LoadError::new(report))
+    others::search(host.candidates(variable, names, || host.toolkit_places()), Report::new(title, remedy))
 }

@@ -1,7 +1,7 @@
 //! Searches of made-up machines, with mock libraries that the C compiler builds.
 
 use super::places::{Candidate, Host};
-use super::{Outcome, Search, driver, library, nvrtc};
+use super::{Outcome, Search, driver, library, nvrtc, others};
 use crate::*;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -263,4 +263,19 @@ fn headers_come_from_one_installation_of_nvrtcs_major_version() {
     let for_version = |version| machine.host.include_dirs(Some(&nvrtc), Some(version));
     assert_eq!(for_version(12090), [machine.path(&wheel), machine.path(&format!("{SITE}/cuda_cccl/include"))]);
     assert_eq!(for_version(13020), [machine.path("toolkit/include"), machine.path("toolkit/include/cccl")]);
+}
+
+#[test]
+fn cublas_in_a_wheel_gets_the_cublaslt_beside_it() {
+    let mut machine = Machine::new();
+    machine.set("VIRTUAL_ENV", &["venv"]);
+    let (lt_name, source) = ("libcublasLt.so.99", "int release(void); int version(void) { return release(); }");
+    let (lt, soname) = (format!("{SITE}/cublas/lib/{lt_name}"), format!("-Wl,-soname,{lt_name}"));
+    let lt = machine.library(&lt, "int release(void) { return 99; }", &[&soname]);
+    let cublas = machine.library(&format!("{SITE}/cublas/lib/libcublas.so.99"), source, &[lt.to_str().unwrap()]);
+    assert!(Library::open_path(&cublas).is_err(), "it has no RUNPATH, so alone it should not load");
+
+    let candidates = machine.host.candidates("UNSET", &["libcublas.so.99"], || machine.host.toolkit_places());
+    let found = others::search(candidates, Report::new("cuBLAS", "")).unwrap();
+    assert_eq!(found.path(), cublas);
 }

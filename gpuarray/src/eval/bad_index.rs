@@ -106,7 +106,7 @@ pub(crate) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
 }
 
 /// Waits for the array's flag, if it has one, and returns the error that it holds.
-pub(super) fn check(array: &Strided) -> Result<()> {
+pub(crate) fn check(array: &Strided) -> Result<()> {
     let Some(flag) = array.storage.index_flag() else { return Ok(()) };
     // SAFETY: any bits are a valid flag, and the copy is ordered against its writers.
     verdict(&unsafe { flag.download(0, WORDS) }?)

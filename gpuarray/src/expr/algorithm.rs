@@ -62,7 +62,7 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
 /// An [`Algorithm`] that reads views where they lie.
 pub(crate) trait StridedAlgorithm: DynHash + Debug + Send + Sync {
     /// Whether it can read operand `number` in this layout. If not, it gets a row-major copy.
-    fn accepts(&self, number: usize, operand: &Spaced) -> bool;
+    fn accepts(&self, facts: DeviceFacts, number: usize, operand: &Spaced) -> bool;
 
     /// As [`Algorithm::record`].
     fn record_strided(&self, plan: &mut dyn Recorder, operands: &[Spaced], result: &Dense);

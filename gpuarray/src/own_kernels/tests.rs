@@ -17,7 +17,7 @@ thread_local! {
 }
 
 pub(super) fn as_tested(facts: DeviceFacts) -> DeviceFacts {
-    if AS_ON_A_GPU.get() { DeviceFacts { multiprocessors: 1, serial: false } } else { facts }
+    if AS_ON_A_GPU.get() { DeviceFacts { multiprocessors: 1, serial: false, generation: None } } else { facts }
 }
 
 #[test]

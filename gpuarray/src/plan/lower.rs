@@ -236,7 +236,7 @@ impl<'a> Lowering<'a> {
     /// The first that `algorithm` accepts of: the entry where it lies, a copy of its distinct elements, a full copy.
     fn spaced(&mut self, algorithm: &dyn StridedAlgorithm, number: usize, entry: u32) -> Spaced {
         let (shape, value) = (self.shape(entry), self.value(entry));
-        let dtype = self.plan.values[value].dtype;
+        let (dtype, facts) = (self.plan.values[value].dtype, self.plan.facts);
         let describe = |plan: &Plan, Access { place, at }: &Access| Spaced {
             pointer: Pointer { place: *place, offset: at.offset },
             alignment: plan.alignment(&Access { place: *place, at: Affine::new(at.offset, []) }, None),
@@ -246,12 +246,14 @@ impl<'a> Lowering<'a> {
         };
         if let Kind::Load(access) = &self.plan.values[value].kind
             && let operand = describe(self.plan, access)
-            && algorithm.accepts(number, &operand)
+            && algorithm.accepts(facts, number, &operand)
         {
             return operand;
         }
         let at = Affine::row_major(&self.plan.compact(value).vars, dtype.size());
-        if count(shape) > 0 && algorithm.accepts(number, &describe(self.plan, &Access { place: Place::Fresh(0), at })) {
+        if count(shape) > 0
+            && algorithm.accepts(facts, number, &describe(self.plan, &Access { place: Place::Fresh(0), at }))
+        {
             let copy = self.plan.copy(value);
             return describe(self.plan, &self.plan.loaded(copy));
         }

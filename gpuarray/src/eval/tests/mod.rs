@@ -8,8 +8,8 @@ use crate::dispatch::DeviceFacts;
 use std::cell::Cell;
 
 /// Few multiprocessors, so that small arrays take the paths of large ones.
-pub(crate) const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false };
-const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true };
+pub(crate) const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false, generation: None };
+const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true, generation: None };
 
 thread_local! {
     static PLANNED_FOR: Cell<Option<DeviceFacts>> = const { Cell::new(None) };
