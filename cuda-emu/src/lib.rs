@@ -58,9 +58,10 @@ pub fn nvrtc() -> &'static Nvrtc {
 ///
 /// # Errors
 ///
-/// If the platform is not supported, or no C++ compiler works. The message says what to install.
+/// If the platform is not supported, no C++ compiler works, or a `CUDA_EMU_` variable has a bad value. The message says
+/// what to do.
 pub fn check() -> Result<(), Unavailable> {
-    emulator::identity().map(drop).map_err(Unavailable)
+    emulator::check_settings().and(emulator::identity()).map(drop).map_err(Unavailable)
 }
 
 /// Why the emulator cannot run kernels on this machine.

@@ -15,6 +15,10 @@ pub(crate) fn nvrtc_function(_: &CStr) -> *const c_void {
     std::ptr::null()
 }
 
+pub(crate) fn check_settings() -> Result<(), &'static str> {
+    Ok(())
+}
+
 pub(crate) fn identity() -> Result<&'static str, &'static str> {
     Err("the CPU emulator runs only on Linux (x86-64 or AArch64): use WSL, a Linux container or an NVIDIA GPU")
 }

@@ -1,5 +1,6 @@
 //! The one error type, and the one check that every driver call passes.
 
+use crate::memory::check_mode;
 use cuda_sys::*;
 use std::fmt;
 
@@ -104,6 +105,8 @@ pub enum Error {
     Check {
         /// The kernel and the argument.
         message: String,
+        /// The driver's code, if the kernel faulted.
+        code: Option<CUresult>,
     },
     /// A host callback panicked or used the device.
     #[error("{message}")]
@@ -135,6 +138,7 @@ impl Error {
     pub fn code(&self) -> Option<CUresult> {
         match self {
             Self::Driver { code, .. } => Some(*code),
+            Self::Check { code, .. } => *code,
             _ => None,
         }
     }
@@ -201,7 +205,8 @@ struct Remedy<'a>(&'a str, CUresult);
 impl fmt::Display for Remedy<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(cause) = sticky_cause(self.1) {
-            return write!(f, ": {cause}. The context is lost; run again with CUDA_SAFE_CHECK=1 to find the kernel");
+            let advice = if check_mode() { "" } else { "; run again with CUDA_SAFE_CHECK=1 to find the kernel" };
+            return write!(f, ": {cause}. The context is lost{advice}");
         }
         f.write_str(match self.1 {
             CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER => match required_version(self.0) {

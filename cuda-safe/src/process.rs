@@ -72,6 +72,11 @@ pub(crate) fn clean_up_elsewhere(clean_up: impl FnOnce() + Send + 'static) {
     }
 }
 
+/// Tells the user something on standard error, which may be closed.
+pub(crate) fn notice(text: &str) {
+    _ = std::io::Write::write_all(&mut std::io::stderr(), format!("cuda-safe: {text}\n").as_bytes());
+}
+
 /// Locks, also after a panic elsewhere: no user code runs under our locks, and drops must go on working.
 #[inline]
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

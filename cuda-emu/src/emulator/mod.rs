@@ -8,9 +8,11 @@ mod compiler;
 mod driver;
 mod ffi;
 mod runner;
+mod settings;
 
 pub(crate) use compiler::{identity, nvrtc_function};
 pub(crate) use driver::{driver_function, live_resources};
+pub(crate) use settings::check as check_settings;
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -21,9 +23,4 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
     signal.wait(guard).unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A whole number from the environment.
-fn setting(variable: &str) -> Option<usize> {
-    std::env::var(variable).ok()?.trim().parse().ok()
 }

@@ -1,6 +1,6 @@
 //! The cache key, and the cache in memory. The caches can change only speed.
 
-use super::{Compiler, Image, Request, disk, includes, probe};
+use super::{Compiler, Image, Request, disk, includes, probe, standard};
 use crate::Result;
 use crate::process::lock;
 use std::collections::VecDeque;
@@ -40,7 +40,7 @@ pub fn compile_stats() -> CompileStats {
 
 impl Compiler {
     pub(crate) fn compile(&self, request: &Request) -> Result<Arc<Image>> {
-        let key = self.key(request);
+        let (key, stand_ins) = self.survey(request);
         if let Some(image) = key.and_then(recall) {
             MEMORY_HITS.fetch_add(1, Relaxed);
             return Ok(image);
@@ -50,18 +50,21 @@ impl Compiler {
             return Ok(remember(key, image));
         }
         COMPILED.fetch_add(1, Relaxed);
-        let image = self.run(request)?;
+        let image = self.run(&Request { headers: [&request.headers[..], &stand_ins].concat(), ..request.clone() })?;
         // A header that changed meanwhile would leave the new code under the old key.
-        let Some(key) = key.filter(|&key| self.key(request) == Some(key)) else { return Ok(Arc::new(image)) };
+        let Some(key) = key.filter(|&key| self.survey(request).0 == Some(key)) else { return Ok(Arc::new(image)) };
         disk::store(key, &image);
         Ok(remember(key, image))
     }
 
-    fn key(&self, request: &Request) -> Option<u128> {
+    /// The key, if the text settles the result, and the standard headers that the request needs.
+    fn survey(&self, request: &Request) -> (Option<u128>, Vec<(String, String)>) {
         let mut hasher = Xxh3::new();
         (env!("CARGO_PKG_VERSION"), probe::SOURCE, self.nvrtc.identity(), self.toolkit, request).hash(&mut hasher);
-        includes::hash_files(request, self.toolkit, &mut hasher)?;
-        Some(hasher.digest128())
+        let survey = includes::hash_files(request, self.toolkit, &mut hasher);
+        let stand_ins = standard::headers(|name| survey.lacks(name));
+        stand_ins.hash(&mut hasher);
+        ((!survey.unsettled).then(|| hasher.digest128()), stand_ins)
     }
 }
 
@@ -76,9 +79,10 @@ fn recall(key: u128) -> Option<Arc<Image>> {
 fn remember(key: u128, image: Image) -> Arc<Image> {
     let (mut recent, image) = (lock(&RECENT), Arc::new(image));
     recent.push_back((key, image.clone()));
-    let mut bytes: usize = recent.iter().map(|entry| entry.1.code.len()).sum();
+    let size = |entry: &(u128, Arc<Image>)| entry.1.code.len() + entry.1.log.len();
+    let mut bytes: usize = recent.iter().map(size).sum();
     while bytes > MEMORY_LIMIT {
-        bytes -= recent.pop_front().map_or(bytes, |entry| entry.1.code.len());
+        bytes -= recent.pop_front().map_or(bytes, |entry| size(&entry));
     }
     image
 }
@@ -91,7 +95,7 @@ mod tests {
     fn key(identity: &str, request: &Request) -> Option<u128> {
         // SAFETY: a table with no functions.
         let nvrtc = unsafe { Nvrtc::from_resolver(|_| std::ptr::null()) }.with_identity(identity);
-        Compiler::new(Box::leak(Box::new(nvrtc))).key(request)
+        Compiler::new(Box::leak(Box::new(nvrtc))).survey(request).0
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! folders, each bounded on its own, so that a store looks at only a few.
 
 use super::{Image, Symbol};
+use crate::process::notice;
 use std::fs::{self, DirBuilder, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -26,10 +27,18 @@ static SETTINGS: LazyLock<Option<Settings>> = LazyLock::new(|| {
     let base =
         || path("XDG_CACHE_HOME").or_else(|| path("LOCALAPPDATA")).or_else(|| Some(path("HOME")?.join(".cache")));
     let folder = path("CUDA_SAFE_CACHE_DIR").or_else(|| Some(base()?.join("cuda-safe")))?;
-    let mib = std::env::var("CUDA_SAFE_CACHE_MIB").ok().and_then(|value| value.parse().ok()).unwrap_or(DEFAULT_MIB);
+    let mib = path("CUDA_SAFE_CACHE_MIB").map_or(DEFAULT_MIB, |value| parse_bound(&value.to_string_lossy()));
     let shard_bytes = mib.saturating_mul((1 << 20) / SHARDS);
     (mib > 0).then_some(Settings { folder: std::path::absolute(folder).ok()?, shard_bytes })
 });
+
+/// A bad value is no error, since the cache can change only speed.
+fn parse_bound(value: &str) -> u64 {
+    value.trim().parse().unwrap_or_else(|_| {
+        notice(&format!("CUDA_SAFE_CACHE_MIB is `{value}`, but must be a whole number; using {DEFAULT_MIB}"));
+        DEFAULT_MIB
+    })
+}
 
 impl Settings {
     fn entry(&self, key: u128) -> (PathBuf, PathBuf) {

@@ -6,6 +6,9 @@ mod includes;
 mod nvrtc;
 pub(crate) mod probe;
 pub(crate) mod scan;
+mod standard;
+#[cfg(test)]
+mod tests;
 
 pub use cache::{CompileStats, compile_stats};
 pub(crate) use nvrtc::Compiler;

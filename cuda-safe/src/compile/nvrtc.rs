@@ -1,6 +1,6 @@
 //! Running NVRTC.
 
-use super::{Image, Request, Symbol, probe};
+use super::{Image, Request, Symbol, probe, standard};
 use crate::device::keep;
 use crate::error::Version;
 use crate::{Device, Error, Result};
@@ -185,7 +185,7 @@ impl Program {
         let log = String::from_utf8_lossy(&log).trim_end_matches(['\0', '\n', ' ']).to_owned();
         match status {
             NVRTC_ERROR_COMPILATION | NVRTC_ERROR_INVALID_OPTION | NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID => {
-                Err(Error::Compile { log })
+                Err(Error::Compile { log: standard::advise(log) })
             }
             _ => match self.check("nvrtcCompileProgram", status) {
                 Ok(()) => Ok(log),

@@ -36,7 +36,7 @@ mod tests {
 
     #[test]
     #[ignore = "needs NVRTC"]
-    fn nvrtc_spells_every_kind_of_parameter() {
+    fn every_kind_of_parameter_compiles_with_nvrtc() {
         let source = "#include <cuda_fp16.h>
             struct Hidden; struct Pair { int a, b; }; enum Mode { ONLY }; __constant__ short table[2][3];
             __global__ void none() {}

@@ -4,17 +4,37 @@
 
 /// The qualified names of the kernels that are neither templates nor overloaded.
 pub(crate) fn kernel_names(source: &str) -> Vec<String> {
+    let mut names = declared(source, |declaration, end| kernel_name(declaration).filter(|_| end == "{"));
+    let all = names.clone();
+    names.retain(|name| all.iter().filter(|other| *other == name).count() == 1);
+    names
+}
+
+/// The qualified names of `__device__` and `__constant__` variables, for messages.
+pub(crate) fn variable_names(source: &str) -> Vec<String> {
+    declared(source, |declaration, _| {
+        let head = declaration.split(|token| matches!(*token, "=" | "[" | ",")).next()?;
+        let is_variable = head.iter().any(|token| matches!(*token, "__device__" | "__constant__" | "__managed__"));
+        let is_function = head.windows(2).any(|pair| pair[1] == "(" && !pair[0].starts_with("__"));
+        head.last().copied().filter(|name| is_variable && !is_function && name.starts_with(is_word))
+    })
+}
+
+/// The names that `pick` finds, given each declaration and the token that ends it.
+fn declared(source: &str, pick: impl for<'a> Fn(&[&'a str], &str) -> Option<&'a str>) -> Vec<String> {
     let text = without_comments(source);
     let tokens = tokens(&text);
     // For each open brace, the namespace that it opens, if any.
     let (mut scopes, mut start, mut names) = (Vec::<String>::new(), 0, Vec::new());
     for (index, &token) in tokens.iter().enumerate() {
         let declaration = &tokens[start..index];
+        if matches!(token, "{" | ";")
+            && let Some(name) = pick(declaration, token)
+        {
+            names.push(scopes.concat() + name);
+        }
         match token {
             "{" => {
-                if let Some(name) = kernel_name(declaration) {
-                    names.push(scopes.concat() + name);
-                }
                 let keyword = declaration.iter().position(|&token| token == "namespace");
                 let name = keyword.map_or(String::new(), |keyword| declaration[keyword + 1..].concat());
                 scopes.push(if name.is_empty() { name } else { name + "::" });
@@ -25,8 +45,6 @@ pub(crate) fn kernel_names(source: &str) -> Vec<String> {
         }
         start = index + 1;
     }
-    let all = names.clone();
-    names.retain(|name| all.iter().filter(|other| *other == name).count() == 1);
     names
 }
 
@@ -98,7 +116,14 @@ pub(super) fn without_comments(source: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::kernel_names;
+    use super::{kernel_names, variable_names};
+
+    #[test]
+    fn finds_variables_and_passes_over_functions() {
+        let source = "__constant__ float weights[3] = {1, 2, 3}; __device__ int helper(int x) { int y; return x; }
+            namespace state { __device__ __align__(16) unsigned *total = nullptr; } __device__ void later();";
+        assert_eq!(variable_names(source), ["weights", "state::total"]);
+    }
 
     #[test]
     fn finds_plain_kernels_and_passes_over_the_rest() {

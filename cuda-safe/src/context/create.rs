@@ -120,8 +120,8 @@ impl Context {
             origin.destroy.into_iter().for_each(|destroy| destroy(api));
             return Ok(known);
         }
-        let (poison, state, synchronized) = Default::default();
-        let context = Self(Arc::new(Inner { device: device.clone(), api, raw, origin, poison, state, synchronized }));
+        let (device, (poison, blame, state, synchronized)) = (device.clone(), Default::default());
+        let context = Self(Arc::new(Inner { device, api, raw, origin, poison, blame, state, synchronized }));
         context.open_default_lane()?;
         live.push((raw, context.downgrade()));
         Ok(context)

@@ -43,6 +43,8 @@ struct Inner {
     raw: Handle<CUctx_st>,
     origin: Origin,
     poison: OnceLock<Error>,
+    /// The same fault with the name of its kernel, where check mode found that out.
+    blame: OnceLock<Error>,
     state: Mutex<State>,
     /// Signalled when a wait for the whole context ends.
     synchronized: Condvar,
@@ -70,8 +72,9 @@ impl Context {
     }
 
     /// The fault that ended this context's work, if there was one. Every later call returns it.
+    #[inline]
     pub fn poisoned(&self) -> Option<&Error> {
-        self.0.poison.get()
+        self.0.poison.get().map(|cause| self.0.blame.get().unwrap_or(cause))
     }
 
     /// The driver's handle, valid while this context lives.
@@ -93,14 +96,27 @@ impl Context {
 
     #[cold]
     fn remember(&self, error: Error) -> Error {
-        if error.is_sticky() { self.0.poison.get_or_init(|| error).clone() } else { error }
+        if error.is_sticky() {
+            _ = self.0.poison.set(error.clone());
+            return self.poisoned().cloned().unwrap_or(error);
+        }
+        error
+    }
+
+    /// Names the kernel in a fault, now and whenever the fault is returned again.
+    pub(crate) fn blame(&self, kernel: &str, error: Error) -> Error {
+        if !error.is_sticky() {
+            return error;
+        }
+        let named = || Error::Check { message: format!("kernel `{kernel}` failed: {error}"), code: error.code() };
+        self.0.blame.get_or_init(named).clone()
     }
 
     /// Fails after a fork, in a host callback, and once poisoned.
     #[inline]
     pub(crate) fn usable(&self) -> Result<()> {
         process::usable()?;
-        self.0.poison.get().map_or(Ok(()), |cause| Err(cause.clone()))
+        self.poisoned().map_or(Ok(()), |cause| Err(cause.clone()))
     }
 
     /// Makes this context current in the driver until the guard drops.

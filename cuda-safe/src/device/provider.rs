@@ -59,7 +59,9 @@ impl Provider {
 
     #[cfg(not(feature = "emu"))]
     pub(super) fn cpu() -> Result<&'static Self> {
-        Err(Error::unsupported("the CPU device needs the `emu` feature of cuda-safe"))
+        Err(Error::unsupported(
+            "running on the CPU needs the feature `emu` of cuda-safe or gpuarray, which is turned off",
+        ))
     }
 
     pub(crate) fn api(&self) -> &'static Api {
@@ -125,10 +127,10 @@ impl Device {
 
     fn best() -> Result<Self> {
         match cuda_sys::load() {
-            Err(missing) if missing.is_not_found() && cfg!(feature = "emu") => {
-                let device = Self::cpu().map_err(|error| Error::library(format!("{missing}\n{error}")))?;
-                let notice = format!("cuda-safe: no NVIDIA driver found, using the CPU ({CHOICE}=cpu hides this)\n");
-                _ = std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes());
+            Err(missing) if missing.is_not_found() => {
+                let neither = |error| Error::library(format!("{error}\nNor can a GPU be used: {missing}"));
+                let device = Self::cpu().map_err(neither)?;
+                process::notice(&format!("no NVIDIA driver found, using the CPU ({CHOICE}=cpu hides this)"));
                 Ok(device)
             }
             _ => Self::gpu(0),

@@ -67,6 +67,8 @@ pub struct Launch {
     pub(super) cluster: Option<Dim3>,
     pub(super) cooperative: bool,
     pub(super) dependent: bool,
+    /// It is for no elements: checked like any other, and not run.
+    pub(super) empty: bool,
 }
 
 impl Launch {
@@ -74,14 +76,14 @@ impl Launch {
     #[inline]
     pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
         let (grid, block) = (grid.into(), block.into());
-        Self { grid, block, shared_memory: 0, cluster: None, cooperative: false, dependent: false }
+        Self { grid, block, shared_memory: 0, cluster: None, cooperative: false, dependent: false, empty: false }
     }
 
-    /// At least one thread for each of `count` elements, in blocks of 256. The kernel must check its index: there is
-    /// one block even for no elements.
+    /// At least one thread for each of `count` elements, in blocks of 256. The kernel must check its index. For
+    /// no elements, the arguments are checked and the kernel does not run.
     #[inline]
     pub fn for_elements(count: usize) -> Self {
-        Self::new(count.div_ceil(256).max(1), 256)
+        Self { empty: count == 0, ..Self::new(count.div_ceil(256).max(1), 256) }
     }
 
     /// Gives each block this many bytes of `extern __shared__` memory. More than 48 KiB needs no further step.

@@ -79,7 +79,7 @@ impl Function {
             return Err(Error::unsupported(format!("clusters need compute capability 9.0, which {device} lacks")));
         }
         self.check_extents("cluster", cluster, limits.grid)?;
-        if (0..3).any(|axis| launch.grid.0[axis] % cluster.0[axis] != 0) {
+        if !launch.empty && (0..3).any(|axis| launch.grid.0[axis] % cluster.0[axis] != 0) {
             return self
                 .refuse(format_args!("clusters of {:?} do not divide a grid of {:?}", cluster.0, launch.grid.0));
         }
@@ -135,6 +135,9 @@ impl Function {
     /// stamped the module and all memory that the kernel touches, and the kernel is sound with these arguments.
     #[inline]
     pub(crate) unsafe fn launch(&self, queue: &Queue<'_>, launch: &Launch, parameters: *mut *mut c_void) -> Result<()> {
+        if launch.empty {
+            return Ok(());
+        }
         self.allow_shared_memory(&queue.bound, launch.shared_memory)?;
         let narrow = |extents: Dim3| extents.0.map(|extent| extent as u32);
         let ([gx, gy, gz], [bx, by, bz]) = (narrow(launch.grid), narrow(launch.block));

@@ -208,17 +208,16 @@ impl Context {
         kernel: &str,
         operands: impl Iterator<Item = (String, &'m Memory)>,
     ) -> Result<()> {
-        let failed = |error| Error::Check { message: format!("kernel `{kernel}` failed: {error}") };
-        self.current_stream()?.synchronize().map_err(|error| if error.is_sticky() { failed(error) } else { error })?;
+        self.current_stream()?.synchronize().map_err(|error| self.blame(kernel, error))?;
         let mut findings = Vec::new();
         for (name, memory) in operands {
             let damage = memory.inspect_bands()?;
             findings.extend(damage.map(|damage| format!("{damage} of {name}, which has {} bytes", memory.bytes())));
         }
-        match findings.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Check { message: format!("kernel `{kernel}` wrote {}", findings.join(", and ")) }),
+        if findings.is_empty() {
+            return Ok(());
         }
+        Err(Error::Check { message: format!("kernel `{kernel}` wrote {}", findings.join(", and ")), code: None })
     }
 }
 

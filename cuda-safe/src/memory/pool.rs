@@ -17,6 +17,8 @@ const ALIGNMENT: usize = 256;
 const PAGE: usize = 2 << 20;
 /// How many dropped, untracked allocations may pile up, and how large, before a miss waits for the context.
 const QUARANTINE: (usize, usize) = (256, 256 << 20);
+/// The system cannot take pinned pages back, so a miss frees the cache once it exceeds both this and twice the peak in use.
+const PINNED_CACHE: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Space {
@@ -192,6 +194,10 @@ impl Context {
         if let Some(id) = cached(false) {
             return Ok(Some(id));
         }
+        let PoolStats { cached: kept, peak_in_use, .. } = self.state().pool(space).stats;
+        if space == Space::Pinned && kept > PINNED_CACHE.max(2 * peak_in_use) {
+            self.free_idle(&bound, space);
+        }
         if let Some(id) = self.grow(&bound, space, capacity)?.or_else(|| cached(true)) {
             return Ok(Some(id));
         }
@@ -254,22 +260,25 @@ impl Context {
     pub(crate) fn give_back_cache(&self) -> Result<()> {
         let bound = self.bind()?;
         self.drain()?;
+        self.free_idle(&bound, Space::Device);
+        self.free_idle(&bound, Space::Pinned);
+        Ok(())
+    }
+
+    /// Frees the cached blocks that no work is known to use.
+    fn free_idle(&self, bound: &Bound<'_>, space: Space) {
         let (mut state, mut idle) = (self.state(), Vec::new());
-        for space in [Space::Device, Space::Pinned] {
-            let (pool, slots, lanes) = state.pool_and_records(space);
-            pool.free.retain(|capacity, blocks| {
-                // Other threads may have dropped busy blocks since the wait.
-                let (done, busy): (VecDeque<_>, _) = blocks.iter().partition(|&&id| slots[id].is_idle(lanes));
-                pool.stats.cached -= capacity * done.len();
-                idle.extend(done);
-                *blocks = busy;
-                !blocks.is_empty()
-            });
-        }
+        let (pool, slots, lanes) = state.pool_and_records(space);
+        pool.free.retain(|capacity, blocks| {
+            let (done, busy): (VecDeque<_>, _) = blocks.iter().partition(|&&id| slots[id].is_idle(lanes));
+            pool.stats.cached -= capacity * done.len();
+            idle.extend(done);
+            *blocks = busy;
+            !blocks.is_empty()
+        });
         let idle: Vec<Backing> = idle.into_iter().map(|id| state.slots.remove(id)).collect();
         drop(state);
         idle.into_iter().for_each(|backing| backing.release(bound.api()));
-        Ok(())
     }
 
     /// What the pool of device memory holds.
@@ -294,13 +303,14 @@ impl Context {
         self.with_pool(Space::Device, |pool| pool.stats.limit = bytes);
     }
 
-    /// Waits for the context, then gives all cached device and pinned memory back to the driver.
+    /// Waits for the context, then gives all cached device and pinned memory back to the driver, with the staging of copies.
     ///
     /// The pool does this by itself before it reports that memory has run out. Call it to make room for other libraries.
     #[doc(alias = "free_held", alias = "empty_cache")]
     pub fn trim_pool(&self) -> Result<()> {
         stack::refuse_in_capture("trimming the pool")?;
-        self.give_back_cache()
+        self.give_back_cache()?;
+        self.free_idle_staging()
     }
 
     fn with_pool<R: Default>(&self, space: Space, work: impl FnOnce(&mut Pool) -> R) -> R {

@@ -81,13 +81,14 @@ impl Module {
         Ok(Self(Arc::new(Inner { resource: Resource::new(context, image::unload(raw)), raw })))
     }
 
-    /// The kernel with this symbol, or the only C++ kernel of this name outside any namespace.
+    /// The kernel with this symbol, or the only C++ kernel of this name, such as `physics::step`.
     ///
     /// Launches are checked for the count and sizes of their arguments. That check, and finding a C++ kernel by its plain
     /// name, need a driver for CUDA 12.4 or later.
     #[doc(alias = "get_function", alias = "cuModuleGetFunction")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let missing = || Error::argument(format!("the module has no kernel `{name}`; is it `extern \"C\"`?"));
+        let advice = "a template or an overloaded kernel goes by its mangled symbol";
+        let missing = || not_found("kernel", name, self.kernel_names(), advice);
         self.find_kernel(name)?.ok_or_else(missing)
     }
 
@@ -98,10 +99,18 @@ impl Module {
         if self.context().device().driver_version() < (12, 4) {
             return Ok(None);
         }
-        let (prefix, mut symbols) = (format!("_Z{}{name}", name.len()), self.kernel_symbols()?);
-        // An `I` after the name would start a template's arguments.
-        symbols.retain(|symbol| symbol.strip_prefix(&prefix).is_some_and(|rest| !rest.starts_with('I')));
+        let mut symbols = self.kernel_symbols()?;
+        symbols.retain(|symbol| plain_name(symbol).is_some_and(|plain| plain == name));
         if let [symbol] = &symbols[..] { Kernel::find(self, symbol, name, None) } else { Ok(None) }
+    }
+
+    /// What each kernel can be looked up by, for messages: its plain name where that is enough, else its symbol.
+    fn kernel_names(&self) -> Vec<String> {
+        let symbols = self.kernel_symbols().unwrap_or_default();
+        let plain: Vec<_> = symbols.iter().map(|symbol| plain_name(symbol)).collect();
+        let unique =
+            |name: &Option<String>| name.clone().filter(|_| plain.iter().filter(|other| *other == name).count() == 1);
+        symbols.into_iter().zip(&plain).map(|(symbol, name)| unique(name).unwrap_or(symbol)).collect()
     }
 
     /// The symbols of all kernels, mangled unless they are `extern "C"`. Needs a driver for CUDA 12.4 or later.
@@ -126,7 +135,7 @@ impl Module {
     /// The `__device__` or `__constant__` variable with this symbol, as one or more `T`. Only its size is checked.
     #[doc(alias = "get_global", alias = "cuModuleGetGlobal")]
     pub fn global<T: Element>(&self, symbol: &str) -> Result<Global<T>> {
-        let missing = || Error::argument(format!("the module has no variable `{symbol}`"));
+        let missing = || not_found("variable", symbol, Vec::new(), "one in a namespace goes by its mangled symbol");
         Global::find(self, symbol, symbol)?.ok_or_else(missing)
     }
 
@@ -140,6 +149,29 @@ impl Module {
     pub fn as_raw(&self) -> CUmodule {
         self.0.raw.get()
     }
+}
+
+/// The qualified name in the mangled symbol of a function that is no template.
+fn plain_name(symbol: &str) -> Option<String> {
+    let rest = symbol.strip_prefix("_Z")?;
+    let (nested, mut rest, mut parts) = (rest.starts_with('N'), rest.trim_start_matches('N'), Vec::new());
+    while parts.is_empty() || (nested && !rest.starts_with('E')) {
+        let (len, after) = rest.split_at(rest.find(|character: char| !character.is_ascii_digit())?);
+        let (part, after) = after.split_at_checked(len.parse().ok()?)?;
+        parts.push(part);
+        rest = after;
+    }
+    // An `I` after the name starts a template's arguments.
+    (!rest.starts_with('I')).then(|| parts.join("::"))
+}
+
+fn not_found(kind: &str, name: &str, mut known: Vec<String>, advice: &str) -> Error {
+    const SHOWN: usize = 20;
+    known.sort();
+    let mut list: Vec<String> = known.iter().take(SHOWN).map(|name| format!("`{name}`")).collect();
+    list.extend((known.len() > SHOWN).then(|| format!("and {} more", known.len() - SHOWN)));
+    let list = if list.is_empty() { String::new() } else { format!(" (it has {})", list.join(", ")) };
+    Error::argument(format!("the module has no {kind} `{name}`{list}; {advice}"))
 }
 
 impl fmt::Debug for Module {

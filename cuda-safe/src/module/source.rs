@@ -1,6 +1,6 @@
 //! Modules compiled from CUDA C at run time.
 
-use super::{Global, Kernel, Module, image};
+use super::{Global, Kernel, Module, image, not_found};
 use crate::compile::{Image, Request, Symbol, probe, scan};
 use crate::launch::CType;
 use crate::{Context, Device, Element, Error, Result};
@@ -60,25 +60,30 @@ impl SourceModule {
         };
         let found = found.map_or_else(|| self.module.find_kernel(name), |kernel| Ok(Some(kernel)))?;
         found.ok_or_else(|| {
-            let known: Vec<&str> = self.image.symbols.iter().map(|symbol| &*symbol.name).collect();
-            Error::argument(format!(
-                "the module has no kernel `{name}` (known: {known:?}); a template needs SourceBuilder::instantiate, \
-                 and an overloaded kernel a name of its own"
-            ))
+            let (probed, mut known) = (&self.image.symbols, self.module.kernel_names());
+            known.retain(|name| probed.iter().all(|symbol| symbol.lowered != *name && symbol.name != *name));
+            known.extend(probed.iter().map(|symbol| symbol.name.clone()));
+            let advice = "a template needs SourceBuilder::instantiate, and an overloaded kernel a name of its own";
+            not_found("kernel", name, known, advice)
         })
     }
 
     /// The `__device__` or `__constant__` variable of this name, as one or more `T`. Its type is checked.
     #[doc(alias = "get_global")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
-        let Some(symbol) = self.symbol(name, false)? else { return self.module.global(name) };
+        let by_symbol = || {
+            let known = || scan::variable_names(&self.request.source);
+            let missing = || not_found("variable", name, known(), "it must be `__device__` or `__constant__`");
+            Global::find(&self.module, name, name)?.ok_or_else(missing)
+        };
+        let Some(symbol) = self.symbol(name, false)? else { return by_symbol() };
         if let Some(&[declared]) = probe::parse(&symbol.signature).as_deref()
             && !declared.accepts(CType::of::<T>(true))
         {
             let (declared, rust) = (CType { pointer: false, ..declared }, std::any::type_name::<T>());
             return Err(Error::argument(format!("variable `{name}` holds `{declared}`, not `{rust}`")));
         }
-        Global::find(&self.module, &symbol.lowered, name)?.map_or_else(|| self.module.global(name), Ok)
+        Global::find(&self.module, &symbol.lowered, name)?.map_or_else(by_symbol, Ok)
     }
 
     /// What the compiler said about code that it accepted. Empty if it said nothing.

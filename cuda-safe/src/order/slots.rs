@@ -5,6 +5,8 @@ use crate::memory::Block;
 use cuda_sys::Api;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
+use std::sync::Weak;
+use std::sync::atomic::{Ordering::Acquire, fence};
 
 /// Frees a resource. It runs once, with the context current and unlocked, and must not own the context.
 pub(crate) type Release = Box<dyn FnOnce(&'static Api) + Send>;
@@ -30,8 +32,8 @@ pub(crate) struct Slot {
     pub(super) writer: Stamp,
     /// At most one for each lane, all later than the writer.
     pub(super) readers: SmallVec<[Stamp; 2]>,
-    pub(super) host_readers: usize,
-    pub(super) host_writer: bool,
+    /// The host's latest access, which lasts while a guard holds the token. Letting go of that takes no lock.
+    pub(super) host: Option<(Access, Weak<()>)>,
 }
 
 impl Slot {
@@ -70,7 +72,11 @@ impl Slot {
 
     #[inline]
     pub(super) fn host_forbids(&self, access: Access) -> bool {
-        self.host_writer || (access == Access::Write && self.host_readers > 0)
+        let Some((held, token)) = &self.host else { return false };
+        let forbids = access.max(*held) == Access::Write && token.strong_count() > 0;
+        // Pairs with the release in the last guard's drop, so that the host's accesses come before the device's.
+        fence(Acquire);
+        forbids
     }
 
     pub(crate) fn is_idle(&self, lanes: &Lanes) -> bool {
@@ -94,16 +100,7 @@ impl Slots {
     /// A slot with one hold.
     pub(crate) fn insert(&mut self, backing: Backing) -> SlotId {
         let (writer, readers) = Default::default();
-        let slot = Slot {
-            backing,
-            holds: 1,
-            untracked: false,
-            host_visible: false,
-            writer,
-            readers,
-            host_readers: 0,
-            host_writer: false,
-        };
+        let slot = Slot { backing, holds: 1, untracked: false, host_visible: false, writer, readers, host: None };
         if let Some(id) = self.vacant.pop() {
             self[id] = slot;
             return id;
@@ -165,11 +162,11 @@ impl State {
         self.recycle(id)
     }
 
-    /// Lets go for the owner. Any host guard still counted was forgotten, since guards borrow the owner.
+    /// Lets go for the owner. Any host guard that is left was forgotten, since guards borrow the owner.
     #[inline]
     pub(crate) fn disown(&mut self, id: SlotId) -> bool {
         let slot = &mut self.slots[id];
-        (slot.host_readers, slot.host_writer) = (0, false);
+        slot.host = None;
         if slot.holds == 2 {
             self.offer_to_capture(id);
         }

@@ -3,8 +3,10 @@
 use super::{Access, LaneId, Resource, SlotId, Stamp};
 use crate::context::{Bound, stack};
 use crate::error::call;
-use crate::{Context, Error, Result, process};
+use crate::{Context, Error, Result};
 use smallvec::SmallVec;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
 impl Context {
     /// Waits for all work in this context, on every stream, and releases what was dropped meanwhile.
@@ -104,39 +106,26 @@ impl Context {
 }
 
 /// The host's access to memory that the device can reach too: invariant 4 holds while it lives.
+///
+/// Dropping it takes no lock, so a host callback may do that.
 pub(crate) struct HostGuard<'r> {
-    resource: &'r Resource,
-    access: Access,
+    _token: Arc<()>,
+    _resource: PhantomData<&'r Resource>,
 }
 
 impl Resource {
     /// Shuts out conflicting work, then waits for what is already under way.
     ///
-    /// For a write the caller borrows the owner exclusively, so other guards that are still counted were forgotten.
+    /// For a write the caller borrows the owner exclusively. So only readers share a token, and any other was forgotten.
     pub(crate) fn guard(&self, access: Access) -> Result<HostGuard<'_>> {
         self.context().usable()?;
-        {
-            let slot = &mut self.context().state().slots[self.slot()];
-            match access {
-                Access::Read => slot.host_readers += 1,
-                Access::Write => (slot.host_readers, slot.host_writer) = (0, true),
-            }
-        }
-        let guard = HostGuard { resource: self, access };
+        let mut state = self.context().state();
+        let host = &mut state.slots[self.slot()].host;
+        let shared = host.take().filter(|(held, _)| access.max(*held) == Access::Read);
+        let token = shared.and_then(|(_, token)| token.upgrade()).unwrap_or_default();
+        *host = Some((access, Arc::downgrade(&token)));
+        drop(state);
         self.context().wait_for_slot(self.slot(), access)?;
-        Ok(guard)
-    }
-}
-
-impl Drop for HostGuard<'_> {
-    fn drop(&mut self) {
-        if process::is_forked() {
-            return;
-        }
-        let slot = &mut self.resource.context().state().slots[self.resource.slot()];
-        match self.access {
-            Access::Read => slot.host_readers -= 1,
-            Access::Write => slot.host_writer = false,
-        }
+        Ok(HostGuard { _token: token, _resource: PhantomData })
     }
 }

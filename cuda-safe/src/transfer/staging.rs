@@ -150,6 +150,18 @@ impl Context {
         }
     }
 
+    /// Frees the chunks that no thread has leased and no work is known to use.
+    pub(crate) fn free_idle_staging(&self) -> Result<()> {
+        let (bound, mut guard) = (self.bind()?, self.state());
+        let State { staging, slots, lanes, .. } = &mut *guard;
+        let idle: Vec<Chunk> = staging.shelf.extract_if(.., |chunk| slots[chunk.slot].is_idle(lanes)).collect();
+        staging.count -= idle.len();
+        let idle: Vec<Backing> = idle.into_iter().map(|chunk| slots.remove(chunk.slot)).collect();
+        drop(guard);
+        idle.into_iter().for_each(|backing| backing.release(bound.api()));
+        Ok(())
+    }
+
     fn oldest_chunk(&self, lane: LaneId) -> Option<Chunk> {
         let mut state = self.state();
         let index = state.chunks_behind(lane).next()?;

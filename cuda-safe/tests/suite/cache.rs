@@ -110,3 +110,9 @@ fn an_include_named_by_a_macro_is_never_stale() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_bound_that_is_no_number_is_reported() {
+    let printed = passed(Project::new().command(0).env("CUDA_SAFE_CACHE_MIB", "1G").output());
+    assert!(printed.contains("CUDA_SAFE_CACHE_MIB is `1G`") && printed.contains("value 1,"), "{printed}");
+}

@@ -34,20 +34,7 @@ fn warnings_are_kept_also_from_the_cache() -> Result<()> {
 
 #[test]
 fn kernels_are_found_and_checked_however_they_are_declared() -> Result<()> {
-    let source = r#"
-        #define T broken
-        #define MAKE(name, value) __global__ void name(int *out) { *out = value; }
-        extern "C" __global__ void plain(int *out) { *out = 1; }
-        namespace outer { namespace inner { __global__ void nested(int *out) { *out = 2; } } }
-        MAKE(made, 3)
-        __global__ void floor(int *out) { *out = 5; }
-        template <class U, int N> __global__ void generic(U *out) { *out = N; }
-        #if 0
-        __global__ void absent(int *out) {}
-        #endif
-        __global__ void twin(int *out) {}
-        __global__ void twin(float *out) {}
-    "#;
+    let source = include_str!("../fixtures/declarations.cu");
     let module = SourceModule::builder(source).instantiate("generic<int, 4>").build()?;
     for (name, value) in [("plain", 1), ("outer::inner::nested", 2), ("made", 3), ("generic<int,4>", 4)] {
         assert_eq!(value_of(&module, name)?, value);
@@ -58,8 +45,9 @@ fn kernels_are_found_and_checked_however_they_are_declared() -> Result<()> {
         );
     }
     assert_eq!(value_of(&module, "floor")?, 5);
+    assert_eq!(module.module().kernel("outer::inner::nested")?.name(), "outer::inner::nested");
     for name in ["absent", "twin", "generic<int, 5>", "", "a\0b", "f); int g("] {
-        assert_fails!(module.kernel(name), Argument, "no kernel");
+        assert_fails!(module.kernel(name), Argument, "no kernel", "`outer::inner::nested`", "`_Z4twinPf`");
     }
     assert_fails!(SourceModule::builder(source).instantiate("unknown<int>").build(), Compile, "unknown");
     Ok(())
@@ -80,6 +68,23 @@ fn defines_headers_and_folders_reach_the_compiler() -> Result<()> {
 }
 
 #[test]
+fn the_usual_c_headers_can_be_included() -> Result<()> {
+    assert_eq!(value_of(&SourceModule::new(include_str!("../fixtures/standard_headers.cu"))?, "count_true")?, 8);
+    assert_fails!(SourceModule::new("#include <vector>"), Compile, "vector", "no host library", "stdint.h");
+    Ok(())
+}
+
+#[test]
+fn a_users_header_goes_before_a_standard_one_of_its_name() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("math.h"), "#include <limits.h>\n#define MINE CHAR_BIT\n").unwrap();
+    let source = "#include <math.h>\n#include <float.h>\n__global__ void f(int *out) { *out = MINE + FLT_MAX; }";
+    let builder = SourceModule::builder(source).include_dir(folder.path()).header("float.h", "#define FLT_MAX 10");
+    assert_eq!(value_of(&builder.build()?, "f")?, 18);
+    Ok(())
+}
+
+#[test]
 fn variables_are_typed_and_ordered_against_launches() -> Result<()> {
     let source = "__constant__ int weights[2]; namespace state { __device__ int total; }
         __global__ void step() { state::total += weights[0] * weights[1]; }";
@@ -87,7 +92,7 @@ fn variables_are_typed_and_ordered_against_launches() -> Result<()> {
     let (step, mut weights, mut total) =
         (module.kernel("step")?, module.global("weights")?, module.global("state::total")?);
     assert_fails!(module.global::<f32>("weights"), Argument, "`int`", "`f32`");
-    assert_fails!(module.global::<i32>("absent"), Argument, "absent");
+    assert_fails!(module.global::<i32>("absent"), Argument, "`absent`", "`state::total`, `weights`");
     assert_fails!(weights.set(1), Shape);
     drop(module);
     total.set(100)?;
@@ -111,7 +116,7 @@ fn check_exported(module: &Module) -> Result<()> {
     assert_fails!(unsafe { set.launch(&launch, (Out(&mut out), 7i64)) }, Argument, "argument 2", "4 bytes", "`i64`");
     assert_fails!(unsafe { set.launch(&launch, Out(&mut out)) }, Argument, "takes 2");
     assert_eq!(module.kernel_symbols()?, ["set"]);
-    assert_fails!(module.kernel("other"), Argument, "`other`");
+    assert_fails!(module.kernel("other"), Argument, "`other`", "it has `set`");
     Ok(())
 }
 

@@ -63,6 +63,29 @@ fn the_default_device_can_be_set_in_code() {
 }
 
 #[test]
+#[cfg(feature = "emu")]
+fn a_bad_setting_of_the_emulator_is_an_error() {
+    isolated("contexts::a_bad_setting_of_the_emulator_is_an_error", &[("CUDA_EMU_WORKERS", "many")], || {
+        assert_fails!(Device::cpu(), Library, "CUDA_EMU_WORKERS is `many`");
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(feature = "emu")]
+fn a_missing_cpp_compiler_is_the_first_thing_said() {
+    let variables = [("CXX", "/no/such/c++"), ("CUDA_SAFE_DEVICE", "")];
+    isolated("contexts::a_missing_cpp_compiler_is_the_first_thing_said", &variables, || {
+        let has_driver = load().is_ok();
+        let message = if has_driver { Device::cpu() } else { Device::auto() }.unwrap_err().to_string();
+        assert!(message.starts_with("the CPU emulator needs a C++17 compiler"), "{message}");
+        assert!(message.contains("/no/such/c++") && message.contains("install g++"), "{message}");
+        assert_eq!(message.contains("driver was not found"), !has_driver, "{message}");
+        Ok(())
+    });
+}
+
+#[test]
 fn settings_read_back() -> Result<()> {
     let context = Device::auto()?.create_context_with_flags(CU_CTX_SCHED_BLOCKING_SYNC)?;
     let (_pushed, mut flags) = (context.push()?, 0);

@@ -152,12 +152,36 @@ fn a_copy_does_not_wait_for_staging_that_another_stream_holds() {
     // Alone, so that there is staging to be had. A real driver may wait for all streams when it pins memory.
     isolated("driver_calls::a_copy_does_not_wait_for_staging_that_another_stream_holds", &[], || {
         let (_context, _pushed) = emulated()?;
-        let (blocked, (release, gate)) = (Stream::new()?, std::sync::mpsc::channel::<()>());
-        blocked.add_callback(move || _ = gate.recv())?;
+        let blocked = Stream::new()?;
+        let release = hold(&blocked)?;
         let fill_three_chunks = || (0..24).map(|_| DeviceBuffer::from_slice(&vec![1u8; 512 << 10])).collect();
         let _uploads: Vec<_> = blocked.with(fill_three_chunks)?;
         assert_eq!(DeviceBuffer::from_slice(&[7])?.to_vec()?, [7]);
         drop(release);
         Ok(())
     });
+}
+
+#[test]
+fn trimming_gives_back_the_staging_too() -> Result<()> {
+    let (context, _pushed) = emulated()?;
+    for _ in 0..2 {
+        assert_eq!(DeviceBuffer::from_slice(&[7])?.to_vec()?, [7]);
+        context.trim_pool()?;
+        assert_eq!(testing::live_resources().host_allocations, 0);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_pinned_cache_is_bounded_while_sizes_keep_changing() -> Result<()> {
+    let (context, _pushed) = emulated()?;
+    for mib in [4, 8, 12, 16, 20, 24, 28, 32, 38, 44, 50, 58, 66, 76] {
+        PinnedBuffer::<u8>::zeros(mib << 20)?;
+        assert!(context.pinned_pool_stats().cached <= (256 + 76) << 20);
+    }
+    let before = context.pinned_pool_stats().driver_allocations;
+    PinnedBuffer::<u8>::zeros(76 << 20)?;
+    assert_eq!(context.pinned_pool_stats().driver_allocations, before);
+    Ok(())
 }

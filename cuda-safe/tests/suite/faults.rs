@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use cuda_safe::*;
-use std::sync::mpsc::channel;
+use std::sync::mpsc::{RecvTimeoutError::Disconnected, channel};
 
 const SOURCE: &str = "
 __global__ void fail(int *x) { assert(*x == 12345); }
@@ -20,13 +20,14 @@ fn a_fault_is_reported_at_the_next_wait_and_drops_are_quiet() {
             Ok((graph, Stream::new()?, Event::record()?, PinnedBuffer::register(vec![0u8; 9000])?, Kernels::new()?))
         };
         let resources = (0..4).map(make).collect::<Result<Vec<_>>>()?;
-        stall(&Stream::current()?)?;
+        // Long enough that the fault comes after the calls below, also on a busy machine.
+        (0..10).try_for_each(|_| stall(&Stream::current()?))?;
         unsafe { fail.launch(&Launch::new(1, 1), &mut x) }?;
         let (sender, receiver) = channel();
         Stream::current()?.add_callback(move || _ = sender.send(()))?;
         let pending = Stream::current()?.completion()?;
         assert_fails!(block_on(pending), Driver, "CUDA_ERROR_ASSERT", "assert failed in a kernel", "CUDA_SAFE_CHECK");
-        assert!(receiver.recv().is_err(), "the callback is dropped unrun");
+        assert!(receiver.recv_timeout(PATIENCE) == Err(Disconnected), "the callback is dropped unrun");
         let cause = context.poisoned().expect("the fault is remembered").clone();
         assert!(cause.is_sticky());
         for later in [x.to_vec().map(drop), DeviceBuffer::<u8>::uninit(1).map(drop), resources[0].0.launch().map(drop)]
@@ -64,6 +65,9 @@ fn check_mode_names_the_kernel_and_the_argument() {
 
         let fail = SourceModule::new(SOURCE)?.kernel("fail")?;
         assert_fails!(unsafe { fail.launch(&all, In(&[0])) }, Check, "kernel `fail`", "assert");
+        let later = x.to_vec().unwrap_err();
+        assert!(later.is_sticky() && later.to_string().contains("kernel `fail`"), "{later}");
+        assert!(!later.to_string().contains("CUDA_SAFE_CHECK"), "{later}");
         Ok(())
     });
 }

@@ -66,26 +66,27 @@ fn untracked_memory_is_reused_only_after_the_context_was_waited_for() -> Result<
 }
 
 #[test]
-fn a_foreign_pointers_owner_is_kept_until_our_work_is_done() -> Result<()> {
-    let (context, _pushed) = own_context()?;
-    let (kernels, owner, mut address) = (Kernels::new()?, Arc::new(()), 0);
-    ok(unsafe { context.device().api().cuMemAlloc(&mut address, 16) });
-    let mut buffer = unsafe { DeviceBuffer::from_memory(Memory::from_raw(&context, address, 16, owner.clone())?) }?;
-    buffer.fill(1)?;
-    let (release, gate) = std::sync::mpsc::channel::<()>();
-    let mut result = kernels.plus(&buffer, 0)?;
-    Stream::current()?.add_callback(move || _ = gate.recv())?;
-    result.copy_from(&buffer)?;
-    drop(buffer);
-    assert_eq!(Arc::strong_count(&owner), 2);
-    drop(release);
-    assert_eq!((result.to_vec()?, Arc::strong_count(&owner)), (vec![1; 4], 1));
-    assert_fails!(
-        unsafe { DeviceBuffer::<u32>::from_memory(Memory::from_raw(&context, address + 1, 8, ())?) },
-        Argument
-    );
-    ok(unsafe { context.device().api().cuMemFree(address) });
-    Ok(())
+fn a_foreign_pointers_owner_is_kept_until_our_work_is_done() {
+    isolated("guests::a_foreign_pointers_owner_is_kept_until_our_work_is_done", &[], || {
+        let (context, _pushed) = own_context()?;
+        let (kernels, owner, mut address) = (Kernels::new()?, Arc::new(()), 0);
+        ok(unsafe { context.device().api().cuMemAlloc(&mut address, 16) });
+        let mut buffer = unsafe { DeviceBuffer::from_memory(Memory::from_raw(&context, address, 16, owner.clone())?) }?;
+        buffer.fill(1)?;
+        let mut result = kernels.plus(&buffer, 0)?;
+        let release = hold(&Stream::current()?)?;
+        result.copy_from(&buffer)?;
+        drop(buffer);
+        assert_eq!(Arc::strong_count(&owner), 2);
+        drop(release);
+        assert_eq!((result.to_vec()?, Arc::strong_count(&owner)), (vec![1; 4], 1));
+        assert_fails!(
+            unsafe { DeviceBuffer::<u32>::from_memory(Memory::from_raw(&context, address + 1, 8, ())?) },
+            Argument
+        );
+        ok(unsafe { context.device().api().cuMemFree(address) });
+        Ok(())
+    });
 }
 
 #[test]

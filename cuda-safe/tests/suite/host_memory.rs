@@ -117,3 +117,18 @@ fn host_memory_copies_to_and_from_another_context() -> Result<()> {
     assert_eq!((&*pinned.read()?, &*managed.read()?), (&[3, 4][..], &[1, 2][..]));
     Ok(())
 }
+
+#[test]
+fn a_callback_may_drop_a_guard() -> Result<()> {
+    let (kernels, host) = (Kernels::new()?, Box::leak(Box::new(PinnedBuffer::from_slice(&[1])?)));
+    let (stream, writer) = (Stream::new()?, Graph::capture(|| kernels.bump(&mut *host, 1))?);
+    let (first, second) = (host.read()?, host.read()?);
+    stream.add_callback(move || drop(first))?;
+    stream.synchronize()?;
+    assert_fails!(writer.launch(), Argument, "guard");
+    stream.add_callback(move || drop(second))?;
+    stream.synchronize()?;
+    writer.launch()?;
+    assert_eq!(*host.read()?, [2]);
+    Ok(())
+}

@@ -34,8 +34,16 @@ fn an_impossible_launch_names_the_limit() -> Result<()> {
     assert_fails!(run(Launch::new((1usize << 32) + 1, 1)), Argument, "4294967297");
     assert_fails!(run(Launch::for_elements(usize::MAX)), Argument, "grid's x");
     assert_fails!(run(Launch::new(1, 1).shared_memory(1 << 32)), Argument, "shared memory", "limit");
-    run(Launch::for_elements(0))?;
-    nothing.context().synchronize()
+    Ok(())
+}
+
+#[test]
+fn a_launch_for_no_elements_is_checked_and_not_run() -> Result<()> {
+    let (count, none, mut threads) = (kernel("count")?, Launch::for_elements(0), [7u32]);
+    unsafe { count.launch(&none, InOut(&mut threads)) }?;
+    assert_eq!(threads, [7]);
+    assert_fails!(unsafe { count.launch(&none, 1.0) }, Argument, "argument 1");
+    Ok(())
 }
 
 #[test]

@@ -67,22 +67,22 @@ fn dropped_memory_is_not_reused_under_another_streams_work() -> Result<()> {
 }
 
 #[test]
-fn independent_streams_do_not_wait_for_each_other() -> Result<()> {
-    let (_context, _pushed) = own_context()?;
-    let (kernels, blocked, free) = two_streams()?;
-    let shared = DeviceBuffer::full(1000, 1)?;
-    // Warms the pools, since the driver's own allocations may wait for the whole device.
-    drop((kernels.plus(&shared, 0)?.to_vec()?, [kernels.plus(&shared, 0)?, kernels.plus(&shared, 0)?]));
-    shared.context().synchronize()?;
-    let (release, gate) = mpsc::channel::<()>();
-    blocked.add_callback(move || _ = gate.recv())?;
-    drop(blocked.with(|| kernels.plus(&shared, 1))?);
-    assert_eq!(free.with(|| kernels.plus(&shared, 2)?.to_vec())?, [3; 1000]);
-    assert!(!blocked.is_done()?);
-    drop(release);
-    blocked.synchronize()?;
-    assert!(blocked.is_done()?);
-    Ok(())
+fn independent_streams_do_not_wait_for_each_other() {
+    isolated("streams::independent_streams_do_not_wait_for_each_other", &[], || {
+        let (kernels, blocked, free) = two_streams()?;
+        let shared = DeviceBuffer::full(1000, 1)?;
+        // Warms the pools, since the driver's own allocations may wait for the whole device.
+        drop((kernels.plus(&shared, 0)?.to_vec()?, [kernels.plus(&shared, 0)?, kernels.plus(&shared, 0)?]));
+        shared.context().synchronize()?;
+        let release = hold(&blocked)?;
+        drop(blocked.with(|| kernels.plus(&shared, 1))?);
+        assert_eq!(free.with(|| kernels.plus(&shared, 2)?.to_vec())?, [3; 1000]);
+        assert!(!blocked.is_done()?);
+        drop(release);
+        blocked.synchronize()?;
+        assert!(blocked.is_done()?);
+        Ok(())
+    });
 }
 
 #[test]

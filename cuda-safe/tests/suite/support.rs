@@ -3,6 +3,7 @@
 use cuda_safe::*;
 use std::process::{Command, Output};
 use std::sync::Arc;
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::task::{Poll, Wake, Waker};
 use std::time::Duration;
 
@@ -51,6 +52,20 @@ pub(crate) fn stall(stream: &Stream) -> Result<()> {
     stream.add_callback(|| std::thread::sleep(Duration::from_millis(40)))
 }
 
+/// Longer than anything here should take. What would hang fails after it.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Stops a stream until the result is dropped.
+///
+/// Only for [`isolated`] tests. A real driver runs callbacks one at a time, and another test's free or unload would wait
+/// for this one while holding a lock that we need to go on.
+pub(crate) fn hold(stream: &Stream) -> Result<Sender<()>> {
+    assert!(is_child());
+    let (release, gate) = channel();
+    stream.add_callback(move || assert_ne!(gate.recv_timeout(PATIENCE), Err(RecvTimeoutError::Timeout)))?;
+    Ok(release)
+}
+
 /// Asserts an error of the given variant whose message has all the given parts.
 macro_rules! assert_fails {
     ($result:expr, $variant:ident $(, $part:expr)* $(,)?) => {
@@ -90,6 +105,11 @@ pub(crate) fn passed(output: std::io::Result<Output>) -> String {
 /// Runs `body` in a process of its own, with these variables set. `test` is the caller's full name.
 pub(crate) fn isolated(test: &str, variables: &[(&str, &str)], body: impl FnOnce() -> Result<()>) {
     if is_child() {
+        std::thread::spawn(|| {
+            std::thread::sleep(4 * PATIENCE);
+            eprintln!("the test hangs");
+            std::process::abort();
+        });
         body().unwrap();
     } else {
         passed(child(test).envs(variables.iter().copied()).output());
@@ -98,18 +118,18 @@ pub(crate) fn isolated(test: &str, variables: &[(&str, &str)], body: impl FnOnce
 
 /// The smallest executor: it polls again only when woken.
 pub(crate) fn block_on<F: IntoFuture>(future: F) -> F::Output {
-    struct Signal(std::sync::mpsc::Sender<()>);
+    struct Signal(Sender<()>);
     impl Wake for Signal {
         fn wake(self: Arc<Self>) {
             _ = self.0.send(());
         }
     }
-    let (sender, woken) = std::sync::mpsc::channel();
+    let (sender, woken) = channel();
     let (waker, mut future) = (Waker::from(Arc::new(Signal(sender))), std::pin::pin!(future.into_future()));
     loop {
         match future.as_mut().poll(&mut std::task::Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending => woken.recv().unwrap(),
+            Poll::Pending => woken.recv_timeout(PATIENCE).expect("the future is woken"),
         }
     }
 }

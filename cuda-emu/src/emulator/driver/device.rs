@@ -4,7 +4,7 @@ use super::state::Handle;
 use super::{Result, require, valid};
 use crate::emulator::ffi::{Out, Text, exports};
 use crate::emulator::runner::{MAX_THREADS, SHARED_LIMIT, STATIC_SHARED_LIMIT, workers};
-use crate::emulator::setting;
+use crate::emulator::settings;
 use cuda_sys::*;
 use std::sync::LazyLock;
 
@@ -27,7 +27,7 @@ pub(super) fn total_bytes() -> usize {
     static TOTAL: LazyLock<usize> = LazyLock::new(|| {
         // SAFETY: asks for constants of the system.
         let host = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) * libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-        setting("CUDA_EMU_MEMORY_MIB").unwrap_or(host >> 21).saturating_mul(1 << 20)
+        settings::MEMORY_MIB.get().unwrap_or(host >> 21).saturating_mul(1 << 20)
     });
     *TOTAL
 }

@@ -18,7 +18,7 @@ mod transfer;
 pub(crate) use state::live_resources;
 
 use super::ffi::{Export, Out, Status, exports};
-use super::{lock, setting};
+use super::{lock, settings};
 use crate::testing;
 use cuda_sys::*;
 use std::cell::Cell;
@@ -88,8 +88,8 @@ exports! { cuInit, cuDriverGetVersion }
 
 /// Posing as an older driver lets a program test what it does without the newer functions.
 fn driver_version() -> u32 {
-    static VERSION: LazyLock<usize> = LazyLock::new(|| setting("CUDA_EMU_DRIVER_VERSION").unwrap_or(13000));
-    (*VERSION).clamp(12000, 99990) as u32
+    static VERSION: LazyLock<usize> = LazyLock::new(|| settings::DRIVER_VERSION.get().unwrap_or(13000));
+    *VERSION as u32
 }
 
 fn not_modelled() -> Result {
@@ -110,6 +110,10 @@ fn cuInit(flags: u32) -> Result {
     }
     static INITIALISED: Once = Once::new();
     valid(flags == 0)?;
+    if let Err(fault) = settings::check() {
+        let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("cuda-emu: {fault}\n").as_bytes());
+        return Err(CUDA_ERROR_INVALID_VALUE);
+    }
     INITIALISED.call_once(|| {
         // SAFETY: the handler only stores to an atomic.
         unsafe { libc::pthread_atfork(None, None, Some(in_child)) };

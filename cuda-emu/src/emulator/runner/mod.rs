@@ -10,7 +10,7 @@ mod threads;
 
 pub(super) use library::{Kernel, Library};
 
-use super::{lock, setting, wait};
+use super::{lock, settings, wait};
 use cuda_sys::{CUDA_ERROR_LAUNCH_FAILED, CUresult};
 use scheduler::Scheduler;
 use std::borrow::Cow;
@@ -27,7 +27,7 @@ pub(super) const SHARED_LIMIT: usize = 64 << 10;
 pub(super) const GARBAGE: u8 = 0x7f;
 
 // A scheduler may come to hold 2,048 mappings, and a process gets 65,530.
-const MAX_WORKERS: usize = 16;
+pub(super) const MAX_WORKERS: usize = 16;
 const MAX_LAUNCHES: usize = 8;
 
 /// Storage for arguments, aligned for any parameter.
@@ -100,7 +100,7 @@ static WORK_ENDED: Condvar = Condvar::new();
 pub(super) fn workers() -> usize {
     static WORKERS: LazyLock<usize> = LazyLock::new(|| {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        setting("CUDA_EMU_WORKERS").unwrap_or_else(cores).clamp(1, MAX_WORKERS)
+        settings::WORKERS.get().unwrap_or_else(cores).min(MAX_WORKERS)
     });
     *WORKERS
 }

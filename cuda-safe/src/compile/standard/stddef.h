@@ -1,0 +1,4 @@
+namespace std {
+using ::size_t;
+using ::ptrdiff_t;
+}
