@@ -43,14 +43,19 @@ mod random;
 
 pub use array::{GpuArray, View, ViewMut, WithStrides};
 pub use cuda_safe::{self, Element, Error, Result};
-pub use dtype::{Bits, Inexact, Integer, Number, Ordered, Scalar};
+pub use dtype::{Bits, DType, Inexact, Integer, Number, Ordered, Scalar};
 pub use eval::{Download, Eval, Plan, Update};
+pub use exchange::{Copying, DynArray, RawParts, dlpack};
+#[cfg(feature = "npz")]
+pub use exchange::{NpzEntry, NpzReader, NpzWriter};
 pub use expr::{Edge, Expr, Float, MAX_NODES, Operand, Part, concatenate, stack};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use num_complex::Complex;
 #[allow(unused_imports, unreachable_pub)]
-pub use {algorithms::*, collective::*, exchange::*, function::*, linalg::*, own_kernels::*, random::*};
+pub use {algorithms::*, collective::*, function::*, linalg::*, own_kernels::*, random::*};
 
 /// What nearly every program needs.
 pub mod prelude {

@@ -110,7 +110,9 @@ stored_methods! {
         /// The same bytes as another type. If its size differs, the last axis must be contiguous, and changes length.
         #[doc(alias = "bitcast")]
         pub fn reinterpret[U: Element + AnyBitPattern](&self) -> Result<View<'r, U>> {
-            let layout = self.strided.layout.resized(size_of::<T>(), size_of::<U>()).ok_or_else(|| {
+            // Another library's memory may be aligned only for `T`.
+            let is_aligned = self.strided.memory().address().is_multiple_of(DType::of::<U>().alignment() as u64);
+            let layout = self.strided.layout.resized(size_of::<T>(), size_of::<U>()).filter(|_| is_aligned).ok_or_else(|| {
                 Error::shape(format!(
                     "reinterpret: shape {:?} with strides {:?} and elements of {} bytes does not divide into \
                      aligned elements of {} bytes along its last axis",

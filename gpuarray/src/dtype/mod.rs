@@ -6,24 +6,41 @@ pub use traits::{Bits, Inexact, Integer, Number, Ordered, Scalar};
 
 use crate::{Complex, Element, bf16, f16};
 use std::any::TypeId;
+use std::fmt;
 
 /// An element type, known at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum DType {
+#[non_exhaustive]
+pub enum DType {
+    /// `bool`
     Bool,
+    /// `i8`
     I8,
+    /// `i16`
     I16,
+    /// `i32`
     I32,
+    /// `i64`
     I64,
+    /// `u8`
     U8,
+    /// `u16`
     U16,
+    /// `u32`
     U32,
+    /// `u64`
     U64,
+    /// [`f16`](struct@f16)
     F16,
+    /// [`bf16`]
     BF16,
+    /// `f32`
     F32,
+    /// `f64`
     F64,
+    /// `Complex<f32>`, which NumPy calls `complex64`
     C32,
+    /// `Complex<f64>`, which NumPy calls `complex128`
     C64,
     /// Any other element, of this many bytes. It can only be moved.
     Opaque(usize),
@@ -46,15 +63,18 @@ pub(crate) mod class {
 macro_rules! describe {
     ($($variant:ident: $rust:ty, $device:literal, $class:ident;)*) => {
         impl DType {
+            /// The dtype of `T`.
             #[inline]
-            pub(crate) fn of<T: Element>() -> Self {
+            pub fn of<T: Element>() -> Self {
                 $(if TypeId::of::<T>() == TypeId::of::<$rust>() {
                     return Self::$variant;
                 })*
                 Self::Opaque(size_of::<T>())
             }
 
-            pub(crate) fn size(self) -> usize {
+            /// The size of an element in bytes.
+            #[doc(alias = "itemsize")]
+            pub fn size(self) -> usize {
                 match self {
                     $(Self::$variant => size_of::<$rust>(),)*
                     Self::Opaque(size) => size,
@@ -73,6 +93,16 @@ macro_rules! describe {
                 match self {
                     $(Self::$variant => $device.into(),)*
                     Self::Opaque(size) => format!("bytes{size}"),
+                }
+            }
+        }
+
+        /// The name of the Rust type.
+        impl fmt::Display for DType {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                match self {
+                    $(Self::$variant => f.pad(stringify!($rust)),)*
+                    Self::Opaque(size) => write!(f, "an element of {size} bytes"),
                 }
             }
         }
@@ -102,7 +132,8 @@ impl DType {
         self.class() & classes != 0
     }
 
-    /// The alignment that every element has on the device, since arrays start at multiples of 16 bytes.
+    /// The alignment that every element has on the device. Our memory starts at multiples of 16 bytes, and
+    /// another library's is checked.
     pub(crate) fn alignment(self) -> usize {
         1 << self.size().trailing_zeros().min(4)
     }

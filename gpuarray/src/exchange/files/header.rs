@@ -1,0 +1,147 @@
+//! What comes before the elements in an `.npy` file.
+
+use super::Subject;
+use super::literal::{Literals, excerpt};
+use crate::layout::{Order, Shape, checked_shape, count};
+use crate::{DType, Result};
+use std::io::Read;
+
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+/// All that format 1.0 can hold. Only structured dtypes need more.
+const MAX_TEXT_BYTES: usize = u16::MAX as usize;
+/// The elements start at a multiple of this.
+const ALIGNMENT: usize = 64;
+
+/// NumPy's kind and size for each of our types that it has.
+const NAMES: [(&str, DType); 14] = [
+    ("b1", DType::Bool),
+    ("i1", DType::I8),
+    ("i2", DType::I16),
+    ("i4", DType::I32),
+    ("i8", DType::I64),
+    ("u1", DType::U8),
+    ("u2", DType::U16),
+    ("u4", DType::U32),
+    ("u8", DType::U64),
+    ("f2", DType::F16),
+    ("f4", DType::F32),
+    ("f8", DType::F64),
+    ("c8", DType::C32),
+    ("c16", DType::C64),
+];
+
+/// Its shape passed [`checked_shape`].
+pub(super) struct Header {
+    pub(super) dtype: DType,
+    pub(super) big_endian: bool,
+    pub(super) order: Order,
+    pub(super) shape: Shape,
+    /// Where in the file the elements start.
+    pub(super) data_start: u64,
+}
+
+impl Header {
+    /// Leaves `reader` at the first element.
+    pub(super) fn read(subject: &Subject, reader: &mut dyn Read) -> Result<Self> {
+        let mut start = Vec::new();
+        reader.take(MAGIC.len() as u64).read_to_end(&mut start).map_err(|error| subject.failed(error))?;
+        match &start[..] {
+            [] => return Err(subject.invalid("the file is empty")),
+            [b'P', b'K', ..] => return Err(subject.invalid("this is a zip archive; `NpzReader` reads an .npz file")),
+            _ if !MAGIC.starts_with(&start) => {
+                return Err(subject.invalid(format_args!("not an .npy file: it starts with `{}`", excerpt(&start))));
+            }
+            _ => {}
+        }
+        let mut fill = |bytes: &mut [u8]| reader.read_exact(bytes).map_err(|error| subject.failed(error));
+        let (mut version, mut length) = ([0; 2], [0; 4]);
+        fill(&mut version)?;
+        let length_bytes = match version {
+            [1, 0] => 2,
+            [2 | 3, 0] => 4,
+            [major, minor] => {
+                return Err(subject.invalid(format_args!("format {major}.{minor} is not 1.0, 2.0 or 3.0")));
+            }
+        };
+        fill(&mut length[..length_bytes])?;
+        let length = u32::from_le_bytes(length) as usize;
+        if length > MAX_TEXT_BYTES {
+            return Err(
+                subject.invalid(format_args!("the header claims {length} bytes; the limit is {MAX_TEXT_BYTES}"))
+            );
+        }
+        let mut text = vec![0; length];
+        fill(&mut text)?;
+        let data_start = MAGIC.len() + version.len() + length_bytes + length;
+        Self::parse(&text, data_start as u64).map_err(|cause| subject.invalid(cause))
+    }
+
+    fn parse(text: &[u8], data_start: u64) -> Result<Self, String> {
+        let (mut text, mut descr, mut fortran_order, mut shape) = (Literals(text), None, None, None);
+        text.expect("{")?;
+        text.entries("}", |text| {
+            let key = text.string()?;
+            text.expect(":")?;
+            match key {
+                b"descr" if text.accept("[") => return Err("a structured dtype is not supported".into()),
+                b"descr" => descr = Some(dtype(text.string()?)?),
+                b"fortran_order" => fortran_order = Some(text.boolean()?),
+                b"shape" => {
+                    let shape = shape.insert(Vec::new());
+                    text.expect("(")?;
+                    text.entries(")", |text| text.length().map(|extent| shape.push(extent)))?;
+                }
+                _ => return Err(format!("the header has the unknown key `{}`", excerpt(key))),
+            }
+            Ok(())
+        })?;
+        text.end()?;
+        let (dtype, big_endian) = descr.ok_or("the header has no `descr`")?;
+        let by_columns = fortran_order.ok_or("the header has no `fortran_order`")?;
+        let shape = shape.ok_or("the header has no `shape`")?;
+        let shape = checked_shape("the header", &shape, dtype.size()).map_err(|error| error.to_string())?;
+        let order = if by_columns { Order::ColumnMajor } else { Order::RowMajor };
+        Ok(Self { dtype, big_endian, order, shape, data_start })
+    }
+
+    pub(super) fn data_bytes(&self) -> usize {
+        count(&self.shape) * self.dtype.size()
+    }
+}
+
+/// The type that a `descr` names, and whether it is big-endian.
+fn dtype(descr: &[u8]) -> Result<(DType, bool), String> {
+    let (big_endian, name) = match descr {
+        [order @ (b'<' | b'>' | b'|' | b'='), name @ ..] => (*order == b'>', name),
+        name => (false, name),
+    };
+    if let Some(&(_, dtype)) = NAMES.iter().find(|(known, _)| known.as_bytes() == name) {
+        return Ok((dtype, big_endian));
+    }
+    let meaning = match name.first() {
+        Some(b'O') => "holds pickled Python objects",
+        Some(b'S' | b'U') => "holds strings",
+        Some(b'M' | b'm') => "holds dates or durations",
+        Some(b'V') => "holds raw bytes of no stated type",
+        _ => "is unknown here",
+    };
+    Err(format!("dtype `{}` {meaning}; only bool, integers, floats and complex numbers load", excerpt(descr)))
+}
+
+/// A header in format 1.0, which every shape of ours fits.
+pub(super) fn encode(subject: &Subject, dtype: DType, order: Order, shape: &[usize]) -> Result<Vec<u8>> {
+    let Some((name, _)) = NAMES.iter().find(|&&(_, known)| known == dtype) else {
+        return Err(subject.refused(format_args!("NumPy has no {dtype}; save `.cast::<f32>()`, which loses nothing")));
+    };
+    let byte_order = if dtype.size() == 1 { '|' } else { '<' };
+    let fortran_order = if order == Order::ColumnMajor { "True" } else { "False" };
+    let extents = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let comma = if shape.len() == 1 { "," } else { "" };
+    let text =
+        format!("{{'descr': '{byte_order}{name}', 'fortran_order': {fortran_order}, 'shape': ({extents}{comma}), }}");
+
+    let before_text = MAGIC.len() + 4;
+    let length = (before_text + text.len() + 1).next_multiple_of(ALIGNMENT) - before_text;
+    let padded = format!("{text:width$}\n", width = length - 1);
+    Ok([MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat())
+}

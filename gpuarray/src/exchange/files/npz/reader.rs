@@ -1,0 +1,138 @@
+//! Loading from an archive.
+
+use super::SUFFIX;
+use crate::array::Strided;
+use crate::exchange::files::Subject;
+use crate::exchange::files::header::{Header, MAGIC};
+use crate::layout::Shape;
+use crate::{DType, DynArray, GpuArray, Result, Scalar};
+use std::fmt;
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use zip::{CompressionMethod, ZipArchive};
+
+/// Deflate's best: two bits for a run of 258 bytes.
+const MAX_DEFLATE_RATIO: u64 = 1032;
+const MAX_NAMES_IN_MESSAGE: usize = 20;
+
+/// An open `.npz` file, compressed or not. An array is read only when it is asked for.
+#[doc(alias = "NpzFile", alias = "load")]
+pub struct NpzReader {
+    archive: ZipArchive<BufReader<File>>,
+    path: PathBuf,
+    file_bytes: u64,
+    names: Vec<String>,
+}
+
+/// What an array in an `.npz` file is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NpzEntry {
+    dtype: DType,
+    shape: Shape,
+}
+
+impl NpzEntry {
+    /// The element type.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+}
+
+impl NpzReader {
+    /// Opens the file and reads its list of arrays.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, mut start) = (path.as_ref(), Vec::new());
+        let subject = Subject::new("NpzReader::open", path);
+        let file = File::open(path).map_err(|error| subject.failed(error))?;
+        let file_bytes = file.metadata().map_err(|error| subject.failed(error))?.len();
+        (&file).take(MAGIC.len() as u64).read_to_end(&mut start).map_err(|error| subject.failed(error))?;
+        // Searching a large file of another kind for a zip directory would be slow.
+        match &start[..] {
+            [b'P', b'K', ..] => {}
+            [] => return Err(subject.invalid("the file is empty")),
+            MAGIC => return Err(subject.invalid("this is an .npy file; `load_npy` reads it")),
+            _ => return Err(subject.invalid("not an .npz file: it does not start as a zip archive does")),
+        }
+        let archive = ZipArchive::new(BufReader::new(file)).map_err(|error| subject.zip_failed(error))?;
+        if archive.has_duplicate_names() {
+            return Err(subject.invalid("two members have the same name"));
+        }
+        let mut names = Vec::new();
+        for name in archive.file_names() {
+            names.extend(name.map_err(|error| subject.zip_failed(error))?.strip_suffix(SUFFIX).map(String::from));
+        }
+        let mut reader = Self { archive, path: path.into(), file_bytes, names };
+        match reader.archive.has_overlapping_entries().map_err(|error| subject.zip_failed(error))? {
+            true => Err(subject.invalid("its members overlap, as in a zip bomb")),
+            false => Ok(reader),
+        }
+    }
+
+    /// The arrays' names, in the file's order.
+    #[doc(alias = "files", alias = "keys")]
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// An array's dtype and shape, from its header alone. A small compressed file can hold a very large array.
+    pub fn entry(&mut self, name: &str) -> Result<NpzEntry> {
+        let (Header { dtype, shape, .. }, _) =
+            self.start(&Subject::member("NpzReader::entry", &self.path, name), name)?;
+        Ok(NpzEntry { dtype, shape })
+    }
+
+    /// Loads an array of `T`s as [`GpuArray::load_npy`] does, and verifies its checksum.
+    pub fn load<T: Scalar>(&mut self, name: &str) -> Result<GpuArray<T>> {
+        self.load_as(name, Some(DType::of::<T>())).map(GpuArray::new)
+    }
+
+    /// [`load`](Self::load) for an array of any dtype.
+    pub fn load_dyn(&mut self, name: &str) -> Result<DynArray> {
+        Ok(DynArray::new(self.load_as(name, None)?, false))
+    }
+
+    fn load_as(&mut self, name: &str, wanted: Option<DType>) -> Result<Arc<Strided>> {
+        let subject = Subject::member("NpzReader::load", &self.path, name);
+        let (header, mut member) = self.start(&subject, name)?;
+        header.check_dtype(&subject, wanted)?;
+        let array = header.load(&subject, &mut member)?;
+        // The checksum is compared at the end.
+        match member.read(&mut [0]).map_err(|error| subject.failed(error))? {
+            0 => Ok(array),
+            _ => Err(subject.invalid("it unpacks to more than its stated size, as in a zip bomb")),
+        }
+    }
+
+    /// A member's header, which agrees with the member's size, and the elements after it.
+    fn start(&mut self, subject: &Subject, name: &str) -> Result<(Header, impl Read + use<'_>)> {
+        let index = self.archive.index_for_name(&format!("{name}{SUFFIX}")).ok_or_else(|| {
+            let shown = &self.names[..self.names.len().min(MAX_NAMES_IN_MESSAGE)];
+            let more = if shown.len() < self.names.len() { " and more" } else { "" };
+            subject.refused(format_args!("there is no such array; the file has {shown:?}{more}"))
+        })?;
+        let mut member = self.archive.by_index(index).map_err(|error| subject.zip_failed(error))?;
+        let (size, packed) = (member.size(), member.compressed_size().min(self.file_bytes));
+        let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { MAX_DEFLATE_RATIO };
+        if size > packed.saturating_mul(ratio) {
+            return Err(subject.invalid(format_args!("it claims {size} bytes, which {packed} cannot unpack to")));
+        }
+        let header = Header::read(subject, &mut member)?;
+        match header.surplus(subject, size)? {
+            0 => Ok((header, member)),
+            surplus => Err(subject.invalid(format_args!("{}, but the member has {surplus} more", header.claim()))),
+        }
+    }
+}
+
+impl fmt::Debug for NpzReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NpzReader({:?} with {:?})", self.path, self.names)
+    }
+}

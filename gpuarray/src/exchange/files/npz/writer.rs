@@ -1,0 +1,90 @@
+//! Saving to an archive.
+
+use super::SUFFIX;
+use crate::exchange::files::Subject;
+use crate::exchange::files::replacement::Replacement;
+use crate::exchange::files::save::Encoder;
+use crate::expr::Term;
+use crate::{DynArray, Error, Expr, Result, Scalar};
+use std::collections::HashSet;
+use std::fmt;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
+
+/// Writes an `.npz` file, which appears only at [`finish`](Self::finish). Dropping it leaves the path as it was.
+#[must_use = "nothing is saved until `finish`"]
+#[doc(alias = "savez")]
+pub struct NpzWriter {
+    archive: ZipWriter<File>,
+    replacement: Replacement,
+    path: PathBuf,
+    method: CompressionMethod,
+    names: HashSet<String>,
+    /// What left a member incomplete.
+    failure: Option<Error>,
+}
+
+impl NpzWriter {
+    /// Starts a file at just this path, whose arrays are not compressed.
+    pub fn create(path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(path.as_ref(), CompressionMethod::Stored)
+    }
+
+    /// [`create`](Self::create) with compression.
+    #[doc(alias = "savez_compressed")]
+    pub fn create_compressed(path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(path.as_ref(), CompressionMethod::Deflated)
+    }
+
+    fn new(path: &Path, method: CompressionMethod) -> Result<Self> {
+        let subject = Subject::new("NpzWriter::create", path);
+        let (replacement, file) = Replacement::begin(path).map_err(|error| subject.failed(error))?;
+        let archive = ZipWriter::new(file);
+        Ok(Self { archive, replacement, path: path.into(), method, names: HashSet::new(), failure: None })
+    }
+
+    /// Writes an array, view, expression or scalar under a new name, as [`save_npy`](crate::GpuArray::save_npy) does.
+    ///
+    /// After a refused name or value the writer still works. After a failure in mid-write, every call returns that.
+    pub fn add<'e, T: Scalar>(&mut self, name: &str, values: impl Into<Expr<'e, T>>) -> Result<()> {
+        self.add_term(name, values.into().term)
+    }
+
+    /// [`add`](Self::add) for an array of any dtype.
+    pub fn add_dyn(&mut self, name: &str, array: &DynArray) -> Result<()> {
+        self.add_term(name, Term::Array(array.strided.clone()))
+    }
+
+    fn add_term(&mut self, name: &str, term: Term) -> Result<()> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let (subject, member) = (Subject::member("NpzWriter::add", &self.path, name), format!("{name}{SUFFIX}"));
+        if self.names.contains(name) {
+            return Err(subject.refused("the name is taken"));
+        }
+        // Python cuts a name off at a NUL.
+        if name.contains('\0') || member.len() > usize::from(u16::MAX) {
+            return Err(subject.refused("a name cannot hold a NUL, or reach 64 KiB"));
+        }
+        let encoder = Encoder::new(&subject, term)?;
+        self.names.insert(name.into());
+        let options = SimpleFileOptions::default().compression_method(self.method).large_file(true);
+        let started = self.archive.start_file(member, options).map_err(|error| subject.zip_failed(error));
+        started.and_then(|()| encoder.write(&mut self.archive)).inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    /// Completes the file, and puts it in place of any that was there.
+    pub fn finish(self) -> Result<()> {
+        self.failure.map_or(Ok(()), Err)?;
+        let subject = Subject::new("NpzWriter::finish", &self.path);
+        let file = self.archive.finish().map_err(|error| subject.zip_failed(error))?;
+        self.replacement.commit(file).map_err(|error| subject.failed(error))
+    }
+}
+
+impl fmt::Debug for NpzWriter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "NpzWriter({:?} with {} arrays)", self.path, self.names.len())
+    }
+}
