@@ -48,6 +48,20 @@ impl<T> Clone for DevicePtr<T> {
 
 impl<T> Copy for DevicePtr<T> {}
 
+impl<T> PartialEq for DevicePtr<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T> Eq for DevicePtr<T> {}
+
+impl<T> Default for DevicePtr<T> {
+    fn default() -> Self {
+        Self::NULL
+    }
+}
+
 impl<T> std::fmt::Debug for DevicePtr<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "DevicePtr({:#x})", self.0)

@@ -5,7 +5,7 @@ use crate::error::call;
 use crate::memory::Memory;
 use crate::order::{Access, Stamp};
 use crate::stream::RawEvent;
-use crate::{Context, DeviceBuffer, Element, Error, Result};
+use crate::{Context, DeviceBuffer, Element, Error, Result, Stream};
 use bytemuck::{Pod, Zeroable, cast};
 use cuda_sys::*;
 use std::any::type_name;
@@ -210,14 +210,6 @@ impl IpcEvent {
         self.raw.record(&self.context.queue()?)
     }
 
-    /// Makes later work on this thread's current stream in the event's context wait for the latest record.
-    pub fn wait(&self) -> Result<()> {
-        stack::refuse_in_capture("waiting for an IPC event")?;
-        let queue = self.context.queue()?;
-        // SAFETY: the stream and the event are alive.
-        unsafe { call!(queue, cuStreamWaitEvent(queue.stream(), self.raw.get(), 0)) }
-    }
-
     /// Makes the host wait for the latest record.
     pub fn synchronize(&self) -> Result<()> {
         stack::refuse_in_capture("waiting for an IPC event")?;
@@ -235,6 +227,16 @@ impl IpcEvent {
     /// The context that the event belongs to.
     pub fn context(&self) -> &Context {
         &self.context
+    }
+}
+
+impl Stream {
+    /// Makes later work on this stream wait for the latest record of an event of the same context.
+    pub fn wait_for_ipc_event(&self, event: &IpcEvent) -> Result<()> {
+        self.context().require_same(event.context())?;
+        let queue = self.queue("waiting for an IPC event")?;
+        // SAFETY: the stream and the event are alive.
+        unsafe { call!(queue, cuStreamWaitEvent(queue.stream(), event.raw.get(), 0)) }
     }
 }
 

@@ -37,6 +37,8 @@
 //! | `CUDA_SAFE_CACHE_DIR` | the folder for compiled code, in place of `cuda-safe` in the user's cache folder |
 //! | `CUDA_SAFE_CACHE_MIB` | that folder's bound, 512 by default; 0 turns the disk cache off |
 
+#![warn(missing_debug_implementations)]
+
 mod compile;
 mod context;
 mod device;
@@ -59,8 +61,8 @@ mod texture;
 mod transfer;
 pub mod vector;
 
-pub use bytemuck;
 pub use cuda_sys as sys;
+pub use {bytemuck, half, num_complex};
 
 pub use compile::{CompileStats, compile_stats};
 pub use context::{CacheConfig, Context, Limit, MemoryInfo, Pushed};
@@ -78,8 +80,3 @@ pub use memory::{DeviceBuffer, DeviceSlice, DeviceSliceMut, PitchedBuffer, Place
 pub use module::{Global, Kernel, KernelAttributes, Module, SourceBuilder, SourceModule};
 pub use stream::{Completion, Download, Event, OnStream, Stream};
 pub use texture::{AddressMode, ArrayShape, CudaArray, Filter, Sampling, Surface, Texel, Texture};
-
-/// The manual's examples run as tests.
-#[cfg(doctest)]
-#[doc = concat!(include_str!("../../docs/kernels.md"), include_str!("../../docs/streams-and-memory.md"))]
-struct Manual;

@@ -179,7 +179,7 @@ impl Work {
         let mut pinned = PinnedBuffer::from_slice(&case.values)?;
         Self::add(&self.add, &mut pinned, case)?;
         let mut managed = ManagedBuffer::zeros(pinned.len())?;
-        managed.as_mut_slice().copy_from(&pinned)?;
+        managed.copy_from(&pinned)?;
         assert_eq!(*managed.read()?, case.plus(1));
         Ok(())
     }

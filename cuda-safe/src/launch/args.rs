@@ -47,7 +47,7 @@ pub trait Args {
 }
 
 /// A host slice that is copied to the device for the kernel to read.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct In<'a, T>(pub &'a [T]);
 
 /// A host slice that gets what the kernel writes, and zero where it writes nothing. The launch waits for it.

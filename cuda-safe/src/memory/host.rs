@@ -5,7 +5,7 @@ use crate::context::stack;
 use crate::element::Bits;
 use crate::order::{Access, HostGuard};
 use crate::process::Handle;
-use crate::{Element, Error, Result};
+use crate::{Element, Error, Result, transfer};
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
@@ -57,6 +57,12 @@ impl<T: Element> HostVisible<T> {
 
     pub(super) fn read(&self) -> Result<ReadGuard<'_, T>> {
         Ok(ReadGuard { _guard: self.guard(Access::Read)?, host: self.host, len: self.len })
+    }
+
+    pub(super) fn to_vec(&self) -> Result<Vec<T>> {
+        let (values, mut copy) = (self.read()?, transfer::vec_with_capacity(self.len)?);
+        copy.extend_from_slice(&values);
+        Ok(copy)
     }
 
     pub(super) fn write(&mut self) -> Result<WriteGuard<'_, T>> {

@@ -146,6 +146,16 @@ impl<T: Element> ManagedBuffer<T> {
         (location, device)
     }
 
+    /// [`read`](Self::read), copied to a vector.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.0.to_vec()
+    }
+
+    /// Starts a copy from a buffer of the same length.
+    pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
+        self.as_mut_slice().copy_from(source)
+    }
+
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.as_slice().len()

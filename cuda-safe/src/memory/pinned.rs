@@ -5,7 +5,7 @@ use super::{DeviceSlice, DeviceSliceMut, Memory, ReadGuard, Space, WriteGuard, s
 use crate::element::bytes_of;
 use crate::error::call;
 use crate::process::Handle;
-use crate::{Context, Element, Result, transfer};
+use crate::{Context, Element, Result};
 use cuda_sys::*;
 use std::mem::ManuallyDrop;
 use std::ptr::with_exposed_provenance_mut;
@@ -106,9 +106,7 @@ impl<T: Element> PinnedBuffer<T> {
 
     /// [`read`](Self::read), copied to a vector.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let (values, mut copy) = (self.read()?, transfer::vec_with_capacity(self.len())?);
-        copy.extend_from_slice(&values);
-        Ok(copy)
+        self.0.to_vec()
     }
 
     /// Starts a copy from a buffer of the same length, without waiting.

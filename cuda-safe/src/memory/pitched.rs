@@ -3,7 +3,7 @@
 use super::{DeviceBuffer, DeviceSlice, DeviceSliceMut, same_length, stands_for_slice};
 use crate::element::bytes_of;
 use crate::error::call;
-use crate::{Element, Error, Result};
+use crate::{Context, Element, Error, Result};
 use cuda_sys::*;
 
 /// What `cuMemAllocPitch` aligns rows to, and enough for a texture.
@@ -128,10 +128,15 @@ impl<T: Element> PitchedBuffer<T> {
 
     /// Waits for the elements and copies them to the host, without the padding.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut dense = DeviceBuffer::uninit_in(self.buffer.context(), self.extent.iter().product())?;
+        let mut dense = DeviceBuffer::uninit_in(self.context(), self.extent.iter().product())?;
         let placement = Placement::planes(self.extent[0], self.extent[1]);
         dense.as_mut_slice().copy_box_from(placement, self, self.placement(), self.extent)?;
         dense.to_vec()
+    }
+
+    /// The context that the buffer belongs to.
+    pub fn context(&self) -> &Context {
+        self.buffer.context()
     }
 
     /// Width, height and depth.

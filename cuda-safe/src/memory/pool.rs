@@ -281,26 +281,26 @@ impl Context {
         idle.into_iter().for_each(|backing| backing.release(bound.api()));
     }
 
-    /// What the pool of device memory holds.
+    /// What the pool of device memory holds. In a host callback or a forked child, all figures are zero.
     #[doc(alias = "DeviceMemoryPool")]
     pub fn pool_stats(&self) -> PoolStats {
-        self.with_pool(Space::Device, |pool| pool.stats)
+        self.stats_of(Space::Device)
     }
 
     /// What the pool of pinned host memory holds.
     #[doc(alias = "PageLockedMemoryPool")]
     pub fn pinned_pool_stats(&self) -> PoolStats {
-        self.with_pool(Space::Pinned, |pool| pool.stats)
+        self.stats_of(Space::Pinned)
     }
 
     /// Restarts [`PoolStats::peak_in_use`] from what is in use now.
     pub fn reset_pool_peak(&self) {
-        self.with_pool(Space::Device, |pool| pool.stats.peak_in_use = pool.stats.in_use);
+        self.change_pool(|stats| stats.peak_in_use = stats.in_use);
     }
 
     /// Bounds the device memory that the pool takes from the driver. What it has already is not given back.
     pub fn set_pool_limit(&self, bytes: Option<usize>) {
-        self.with_pool(Space::Device, |pool| pool.stats.limit = bytes);
+        self.change_pool(move |stats| stats.limit = bytes);
     }
 
     /// Waits for the context, then gives all cached device and pinned memory back to the driver, with the staging of copies.
@@ -313,8 +313,15 @@ impl Context {
         self.free_idle_staging()
     }
 
-    fn with_pool<R: Default>(&self, space: Space, work: impl FnOnce(&mut Pool) -> R) -> R {
-        if process::may_call_driver() { work(self.state().pool(space)) } else { R::default() }
+    fn stats_of(&self, space: Space) -> PoolStats {
+        if process::may_call_driver() { self.state().pool(space).stats } else { PoolStats::default() }
+    }
+
+    /// A host callback must not take the lock, so its change follows from another thread.
+    fn change_pool(&self, change: impl FnOnce(&mut PoolStats) + Send + 'static) {
+        let context = self.clone();
+        let apply = move || change(&mut context.state().pool(Space::Device).stats);
+        if process::may_call_driver() { apply() } else { process::clean_up_elsewhere(apply) }
     }
 }
 

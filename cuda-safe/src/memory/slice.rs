@@ -73,7 +73,8 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     }
 
     /// The same bytes as elements of another type. Fails unless their size and alignment fit.
-    pub fn cast<U: Element>(self) -> Result<DeviceSlice<'a, U>> {
+    #[doc(alias = "cast")]
+    pub fn reinterpret<U: Element>(self) -> Result<DeviceSlice<'a, U>> {
         let (bytes, address) = (self.len * size_of::<T>(), self.device_ptr().address());
         if bytes.checked_rem(size_of::<U>()) != Some(0) || !address.is_multiple_of(align_of::<U>() as u64) {
             let name = type_name::<U>();
@@ -140,6 +141,16 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
         self.0.len == 0
     }
 
+    /// The context that the memory belongs to.
+    pub fn context(&self) -> &'a Context {
+        self.0.context()
+    }
+
+    /// The address of the first element, for a launch that also lists the memory with [`Uses`](crate::Uses).
+    pub fn device_ptr(&self) -> DevicePtr<T> {
+        self.0.device_ptr()
+    }
+
     /// The same elements, for reading.
     pub fn as_slice(&self) -> DeviceSlice<'_, T> {
         self.0
@@ -156,8 +167,9 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     }
 
     /// The same bytes as elements of another type. Fails unless their size and alignment fit.
-    pub fn cast<U: Element>(self) -> Result<DeviceSliceMut<'a, U>> {
-        self.0.cast().map(DeviceSliceMut)
+    #[doc(alias = "cast")]
+    pub fn reinterpret<U: Element>(self) -> Result<DeviceSliceMut<'a, U>> {
+        self.0.reinterpret().map(DeviceSliceMut)
     }
 
     /// Copies from a host slice of the same length, and is done with it on return.

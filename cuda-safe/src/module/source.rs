@@ -5,7 +5,7 @@ use crate::compile::{Image, Request, Symbol, probe, scan};
 use crate::launch::CType;
 use crate::{Context, Device, Element, Error, Result};
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 /// CUDA C, compiled at run time and loaded into the current context.
@@ -89,6 +89,11 @@ impl SourceModule {
     /// What the compiler said about code that it accepted. Empty if it said nothing.
     pub fn warnings(&self) -> &str {
         &self.image.log
+    }
+
+    /// The context that the module is loaded into.
+    pub fn context(&self) -> &Context {
+        self.module.context()
     }
 
     /// The loaded code.
@@ -182,8 +187,8 @@ impl SourceBuilder {
 
     /// Adds a folder to look for headers in. The toolkit's own are found by themselves where they are installed.
     #[doc(alias = "include_dirs")]
-    pub fn include_dir(self, folder: impl Into<PathBuf>) -> Self {
-        self.option(&format!("-I{}", folder.into().display()))
+    pub fn include_dir(self, folder: impl AsRef<Path>) -> Self {
+        self.option(&format!("-I{}", folder.as_ref().display()))
     }
 
     /// Provides a header from memory, under the name that `#include` uses.

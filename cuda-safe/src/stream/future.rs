@@ -7,6 +7,7 @@ use super::Event;
 use crate::process::lock;
 use crate::{Element, Error, PinnedBuffer, Result, Stream};
 use cuda_sys::CU_EVENT_DISABLE_TIMING;
+use std::fmt;
 use std::future::Future;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
@@ -62,6 +63,12 @@ pub struct Completion {
     stream: Option<Stream>,
 }
 
+impl fmt::Debug for Completion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Completion").field(&self.event).finish()
+    }
+}
+
 impl Future for Completion {
     type Output = Result<()>;
 
@@ -114,6 +121,12 @@ impl<T: Element> Download<T> {
     }
 }
 
+impl<T: Element> fmt::Debug for Download<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Download").field(&self.buffer).finish()
+    }
+}
+
 impl<T> Unpin for Download<T> {}
 
 impl<T: Element> Future for Download<T> {
@@ -130,6 +143,12 @@ impl<T: Element> Future for Download<T> {
 pub struct OnStream<F> {
     stream: Stream,
     future: Pin<Box<F>>,
+}
+
+impl<F> fmt::Debug for OnStream<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("OnStream").field(&self.stream).finish()
+    }
 }
 
 impl<R, F: Future<Output = Result<R>>> Future for OnStream<F> {

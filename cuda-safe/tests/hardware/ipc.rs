@@ -54,7 +54,7 @@ fn child() -> Result<()> {
     std::io::stderr().write_all(b"ready").unwrap();
 
     receive::<1>(&mut parent);
-    event.wait()?;
+    Stream::current()?.wait_for_ipc_event(&event)?;
     assert_eq!(shared.to_vec()?, [2; LEN]);
     assert!(event.is_done()?);
     shared.fill(3)?;

@@ -91,6 +91,19 @@ fn a_folder_that_cannot_be_written_is_no_error() {
 
 #[test]
 #[cfg(unix)]
+fn a_read_only_folder_serves_what_it_has() {
+    let project = Project::new();
+    let chmod =
+        |mode| assert!(Command::new("chmod").args(["-R", mode]).arg(project.path("cache")).status().unwrap().success());
+    project.expect(0, "value 1, compiled 1");
+    chmod("u-w");
+    project.expect(0, "value 1, compiled 0");
+    project.expect(5, "value 6, compiled 1");
+    chmod("u+w");
+}
+
+#[test]
+#[cfg(unix)]
 fn the_folder_is_private_and_unused_if_others_can_write_it() {
     use std::os::unix::fs::PermissionsExt;
     let project = Project::new();

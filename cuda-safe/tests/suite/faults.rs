@@ -6,6 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError::Disconnected, channel};
 
 const SOURCE: &str = "
 __global__ void fail(int *x) { assert(*x == 12345); }
+__global__ void trap(int *x) { if (*x == 0) __trap(); }
 __global__ void set(const float *unused, float *x, int first) { x[first + int(threadIdx.x)] = 1; }
 ";
 const CHECK: &[(&str, &str)] = &[("CUDA_SAFE_CHECK", "1")];
@@ -37,6 +38,26 @@ fn a_fault_is_reported_at_the_next_wait_and_drops_are_quiet() {
         drop((pushed, context, resources, x, fail));
         Ok(())
     });
+}
+
+#[test]
+fn a_trap_is_one_error_and_twenty_drops_are_quiet() {
+    if !is_child() {
+        let printed = passed(child("faults::a_trap_is_one_error_and_twenty_drops_are_quiet").output());
+        return assert!(printed.contains("dropping\ndropped\n"), "{printed}");
+    }
+    let run = || -> Result<()> {
+        let (trap, mut x) = (SourceModule::new(SOURCE)?.kernel("trap")?, DeviceBuffer::<i32>::zeros(1)?);
+        let make = |_| Ok((Stream::new()?, Event::record()?, x.try_clone()?, PinnedBuffer::<u8>::zeros(9)?));
+        let resources = (0..5).map(make).collect::<Result<Vec<_>>>()?;
+        unsafe { trap.launch(&Launch::new(1, 1), &mut x) }?;
+        assert_fails!(x.context().synchronize(), Driver, "a kernel trapped");
+        eprintln!("dropping");
+        drop((resources, trap, x));
+        eprintln!("dropped");
+        Ok(())
+    };
+    run().unwrap();
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn a_forgotten_guard_does_not_spoil_the_pool() -> Result<()> {
 #[test]
 fn guards_check_the_bits() -> Result<()> {
     let mut flags = PinnedBuffer::<bool>::zeros(4)?;
-    flags.as_mut_slice().cast::<u8>()?.fill(2)?;
+    flags.as_mut_slice().reinterpret::<u8>()?.fill(2)?;
     assert_fails!(flags.read(), Data, "bool");
     assert_fails!(flags.write(), Data, "bool");
     flags.as_mut_slice().fill(true)?;
@@ -113,8 +113,8 @@ fn host_memory_copies_to_and_from_another_context() -> Result<()> {
     let mut managed = ManagedBuffer::from_slice(&[3u32, 4])?;
     let abroad = [pinned.as_slice().to_context(&other)?, managed.as_slice().to_context(&other)?];
     pinned.copy_from(&abroad[1])?;
-    managed.as_mut_slice().copy_from(&abroad[0])?;
-    assert_eq!((&*pinned.read()?, &*managed.read()?), (&[3, 4][..], &[1, 2][..]));
+    managed.copy_from(&abroad[0])?;
+    assert_eq!((pinned.to_vec()?, managed.to_vec()?), (vec![3, 4], vec![1, 2]));
     Ok(())
 }
 

@@ -15,7 +15,7 @@ fn slices_and_splits_address_their_own_elements() -> Result<()> {
     front.slice_mut(..1)?.copy_from_slice(&[9])?;
     assert_eq!(buffer.to_vec()?, [9, 4, 5, 3, 14, 5]);
     assert_eq!(buffer.slice(1..)?.slice(2..4)?.to_vec()?, [3, 14]);
-    assert_eq!(buffer.slice(..1)?.cast::<u8>()?.to_vec()?, 9u32.to_ne_bytes());
+    assert_eq!(buffer.slice(..1)?.reinterpret::<u8>()?.to_vec()?, 9u32.to_ne_bytes());
     assert!(buffer.slice(6..)?.to_vec()?.is_empty());
     Ok(())
 }
@@ -26,7 +26,7 @@ fn bad_sizes_and_ranges_are_errors() -> Result<()> {
     assert_fails!(buffer.slice(2..7), Index, "2..7", "6");
     assert_fails!(buffer.slice(..=usize::MAX), Index);
     assert_fails!(buffer.split_at_mut(7), Index);
-    assert_fails!(buffer.slice(1..3)?.cast::<u64>(), Argument, "aligned");
+    assert_fails!(buffer.slice(1..3)?.reinterpret::<u64>(), Argument, "aligned");
     assert_fails!(buffer.copy_from_slice(&[1]), Shape, "1", "6");
     assert_fails!(buffer.copy_to_slice(&mut [1]), Shape);
     assert_fails!(DeviceBuffer::<u64>::zeros(usize::MAX / 4), Argument, "overflows");
@@ -53,7 +53,7 @@ fn fill_takes_any_element_at_any_offset() -> Result<()> {
         .and(check(0.1f64))
         .and(check([1u8, 2, 3]))?;
     let mut bytes = DeviceBuffer::<u8>::zeros(9)?;
-    bytes.slice_mut(1..)?.cast()?.fill([1u8, 2, 3, 4])?;
+    bytes.slice_mut(1..)?.reinterpret()?.fill([1u8, 2, 3, 4])?;
     assert_eq!(bytes.to_vec()?, [0, 1, 2, 3, 4, 1, 2, 3, 4]);
     Ok(())
 }

@@ -34,11 +34,11 @@ fn an_invalid_element_anywhere_fails_the_download() -> Result<()> {
     for len in [3, 5 << 20] {
         let mut flags = DeviceBuffer::full(len, true)?;
         assert!(flags.to_vec()? == vec![true; len]);
-        flags.slice_mut(len - 1..)?.cast::<u8>()?.fill(2)?;
+        flags.slice_mut(len - 1..)?.reinterpret::<u8>()?.fill(2)?;
         assert_fails!(flags.to_vec(), Data, "bool");
         assert_fails!(flags.to_vec_async()?.wait(), Data, "bool");
     }
-    assert_fails!(DeviceBuffer::full(2, 0xD800u32)?.as_slice().cast::<char>()?.to_vec(), Data, "char");
+    assert_fails!(DeviceBuffer::full(2, 0xD800u32)?.as_slice().reinterpret::<char>()?.to_vec(), Data, "char");
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Values that GPU array libraries have been known to get wrong.
 
 use gpuarray::prelude::*;
-use gpuarray::{Complex, Result};
+use gpuarray::{Complex, Result, f16};
 
 #[test]
 fn min_and_max_pass_on_a_nan() -> Result<()> {
@@ -35,6 +35,14 @@ fn large_complex_numbers_do_not_overflow_on_the_way() -> Result<()> {
 #[test]
 fn a_long_sum_of_ones_keeps_counting() -> Result<()> {
     assert_eq!(GpuArray::<f32>::ones([1 << 25])?.sum().item()?, 33_554_432.0);
+    Ok(())
+}
+
+#[test]
+fn halves_add_with_no_toolkit_header() -> Result<()> {
+    let x = GpuArray::from_slice(&[1.5, -0.25].map(f16::from_f32))?;
+    assert!((&x + &x).explain()?.sources().all(|source| !source.contains("#include")));
+    assert_eq!((&x + &x).to_vec()?, [3.0, -0.5].map(f16::from_f32));
     Ok(())
 }
 
