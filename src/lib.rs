@@ -5,5 +5,6 @@
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/random.md")]
+#[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
 struct Manual;

@@ -49,13 +49,14 @@ pub use exchange::{Copying, DynArray, RawParts, dlpack};
 #[cfg(feature = "npz")]
 pub use exchange::{NpzEntry, NpzReader, NpzWriter};
 pub use expr::{Edge, Expr, Float, MAX_NODES, Operand, Part, concatenate, stack};
+pub use function::{Bind, Elements, Exprs, Function, Op, OpCall, Shared, Updates, Zip, map};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;
 #[allow(unused_imports, unreachable_pub)]
-pub use {algorithms::*, collective::*, function::*, linalg::*, own_kernels::*, random::*};
+pub use {algorithms::*, collective::*, linalg::*, own_kernels::*, random::*};
 
 /// What nearly every program needs.
 pub mod prelude {

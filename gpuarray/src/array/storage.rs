@@ -31,7 +31,6 @@ pub(crate) struct Storage {
     has_index_flag: AtomicBool,
     index_flag: Mutex<Option<IndexFlag>>,
     /// Only a shared variable has one. An evaluation holds it while it submits its kernels.
-    #[allow(dead_code)]
     pub(crate) variable: OnceLock<Mutex<()>>,
 }
 

@@ -16,11 +16,12 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 pub(super) const OPTIONS: &[&str] = &["--std=c++17", "--fmad=false", "--minimal"];
 
 const PROGRAM_BYTES: usize = 32 << 20;
-const BYTES_PER_STEP: usize = 512;
+/// From the resident memory of 250,000 one-kernel programs.
+pub(super) const BYTES_PER_STEP: usize = 1280;
 const SOURCE_BYTES: usize = 32 << 20;
 
 /// A map in two generations. When the young one is full the old one is dropped, so what is still in use survives.
-struct Bounded<K, V> {
+pub(crate) struct Bounded<K, V> {
     generations: RwLock<Generations<K, V>>,
     capacity: usize,
 }
@@ -32,13 +33,18 @@ struct Generations<K, V> {
 }
 
 impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
-    fn new(capacity: usize) -> Self {
+    pub(crate) fn new(capacity: usize) -> Self {
         let generations = Generations { young: HashMap::default(), old: HashMap::default(), young_cost: 0 };
         Self { generations: RwLock::new(generations), capacity }
     }
 
     /// `make` runs with no lock held, so two threads may both run it.
-    fn get_or_make<Q>(&self, key: &Q, make: impl FnOnce() -> Result<V>, cost: impl FnOnce(&V) -> usize) -> Result<V>
+    pub(crate) fn get_or_make<Q>(
+        &self,
+        key: &Q,
+        make: impl FnOnce() -> Result<V>,
+        cost: impl FnOnce(&V) -> usize,
+    ) -> Result<V>
     where
         Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
         K: Borrow<Q>,

@@ -14,7 +14,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(jobs: &[Job<'_>]) -> Result<Self> {
+    pub(crate) fn new(jobs: &[Job<'_>]) -> Result<Self> {
         let (mut graph, mut bindings) = (Graph::default(), Bindings::default());
         flatten(jobs, &mut graph, &mut bindings)?;
         let plan = plan::plan(&graph, cache::facts(common_context(&bindings)?.device())?);

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
 /// Keeps whatever is hashed into it, so that keys are compared whole and not by a digest.
-pub(super) struct Key(Vec<u64>);
+pub(crate) struct Key(Vec<u64>);
 
 /// Starts each part, so that no two structures run together into the same words.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ impl Key {
         Self(SPARE.try_with(Cell::take).unwrap_or_default())
     }
 
-    pub(super) fn words(&self) -> &[u64] {
+    pub(crate) fn words(&self) -> &[u64] {
         &self.0
     }
 

@@ -25,7 +25,7 @@ impl Term {
         self.gather(axis, indices, Bounds::Known)
     }
 
-    fn gather(self, axis: usize, indices: Self, bounds: Bounds) -> Self {
+    pub(crate) fn gather(self, axis: usize, indices: Self, bounds: Bounds) -> Self {
         Self::shaped(self.dtype(), [self, indices], move |[source, indices]| {
             let shape = source.shape()?;
             let shape = [&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat();

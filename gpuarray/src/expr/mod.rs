@@ -3,6 +3,7 @@
 mod algorithm;
 #[macro_use]
 mod operation;
+mod custom;
 mod edges;
 mod graph;
 mod indexing;
@@ -11,13 +12,14 @@ mod operand;
 mod operators;
 mod reducer;
 mod reductions;
-#[allow(dead_code)]
 mod symbol;
 pub(crate) mod table;
 mod term;
 mod views;
 
+#[allow(unused_imports)]
 pub(crate) use algorithm::{Algorithm, Dense, Recorder, Spaced, StridedAlgorithm};
+pub(crate) use custom::Custom;
 pub use edges::Edge;
 pub use graph::MAX_NODES;
 pub(crate) use graph::{Bindings, Graph, Item, Job, Root, Structure, flatten};
@@ -26,10 +28,10 @@ pub(crate) use operand::converted;
 pub use operand::{Float, Operand, Part};
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
-#[allow(unused_imports)]
-pub(crate) use symbol::{Binder, Origin, Slot, Symbol};
+pub(crate) use symbol::{Binder, Origin, Slot};
 pub(crate) use term::{Bounds, Node, Op, Scatter, Term};
 
+use crate::dtype::DType;
 use crate::{Element, GpuArray, Result, Scalar, View, ViewMut};
 use std::fmt;
 use std::marker::PhantomData;
@@ -68,6 +70,32 @@ impl<T> Expr<'_, T> {
     /// The shape of the result, or the error that evaluation would return. A symbolic expression has none yet.
     pub fn shape(&self) -> Result<&[usize]> {
         self.term.shape()
+    }
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    /// The expression that `build` makes of this one and its shape: how a [`Function`](crate::Function) uses the shape of
+    /// a symbolic input.
+    ///
+    /// `build` runs at once if the shape is known. Otherwise it runs when a call meets new shapes or layouts, and what it
+    /// gives is kept for later calls.
+    ///
+    /// ```
+    /// use gpuarray::{Function, prelude::*};
+    /// let pairs = Function::new(|x: Expr<'static, i32>| {
+    ///     x.flatten().with_shape(|x, shape| x.reshape([shape[0] / 2, 2])).max_axis(1)
+    /// })?;
+    /// assert_eq!(pairs.call(&[1, 5, 7, 2])?.to_vec()?, [5, 7]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    pub fn with_shape<U: Element>(
+        &self,
+        build: impl Fn(Self, &[usize]) -> Expr<'a, U> + Send + Sync + 'static,
+    ) -> Expr<'a, U> {
+        // `build` gets the symbol and not what is bound to it, so it cannot read the arguments of one call, or keep them.
+        let own = self.term();
+        let rule = move |[bound]: [Term; 1]| Ok(build(Expr::new(own.clone()), bound.shape()?).term);
+        Expr::new(Term::shaped(DType::of::<U>(), [self.term()], rule))
     }
 }
 

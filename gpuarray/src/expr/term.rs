@@ -1,12 +1,12 @@
 //! The untyped, lifetime-free inside of an expression.
 
 use super::symbol::{Symbol, UNBOUND};
-use super::{Algorithm, Operation, Reducer};
+use super::{Algorithm, Custom, Operation, Reducer};
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue};
 use crate::layout::{Reindex, Shape, broadcast_shapes, checked_shape, copied};
 use crate::{Error, Result, Scalar};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 #[derive(Clone)]
 pub(crate) enum Term {
@@ -19,7 +19,7 @@ pub(crate) enum Term {
     Failed(Arc<Error>),
 }
 
-/// An operation on operands, none of which has failed.
+/// An operation on operands, none of which has failed, except in an [`element`](Term::element).
 pub(crate) struct Node {
     pub(crate) op: Op,
     pub(crate) dtype: DType,
@@ -88,6 +88,10 @@ pub(crate) enum Op {
     /// Operand 0 with the values of operand 2 written or added at the `i64` indices of operand 1 along its first axis.
     Scatter(Scatter),
     Algorithm(Box<dyn Algorithm>),
+    /// A launch of a user's kernel. It has no value of its own, and is the operand of outputs alone.
+    Custom(Arc<dyn Custom>),
+    /// This result of its operand, which is `Custom`.
+    Output(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -234,6 +238,13 @@ impl Term {
             return self;
         }
         Self::shaped(dtype, [self], move |[from]| Ok(Self::node(Op::Cast, dtype, from.shape()?, [from.clone()])))
+    }
+
+    /// Stands for any one element of an array, until `map` replaces it. Evaluating it is an error.
+    pub(crate) fn element(dtype: DType) -> Self {
+        static ESCAPED: LazyLock<Arc<Error>> =
+            LazyLock::new(|| Arc::new(Error::argument("map: an element has a value only in what the closure returns")));
+        Self::checked_node(Op::Reshape, dtype, Shape::new(), Operands::One([Self::Failed(ESCAPED.clone())]))
     }
 
     pub(crate) fn position(shape: &[usize]) -> Self {

@@ -8,14 +8,16 @@ use super::value::{Id, Kind};
 use crate::dispatch::{Place, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bounds, Dense, Graph, Item, Op, Recorder, Reducer, Root, Scatter, table};
-use crate::expr::{Spaced, StridedAlgorithm};
+use crate::expr::{Custom, Spaced};
 use crate::layout::{Layout, Reindex, Shape, count};
+use foldhash::HashMap;
 
 /// Folds nest no deeper in one value. Each level copies those below it, so this bounds the planner's own work.
 const MAX_LEVEL: u8 = 8;
 
 pub(super) fn lower(graph: &Graph<'_>, plan: &mut Plan) {
-    let mut lowering = Lowering { graph, plan, lowered: Vec::with_capacity(graph.entries.len()) };
+    let mut lowering =
+        Lowering { graph, plan, lowered: Vec::with_capacity(graph.entries.len()), outputs: HashMap::default() };
     for entry in 0..graph.entries.len() {
         let value = lowering.fitted(entry);
         lowering.lowered.push(value);
@@ -27,6 +29,8 @@ struct Lowering<'a> {
     graph: &'a Graph<'a>,
     plan: &'a mut Plan,
     lowered: Vec<Id>,
+    /// By the entry of a custom operation, where it leaves its results.
+    outputs: HashMap<u32, Vec<Place>>,
 }
 
 impl<'a> Lowering<'a> {
@@ -99,6 +103,8 @@ impl<'a> Lowering<'a> {
             Op::Concatenate(axis) => self.concatenate(axis, operands, shape, dtype),
             Op::Scatter(mode) => self.scatter(number as u32, mode, operands),
             Op::Algorithm(ref algorithm) => self.algorithm(&**algorithm, operands, shape, dtype),
+            Op::Custom(ref custom) => self.custom(number as u32, &**custom, operands),
+            Op::Output(output) => self.plan.load_dense(self.outputs[&operands[0]][output].into(), shape, dtype),
         }
     }
 
@@ -222,9 +228,10 @@ impl<'a> Lowering<'a> {
         let pointer = self.plan.allocate(count(shape) * dtype.size()).into();
         let result = Dense { pointer, dtype, shape: Shape::from_slice(shape) };
         if let Some(algorithm) = algorithm.as_strided() {
-            let operands = operands.iter().enumerate();
-            let operands: Vec<Spaced> =
-                operands.map(|(number, &entry)| self.spaced(algorithm, number, entry)).collect();
+            let (operands, facts) = (operands.iter().enumerate(), self.plan.facts);
+            let operands: Vec<Spaced> = operands
+                .map(|(number, &entry)| self.spaced(entry, |operand| algorithm.accepts(facts, number, operand)))
+                .collect();
             algorithm.record_strided(self.plan, &operands, &result);
         } else {
             let operands: Vec<Dense> = operands.iter().map(|&operand| self.dense(operand)).collect();
@@ -233,10 +240,20 @@ impl<'a> Lowering<'a> {
         self.plan.load_dense(pointer, shape, dtype)
     }
 
-    /// The first that `algorithm` accepts of: the entry where it lies, a copy of its distinct elements, a full copy.
-    fn spaced(&mut self, algorithm: &dyn StridedAlgorithm, number: usize, entry: u32) -> Spaced {
+    fn custom(&mut self, entry: u32, custom: &dyn Custom, operands: &[u32]) -> Id {
+        let operand = |(number, &operand): (usize, &u32)| match custom.is_strided(number) {
+            true => self.spaced(operand, |_| true),
+            false => Spaced::from(&self.dense(operand)),
+        };
+        let operands: Vec<Spaced> = operands.iter().enumerate().map(operand).collect();
+        self.outputs.insert(entry, custom.record(self.plan, &operands));
+        self.plan.values.add(Kind::Zero, DType::Bool, &[])
+    }
+
+    /// The first that is accepted of: the entry where it lies, a copy of its distinct elements, a full copy.
+    fn spaced(&mut self, entry: u32, accepts: impl Fn(&Spaced) -> bool) -> Spaced {
         let (shape, value) = (self.shape(entry), self.value(entry));
-        let (dtype, facts) = (self.plan.values[value].dtype, self.plan.facts);
+        let dtype = self.plan.values[value].dtype;
         let describe = |plan: &Plan, Access { place, at }: &Access| Spaced {
             pointer: Pointer { place: *place, offset: at.offset },
             alignment: plan.alignment(&Access { place: *place, at: Affine::new(at.offset, []) }, None),
@@ -246,14 +263,12 @@ impl<'a> Lowering<'a> {
         };
         if let Kind::Load(access) = &self.plan.values[value].kind
             && let operand = describe(self.plan, access)
-            && algorithm.accepts(facts, number, &operand)
+            && accepts(&operand)
         {
             return operand;
         }
         let at = Affine::row_major(&self.plan.compact(value).vars, dtype.size());
-        if count(shape) > 0
-            && algorithm.accepts(facts, number, &describe(self.plan, &Access { place: Place::Fresh(0), at }))
-        {
+        if count(shape) > 0 && accepts(&describe(self.plan, &Access { place: Place::Fresh(0), at })) {
             let copy = self.plan.copy(value);
             return describe(self.plan, &self.plan.loaded(copy));
         }

@@ -1,9 +1,10 @@
 //! Pseudo-random draws.
 
+use super::counter::{Counter, First};
 use super::unit_interval;
 use crate::dtype::{DType, class};
 use crate::expr::{Operation, Term, table};
-use crate::layout::{checked_shape, count};
+use crate::layout::checked_shape;
 use crate::{Error, Expr, Float, Integer, Result};
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -26,6 +27,8 @@ const MAX_RATE: f64 = 1e15;
 /// when it is built. A value depends only on the seed and its counter, so evaluating a draw again, slicing it or fusing
 /// it otherwise gives the same numbers. A bad parameter comes back from evaluation, and reserves nothing.
 ///
+/// A draw inside the closure of a [`Function`](crate::Function) reserves its counters at each call instead.
+///
 /// ```
 /// let mut random = gpuarray::Generator::new(7);
 /// let (u, v) = (random.uniform::<f32>([100_000]), random.uniform::<f32>([100_000]));
@@ -37,13 +40,13 @@ const MAX_RATE: f64 = 1e15;
 #[doc(alias = "default_rng", alias = "curandom", alias = "XORWOWRandomNumberGenerator", alias = "Philox")]
 pub struct Generator {
     seed: u64,
-    offset: u64,
+    offset: Counter,
 }
 
 impl Generator {
     /// A generator at offset 0. Any two seeds give independent sequences.
     pub fn new(seed: u64) -> Self {
-        Self { seed, offset: 0 }
+        Self { seed, offset: Counter::Own(0) }
     }
 
     /// A generator with a seed that differs from call to call and from run to run. [`seed`](Self::seed) tells it.
@@ -59,19 +62,26 @@ impl Generator {
 
     /// How many values were drawn or skipped. With the seed, it is the whole state.
     pub fn offset(&self) -> u64 {
-        self.offset
+        self.offset.offset()
     }
 
     /// Moves on as if `count` values had been drawn. A draw that would pass offset `u64::MAX` is an error.
     #[doc(alias = "call_skip_ahead", alias = "advance")]
     pub fn skip(&mut self, count: u64) {
-        self.offset = self.offset.saturating_add(count);
+        self.offset.skip(count);
     }
 
     /// Uniform in `[0, 1)`. An `f32` has 24 random bits, an `f64` 53, and a half is an `f32` rounded down.
     #[doc(alias = "rand", alias = "random", alias = "gen_uniform", alias = "fill_uniform")]
     pub fn uniform<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        Expr::new(Term::attempt(|| self.unit("uniform", shape.as_ref(), DType::of::<T>())))
+        Expr::new(Term::attempt(|| self.unit("uniform", positions("uniform", shape.as_ref())?, DType::of::<T>())))
+    }
+
+    /// [`uniform`](Self::uniform) in the shape of `model`, which may be a symbolic input. Its values are not read.
+    #[doc(alias = "rand_like")]
+    pub fn uniform_like<'a, T: Float>(&mut self, model: impl Into<Expr<'a, T>>) -> Expr<'static, T> {
+        let positions = positions_like("uniform_like", model.into().term);
+        Expr::new(Term::attempt(|| self.unit("uniform_like", positions, DType::of::<T>())))
     }
 
     /// Uniform in `range`, whose ends must be finite and in order. The end is never drawn.
@@ -82,7 +92,7 @@ impl Generator {
                 return Err(Error::argument(format!("uniform_range: {range:?} is empty or not finite")));
             }
             let (dtype, working) = (DType::of::<T>(), DType::of::<T>().widened());
-            let unit = self.unit("uniform_range", shape.as_ref(), working)?;
+            let unit = self.unit("uniform_range", positions("uniform_range", shape.as_ref())?, working)?;
             // Halved where the width itself would overflow.
             let largest = if working == DType::F64 { f64::MAX } else { f32::MAX.into() };
             let scale = if high - low > largest { 2.0 } else { 1.0 };
@@ -98,7 +108,16 @@ impl Generator {
     /// Normal with mean 0 and standard deviation 1; always finite. Scaling and shifting it fuses for free.
     #[doc(alias = "randn", alias = "standard_normal", alias = "gen_normal", alias = "fill_normal")]
     pub fn normal<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
-        Expr::new(Term::attempt(|| Ok(self.gaussian::<T>("normal", shape.as_ref())?.cast(DType::of::<T>()))))
+        Expr::new(Term::attempt(|| {
+            Ok(self.gaussian::<T>("normal", positions("normal", shape.as_ref())?)?.cast(DType::of::<T>()))
+        }))
+    }
+
+    /// [`normal`](Self::normal) in the shape of `model`, which may be a symbolic input. Its values are not read.
+    #[doc(alias = "randn_like")]
+    pub fn normal_like<'a, T: Float>(&mut self, model: impl Into<Expr<'a, T>>) -> Expr<'static, T> {
+        let positions = positions_like("normal_like", model.into().term);
+        Expr::new(Term::attempt(|| Ok(self.gaussian::<T>("normal_like", positions)?.cast(DType::of::<T>()))))
     }
 
     /// `exp(mean + sigma * z)` for a standard normal `z`.
@@ -111,8 +130,9 @@ impl Generator {
                 )));
             }
             let working = DType::of::<T>().widened();
-            let scaled =
-                self.gaussian::<T>("log_normal", shape.as_ref())?.with(&table::MULTIPLY, constant(sigma, working));
+            let scaled = self
+                .gaussian::<T>("log_normal", positions("log_normal", shape.as_ref())?)?
+                .with(&table::MULTIPLY, constant(sigma, working));
             let exponent = scaled.with(&table::ADD, constant(mean, working));
             Ok(Term::apply(&table::EXP, DType::of::<T>(), [exponent]))
         }))
@@ -125,7 +145,9 @@ impl Generator {
             if !(0.0..=MAX_RATE).contains(&rate) {
                 return Err(Error::argument(format!("poisson: the rate {rate} is not between 0 and {MAX_RATE:e}")));
             }
-            Ok(self.draw_with(&POISSON, DType::F64, shape.as_ref(), Term::scalar(rate))?.cast(DType::I64))
+            Ok(self
+                .draw_with(&POISSON, DType::F64, positions("poisson", shape.as_ref())?, Term::scalar(rate))?
+                .cast(DType::I64))
         }))
     }
 
@@ -134,7 +156,8 @@ impl Generator {
     pub fn poisson_each<'a, T: Float>(&mut self, rates: impl Into<Expr<'a, T>>) -> Expr<'a, T> {
         let rates = rates.into().term;
         Expr::new(Term::attempt(|| {
-            let counts = self.draw_with(&POISSON, DType::F64, rates.shape()?, rates.clone().cast(DType::F64))?;
+            let positions = positions_like("poisson_each", rates.clone());
+            let counts = self.draw_with(&POISSON, DType::F64, positions, rates.cast(DType::F64))?;
             Ok(counts.cast(DType::of::<T>()))
         }))
     }
@@ -158,7 +181,12 @@ impl Generator {
             if start >= end {
                 return Err(Error::argument(format!("integers: the range {start}..{end} is empty")));
             }
-            let steps = self.draw_with(&BELOW, DType::U64, shape.as_ref(), Term::scalar((end - start) as u64))?;
+            let steps = self.draw_with(
+                &BELOW,
+                DType::U64,
+                positions("integers", shape.as_ref())?,
+                Term::scalar((end - start) as u64),
+            )?;
             Ok(steps.with(&table::ADD, Term::scalar(start as u64)).cast(dtype))
         }))
     }
@@ -168,55 +196,57 @@ impl Generator {
     #[doc(alias = "shuffle", alias = "randperm", alias = "choice")]
     pub fn permutation(&mut self, len: usize) -> Expr<'static, i64> {
         Expr::new(Term::attempt(|| {
-            let first = self.reserve("permutation", &[len])?;
-            let operands =
-                [Term::scalar(self.seed), Term::scalar(first), Term::position(&[len]), Term::scalar(len as i64)];
+            let positions = positions("permutation", &[len])?;
+            let first = self.offset.reserve("permutation", &positions, 1)?.into_term();
+            let operands = [Term::scalar(self.seed), first, positions, Term::scalar(len as i64)];
             Ok(Term::apply(&PERMUTED, DType::I64, operands))
         }))
     }
 
-    fn unit(&mut self, name: &str, shape: &[usize], dtype: DType) -> Result<Term> {
+    fn unit(&mut self, name: &'static str, positions: Term, dtype: DType) -> Result<Term> {
         let (operation, word) = if dtype == DType::F64 { (&BITS_64, DType::U64) } else { (&BITS_32, DType::U32) };
-        Ok(unit_interval(Term::apply(operation, word, self.counters(name, shape)?), dtype))
+        Ok(unit_interval(Term::apply(operation, word, self.counters(name, positions)?), dtype))
     }
 
     /// In the type in which `T` computes.
-    fn gaussian<T: Float>(&mut self, name: &str, shape: &[usize]) -> Result<Term> {
+    fn gaussian<T: Float>(&mut self, name: &'static str, positions: Term) -> Result<Term> {
         let working = DType::of::<T>().widened();
         let operation = if working == DType::F64 { &NORMAL_64 } else { &NORMAL_32 };
-        Ok(Term::apply(operation, working, self.counters(name, shape)?))
+        Ok(Term::apply(operation, working, self.counters(name, positions)?))
     }
 
     fn draw_with(
         &mut self,
         operation: &'static Operation,
         dtype: DType,
-        shape: &[usize],
+        positions: Term,
         parameter: Term,
     ) -> Result<Term> {
-        let first = Term::scalar(self.reserve(operation.name, shape)?);
-        Ok(Term::apply(operation, dtype, [Term::scalar(self.seed), first, Term::position(shape), parameter]))
+        let first = self.offset.reserve(operation.name, &positions, 1)?.into_term();
+        Ok(Term::apply(operation, dtype, [Term::scalar(self.seed), first, positions, parameter]))
     }
 
     /// The `seed`, `base` and `index` of a distribution whose neighbours share a block.
-    fn counters(&mut self, name: &str, shape: &[usize]) -> Result<[Term; 3]> {
-        let first = self.reserve(name, shape)?;
-        // Adding even a zero would hide from the compiler which lanes share a block.
-        let index = match first % 4 {
-            0 => Term::position(shape),
-            lane => Term::position(shape).with(&table::ADD, Term::scalar(lane as i64)),
+    fn counters(&mut self, name: &'static str, positions: Term) -> Result<[Term; 3]> {
+        // Adding even a zero would hide from the compiler which lanes share a block, so a function starts at a whole one.
+        let (base, index) = match self.offset.reserve(name, &positions, 4)? {
+            First::Known(first) if first % 4 != 0 => {
+                (Term::scalar(first - first % 4), positions.with(&table::ADD, Term::scalar((first % 4) as i64)))
+            }
+            first => (first.into_term(), positions),
         };
-        Ok([Term::scalar(self.seed), Term::scalar(first - first % 4), index])
+        Ok([Term::scalar(self.seed), base, index])
     }
+}
 
-    /// Returns the first of the counters that it takes for `shape`.
-    fn reserve(&mut self, name: &str, shape: &[usize]) -> Result<u64> {
-        let len = count(&checked_shape(name, shape, size_of::<i64>())?);
-        let end = self.offset.checked_add(len as u64).ok_or_else(|| {
-            Error::argument(format!("{name}: {len} values from offset {} pass the end of the sequence", self.offset))
-        })?;
-        Ok(std::mem::replace(&mut self.offset, end))
-    }
+/// The row-major position of each value of a draw.
+fn positions(name: &str, shape: &[usize]) -> Result<Term> {
+    checked_shape(name, shape, size_of::<i64>()).map(|shape| Term::position(&shape))
+}
+
+/// [`positions`] in the shape of `model`, which may be symbolic.
+fn positions_like(name: &'static str, model: Term) -> Term {
+    Term::shaped(DType::I64, [model], move |[model]| positions(name, model.shape()?))
 }
 
 /// `working` is `f32` or `f64`.

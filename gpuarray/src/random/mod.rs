@@ -1,8 +1,10 @@
 //! Random and quasi-random numbers, as expressions that fuse with whatever uses them.
 
+mod counter;
 mod generator;
 mod sobol;
 
+pub(crate) use counter::{Draw, record_draws};
 pub use generator::Generator;
 pub use sobol::Sobol;
 

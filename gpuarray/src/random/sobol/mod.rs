@@ -2,6 +2,7 @@
 
 mod directions;
 
+use super::counter::{Counter, First};
 use super::unit_interval;
 use crate::dtype::DType;
 use crate::expr::{Term, table};
@@ -34,7 +35,7 @@ pub struct Sobol {
     /// At `[place, digit, dimension]`: what that digit of a point's Gray code contributes, as a fraction of 2^64.
     table: Expr<'static, u64>,
     dimensions: usize,
-    offset: u64,
+    offset: Counter,
 }
 
 impl Sobol {
@@ -73,7 +74,7 @@ impl Sobol {
             }
         }
         let table = GpuArray::from_shape_slice([DIGITS, DIGITS, dimensions], &table)?.into();
-        Ok(Self { table, dimensions, offset: 0 })
+        Ok(Self { table, dimensions, offset: Counter::Own(0) })
     }
 
     /// The number of coordinates of a point.
@@ -83,13 +84,13 @@ impl Sobol {
 
     /// How many points were drawn or skipped.
     pub fn offset(&self) -> u64 {
-        self.offset
+        self.offset.offset()
     }
 
     /// Moves on as if `count` points had been drawn. A draw that would pass offset `u64::MAX` is an error.
     #[doc(alias = "call_skip_ahead", alias = "fast_forward")]
     pub fn skip(&mut self, count: u64) {
-        self.offset = self.offset.saturating_add(count);
+        self.offset.skip(count);
     }
 
     /// The next `count` points, in shape `[count, dimensions]`, with coordinates in `[0, 1)`.
@@ -110,22 +111,18 @@ impl Sobol {
         Expr::new(Term::apply(&QUANTILE, dtype.widened(), [fractions]).cast(dtype))
     }
 
-    fn fractions(&mut self, name: &str, count: usize) -> Term {
+    fn fractions(&mut self, name: &'static str, count: usize) -> Term {
         Term::attempt(|| {
             checked_shape(name, &[count, self.dimensions], size_of::<u64>())?;
-            let end = self.offset.checked_add(count as u64).ok_or_else(|| {
-                Error::argument(format!(
-                    "{name}: {count} points from offset {} pass the end of the sequence",
-                    self.offset
-                ))
-            })?;
-            let first = std::mem::replace(&mut self.offset, end);
-            let index = Term::position(&[count]).cast(DType::U64).with(&table::ADD, Term::scalar(first));
+            let positions = Term::position(&[count]);
+            let first = self.offset.reserve(name, &positions, 1)?;
+            let is_near = matches!(first, First::Known(first) if first + count as u64 <= 1 << 32);
+            let index = positions.cast(DType::U64).with(&table::ADD, first.into_term());
             let part = |place: usize| {
                 let digit = Term::apply(&GRAY_DIGIT, DType::I64, [index.clone(), Term::scalar(4 * place as u32)]);
                 self.table.slice(s![place]).term.take_in_range(0, digit)
             };
-            let places = if end <= 1 << 32 { DIGITS / 2 } else { DIGITS };
+            let places = if is_near { DIGITS / 2 } else { DIGITS };
             Ok((1..places).fold(part(0), |sum, place| sum.with(&table::XOR, part(place))))
         })
     }

@@ -1,0 +1,92 @@
+//! Rewrites an expression of single elements into one of whole arrays, whose axes go in front of each node's own.
+
+use crate::expr::{Node, Op, Term};
+use crate::layout::{Reindex, Source};
+use crate::{Error, Result};
+use foldhash::HashMap;
+use std::sync::Arc;
+
+/// `root` at each index of `batch`, with each element standing for its array there. The arrays broadcast to `batch`.
+pub(super) fn lift<'t>(
+    root: &Term,
+    batch: &[usize],
+    elements: impl Iterator<Item = (&'t Term, &'t Term)>,
+) -> Result<Term> {
+    let address = |term: &Term| if let Term::Node(node) = term { Arc::as_ptr(node) } else { std::ptr::null() };
+    // By address. `None` is a term that depends on no element.
+    let mut lifted = HashMap::from_iter([(std::ptr::null(), None)]);
+    lifted.extend(elements.map(|(element, array)| (address(element), Some(array.clone().broadcast("map", batch)))));
+    // A stack of its own, since a chain can be long.
+    let mut pending = vec![(root, false)];
+    while let Some((term, operands_done)) = pending.pop() {
+        let Term::Node(node) = term else { continue };
+        if operands_done {
+            let operands: Vec<_> = node.operands.iter().map(|operand| lifted[&address(operand)].clone()).collect();
+            let varies = operands.iter().any(Option::is_some);
+            lifted.insert(address(term), varies.then(|| lift_node(node, batch, &operands)).transpose()?);
+        } else if !lifted.contains_key(&address(term)) {
+            pending.push((term, true));
+            pending.extend(node.operands.iter().map(|operand| (operand, false)));
+        }
+    }
+    lifted[&address(root)].clone().map_or_else(|| repeated(root, batch), Ok)
+}
+
+/// The same values for each element.
+fn repeated(term: &Term, batch: &[usize]) -> Result<Term> {
+    Ok(term.clone().broadcast("map", &[batch, term.shape()?].concat()))
+}
+
+/// `lifted` has the shape `batch` and then its own for each operand that depends on an element, as the result does.
+fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Term> {
+    let (rank, shape) = (batch.len(), [batch, &node.shape].concat());
+    let rebuilt = |op: Op, operands: Vec<Term>| Term::node(op, node.dtype, &shape, operands);
+    let operands = || node.operands.iter().zip(lifted);
+    Ok(match (&node.op, lifted) {
+        (&Op::Apply(operation), _) => {
+            let aligned = |(own, lifted): (&Term, &Option<Term>)| {
+                let Some(lifted) = lifted else { return Ok(own.clone()) };
+                let padded = |term: Term, _| term.view(|shape| Reindex::insert_axis("map", shape, rank as isize));
+                Ok((own.shape()?.len()..node.shape.len()).fold(lifted.clone(), padded))
+            };
+            rebuilt(Op::Apply(operation), operands().map(aligned).collect::<Result<_>>()?)
+        }
+        (Op::Cast, [Some(from)]) => from.clone().cast(node.dtype),
+        (Op::Reshape, [Some(from)]) => from.reshape(&shape),
+        (Op::View(map), [Some(from)]) => from.view(|_| {
+            let behind = |source: &Source| Source {
+                start: source.start,
+                follows: source.follows.map(|(axis, step)| (rank + axis, step)),
+            };
+            let sources = (0..rank).map(Source::along).chain(map.sources.iter().map(behind)).collect();
+            Ok(Reindex { shape: shape[..].into(), sources })
+        }),
+        (Op::Reduce(reducer, axes), [Some(values)]) => {
+            rebuilt(Op::Reduce(reducer, axes.iter().map(|axis| rank + axis).collect()), vec![values.clone()])
+        }
+        (&Op::Concatenate(axis), _) => {
+            let whole = |(own, lifted): (&Term, &Option<Term>)| lifted.clone().map_or_else(|| repeated(own, batch), Ok);
+            rebuilt(Op::Concatenate(rank + axis), operands().map(whole).collect::<Result<_>>()?)
+        }
+        (&Op::Take(axis, bounds), [Some(source), None]) => {
+            rebuilt(Op::Take(rank + axis, bounds), vec![source.clone(), node.operands[1].clone()])
+        }
+        (&Op::Take(axis, bounds), [None, Some(indices)]) => {
+            // The batch arrives where the indices' axes do, and is moved to the front.
+            let taken = node.operands[0].clone().gather(axis, indices.clone(), bounds);
+            let order = (axis..axis + rank).chain(0..axis).chain(axis + rank..shape.len());
+            taken.view(|shape| Ok(Reindex::keeping(shape, order)))
+        }
+        (Op::Take(..), _) => {
+            return Err(Error::unsupported(
+                "map: the array and the indices of a `take` cannot both depend on an element",
+            ));
+        }
+        _ => {
+            return Err(Error::unsupported(
+                "map: a sort, scan, scatter, matrix product or `Op` cannot depend on an element; apply it to the \
+                 result, along an axis",
+            ));
+        }
+    })
+}

@@ -1,0 +1,151 @@
+//! How far a sequence has been drawn. A function that draws from it moves it on at each call.
+
+use crate::dtype::DType;
+use crate::expr::{Slot, Term};
+use crate::layout::count;
+use crate::{Error, Result};
+use std::cell::RefCell;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(super) enum Counter {
+    Own(u64),
+    /// Functions have it too.
+    Linked(Arc<AtomicU64>),
+}
+
+/// The first counter of a draw.
+pub(super) enum First {
+    Known(u64),
+    /// A `u64` that each call of a function supplies: a multiple of the alignment.
+    EachCall(Term),
+}
+
+/// A draw in a function, which takes new counters at each call.
+pub(crate) struct Draw {
+    name: &'static str,
+    counter: Arc<AtomicU64>,
+    alignment: u64,
+    /// It takes a counter for each element of this.
+    pub(crate) positions: Term,
+}
+
+/// The draws of a function that is being traced, and the slot of the next.
+type Recording = (Slot, Vec<Draw>);
+
+thread_local! {
+    static RECORDING: RefCell<Option<Recording>> = const { RefCell::new(None) };
+}
+
+/// Runs `trace`, and returns the draws that it makes. Their first counters are the slots from `first` on.
+pub(crate) fn record_draws<R>(first: Slot, trace: impl FnOnce() -> R) -> (R, Vec<Draw>) {
+    /// Puts back the recording of an enclosing trace, also on a panic.
+    struct Outer(Option<Recording>);
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            RECORDING.set(self.0.take());
+        }
+    }
+    let _outer = Outer(RECORDING.replace(Some((first, Vec::new()))));
+    let result = trace();
+    (result, RECORDING.take().map(|(_, draws)| draws).unwrap_or_default())
+}
+
+impl Draw {
+    /// Takes `len` counters, and returns the first.
+    pub(crate) fn advance(&self, len: u64) -> Result<u64> {
+        advance(&self.counter, self.name, len, self.alignment)
+    }
+}
+
+fn advance(counter: &AtomicU64, name: &str, len: u64, alignment: u64) -> Result<u64> {
+    let end = |offset: u64| offset.checked_next_multiple_of(alignment)?.checked_add(len);
+    match counter.fetch_update(Relaxed, Relaxed, end) {
+        Ok(offset) => Ok(offset.next_multiple_of(alignment)),
+        Err(offset) => Err(past_the_end(name, len, offset)),
+    }
+}
+
+fn past_the_end(name: &str, len: u64, offset: u64) -> Error {
+    Error::argument(format!("{name}: {len} values from offset {offset} pass the end of the sequence"))
+}
+
+impl Counter {
+    pub(super) fn offset(&self) -> u64 {
+        match self {
+            Self::Own(offset) => *offset,
+            Self::Linked(offset) => offset.load(Relaxed),
+        }
+    }
+
+    pub(super) fn skip(&mut self, count: u64) {
+        match self {
+            Self::Own(offset) => *offset = offset.saturating_add(count),
+            Self::Linked(offset) => _ = offset.fetch_update(Relaxed, Relaxed, |old| Some(old.saturating_add(count))),
+        }
+    }
+
+    /// Takes a counter for each of `positions`: now, or at each call of the function that this thread is tracing.
+    pub(super) fn reserve(&mut self, name: &'static str, positions: &Term, alignment: u64) -> Result<First> {
+        let in_function = RECORDING.try_with(|recording| {
+            let mut recording = recording.borrow_mut();
+            let (next, draws) = recording.as_mut().filter(|_| !matches!(positions, Term::Failed(_)))?;
+            draws.push(Draw { name, counter: self.link(), alignment, positions: positions.clone() });
+            let first = Term::slot(*next, DType::U64);
+            next.number += 1;
+            Some(first)
+        });
+        if let Ok(Some(first)) = in_function {
+            return Ok(First::EachCall(first));
+        }
+        let len = count(positions.shape()?) as u64;
+        Ok(First::Known(match self {
+            Self::Own(offset) => {
+                let end = offset.checked_add(len).ok_or_else(|| past_the_end(name, len, *offset))?;
+                std::mem::replace(offset, end)
+            }
+            Self::Linked(offset) => advance(offset, name, len, 1)?,
+        }))
+    }
+
+    fn link(&mut self) -> Arc<AtomicU64> {
+        let linked = match self {
+            Self::Own(offset) => Arc::new(AtomicU64::new(*offset)),
+            Self::Linked(linked) => linked.clone(),
+        };
+        *self = Self::Linked(linked.clone());
+        linked
+    }
+}
+
+impl First {
+    pub(super) fn into_term(self) -> Term {
+        match self {
+            Self::Known(first) => Term::scalar(first),
+            Self::EachCall(first) => first,
+        }
+    }
+}
+
+/// A clone goes on alone, from where the original is now.
+impl Clone for Counter {
+    fn clone(&self) -> Self {
+        Self::Own(self.offset())
+    }
+}
+
+impl PartialEq for Counter {
+    fn eq(&self, other: &Self) -> bool {
+        self.offset() == other.offset()
+    }
+}
+
+impl Eq for Counter {}
+
+impl fmt::Debug for Counter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.offset().fmt(f)
+    }
+}
