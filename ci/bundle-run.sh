@@ -7,7 +7,7 @@ usage() {
     cat <<'END'
 usage: run.sh COMMAND... [OPTION...] [-- ARGUMENTS FOR THE TEST BINARIES]
   test              every test, with the ignored ones
-  examples          every example
+  examples          every example; those that Python runs are python-files, python-torch and python-cupy
   bench             the benchmarks, and the peers that are installed
   sanitize          the examples under compute-sanitizer's memcheck
   list              the programs in this bundle
@@ -82,8 +82,14 @@ attempt() {
     mapfile -t -O ${#summary[@]} summary < <(sed -n 's/^test \(.*\) \.\.\. FAILED$/           \1/p' "$scratch/log")
 }
 
+python_groups() {
+    [ -f python/library.so ] || return
+    if [ "$CUDA_SAFE_DEVICE" = cpu ]; then echo files numpy; else echo files torch cupy; fi
+}
+
 run_list() {
     printf '%s\n' test/* examples/* bench/*
+    for group in $(python_groups); do echo "examples/python-$group"; done
 }
 
 run_test() {
@@ -95,6 +101,9 @@ run_test() {
 run_examples() {
     for program in examples/*; do
         attempt example "${program#*/}" "$scratch/$program"
+    done
+    for group in $(python_groups); do
+        attempt example "python-$group" python3 python/trade.py python/library.so "$group"
     done
 }
 

@@ -1,4 +1,7 @@
-"""Reads cargo's JSON messages and prints `part name path` for each test, example and benchmark that was built."""
+"""Reads cargo's JSON messages and prints `part name path` for each test, example and benchmark that was built.
+
+The example that Python loads is the part `python`.
+"""
 
 import json
 import sys
@@ -6,6 +9,8 @@ from pathlib import Path
 
 for line in sys.stdin:
     message = json.loads(line)
+    if message.get("target", {}).get("kind") == ["example"] and message["target"]["crate_types"] == ["cdylib"]:
+        print("python", "library.so", message["filenames"][0])
     if not message.get("executable"):
         continue
     kind, name = message["target"]["kind"][0], message["target"]["name"]

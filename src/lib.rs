@@ -4,6 +4,7 @@
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/arrays.md")]
+#[doc = include_str!("../docs/exchange.md")]
 #[doc = include_str!("../docs/random.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/own-kernels.md")]

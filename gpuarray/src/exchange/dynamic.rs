@@ -41,7 +41,7 @@ impl DynArray {
 
     /// Takes over memory in any layout that `owner` keeps alive. If elements may overlap, the array is read-only.
     ///
-    /// `owner` is dropped on an error, or once the array is dropped and our work on it is done.
+    /// `owner` is dropped on an error, if there are no elements, or once the array is dropped and our work on it is done.
     ///
     /// # Safety
     ///

@@ -125,6 +125,10 @@ impl RawParts {
             )));
         }
         let context = Context::current()?;
+        // Its address may be null, which ours never are.
+        if bytes == 0 {
+            return Strided::allocate(operation, &context, &layout.shape, Order::RowMajor, dtype);
+        }
         // SAFETY: the caller's promise.
         let memory = unsafe { Memory::from_raw(&context, start, bytes, owner) }?;
         // What the current stream waits for counts as a write, so that our other streams wait for it too.
@@ -187,7 +191,7 @@ impl<T: Element> GpuArray<T> {
     /// Takes over row-major or column-major memory that `owner` keeps alive. A [`DynArray`](crate::DynArray) can own
     /// any layout.
     ///
-    /// `owner` is dropped on an error, or once the array is dropped and our work on it is done.
+    /// `owner` is dropped on an error, if there are no elements, or once the array is dropped and our work on it is done.
     ///
     /// # Safety
     ///

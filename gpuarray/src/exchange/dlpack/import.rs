@@ -20,8 +20,8 @@ const OPERATION: &str = "from_dlpack";
 impl DynArray {
     /// Takes over a DLPack tensor on the current context's device, in any layout.
     ///
-    /// Pageable host memory takes a copy. The deleter runs once: on an error, or when the array is dropped and our work
-    /// on it is done. One of our own tensors comes back as the memory that it was, in its own context.
+    /// Pageable host memory takes a copy. The deleter runs once: when the array is dropped and our work on it is done,
+    /// or sooner if nothing is shared. One of our own tensors comes back as the memory that it was, in its own context.
     ///
     /// # Safety
     ///
