@@ -137,6 +137,9 @@ run_bench() {
         else
             attempt bench "$name" "$scratch/$program" ${json:+--json "$json/$name.json"}
         fi
+        if [ "$name" = matmul ] && [ -n "$(installed_peers)" ]; then
+            attempt bench matmul_peer python3 "$bundle/matmul_peer.py" ${json:+--json "$json/matmul_peer.json"}
+        fi
     done
     peers=${peers:-$(installed_peers)}
     if [ -n "$peers" ]; then

@@ -8,4 +8,5 @@
 #[doc = include_str!("../docs/random.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
+#[doc = include_str!("../docs/linear-algebra.md")]
 struct Manual;

@@ -22,6 +22,8 @@
 
 #[macro_use]
 mod forms;
+#[macro_use]
+mod library_table;
 
 mod array;
 mod codegen;
@@ -52,11 +54,12 @@ pub use expr::{Edge, Expr, Float, MAX_NODES, Operand, Part, concatenate, stack};
 pub use function::{Bind, Elements, Exprs, Function, Op, OpCall, Shared, Updates, Zip, map};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
+pub use linalg::{Matmul, cublas_version};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;
 #[allow(unused_imports, unreachable_pub)]
-pub use {algorithms::*, collective::*, linalg::*, own_kernels::*, random::*};
+pub use {algorithms::*, collective::*, own_kernels::*, random::*};
 
 /// What nearly every program needs.
 pub mod prelude {

@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 /// A [`Pointer`] while its plan runs.
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub(crate) struct Located<'m> {
     pub(crate) memory: &'m Memory,
     pub(crate) address: u64,

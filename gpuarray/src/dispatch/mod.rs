@@ -5,7 +5,6 @@ mod callout;
 mod facts;
 
 pub(crate) use arguments::{Arguments, Patch};
-#[allow(unused_imports)]
 pub(crate) use callout::{Callee, Callout, Located};
 pub(crate) use facts::DeviceFacts;
 

@@ -17,12 +17,9 @@ pub(crate) struct Dense {
 
 /// An array in device memory with any strides. Its address is aligned only for its dtype.
 #[derive(Clone, Debug)]
-#[allow(dead_code)]
 pub(crate) struct Spaced {
     /// The element whose indices are all 0.
     pub(crate) pointer: Pointer,
-    /// The largest power of two, up to 16, that is known to divide its address.
-    pub(crate) alignment: usize,
     pub(crate) dtype: DType,
     pub(crate) shape: Shape,
     /// In elements. They may be negative, and are 0 along an axis that is broadcast or has length 1.
@@ -33,7 +30,7 @@ impl From<&Dense> for Spaced {
     fn from(Dense { pointer, dtype, shape }: &Dense) -> Self {
         let stride = |axis: usize| if shape[axis] > 1 { count(&shape[axis + 1..]) as i64 } else { 0 };
         let strides = (0..shape.len()).map(stride).collect();
-        Self { pointer: *pointer, alignment: 16, dtype: *dtype, shape: shape.clone(), strides }
+        Self { pointer: *pointer, dtype: *dtype, shape: shape.clone(), strides }
     }
 }
 
@@ -45,7 +42,6 @@ pub(crate) trait Recorder {
     /// Like [`allocate`](Self::allocate), filled with zeros.
     fn zeroed(&mut self, bytes: usize) -> Place;
     fn dispatch(&mut self, dispatch: Dispatch);
-    #[allow(dead_code)]
     fn call_out(&mut self, callout: Callout);
 }
 

@@ -226,7 +226,7 @@ array_methods! {
             let products = Term::shaped(dtype, operands, move |[left, right]| match (left.shape()?, right.shape()?) {
                 ([n], [m]) if n == m => Ok(left.cast(dtype).with(&table::MULTIPLY, right.cast(dtype))),
                 (a, b) => Err(Error::shape(format!(
-                    "dot: shapes {a:?} and {b:?} are not vectors of one length; `(a * b).sum()` takes any shapes"
+                    "dot: shapes {a:?} and {b:?} are not vectors of one length; `matmul` multiplies matrices"
                 ))),
             });
             reduction("dot", products, None, Over::sum)

@@ -1,1 +1,21 @@
 //! Matrix products.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `matmul` | NumPy's shape rules, and the choice between a fused reduction and a kernel for the product |
+//! | `product` | The algorithm: cuBLAS or our own kernels, and which layouts each reads in place |
+//! | `problem` | A product as lengths and strides |
+//! | `gemm`, `cublas` | A problem as calls of cuBLAS; the library and its handles |
+//! | `built_in` | Our own kernels |
+
+mod built_in;
+mod cublas;
+mod gemm;
+mod matmul;
+mod problem;
+mod product;
+#[cfg(test)]
+mod tests;
+
+pub use cublas::cublas_version;
+pub use matmul::Matmul;

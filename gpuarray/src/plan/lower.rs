@@ -254,23 +254,22 @@ impl<'a> Lowering<'a> {
     fn spaced(&mut self, entry: u32, accepts: impl Fn(&Spaced) -> bool) -> Spaced {
         let (shape, value) = (self.shape(entry), self.value(entry));
         let dtype = self.plan.values[value].dtype;
-        let describe = |plan: &Plan, Access { place, at }: &Access| Spaced {
+        let describe = |Access { place, at }: &Access| Spaced {
             pointer: Pointer { place: *place, offset: at.offset },
-            alignment: plan.alignment(&Access { place: *place, at: Affine::new(at.offset, []) }, None),
             dtype,
             shape: Shape::from_slice(shape),
             strides: (0..shape.len()).map(|axis| at.stride(Var::of(shape, axis)) / dtype.size() as i64).collect(),
         };
         if let Kind::Load(access) = &self.plan.values[value].kind
-            && let operand = describe(self.plan, access)
+            && let operand = describe(access)
             && accepts(&operand)
         {
             return operand;
         }
         let at = Affine::row_major(&self.plan.compact(value).vars, dtype.size());
-        if count(shape) > 0 && accepts(&describe(self.plan, &Access { place: Place::Fresh(0), at })) {
+        if count(shape) > 0 && accepts(&describe(&Access { place: Place::Fresh(0), at })) {
             let copy = self.plan.copy(value);
-            return describe(self.plan, &self.plan.loaded(copy));
+            return describe(&self.plan.loaded(copy));
         }
         Spaced::from(&self.dense(entry))
     }

@@ -1,0 +1,99 @@
+// A block computes a square tile of a result, STEP terms of each sum at a time, through shared memory. While it
+// multiplies one slab of each factor, the next is on its way into registers.
+
+constexpr int THREADS = SIDE * SIDE, SHARE = TILE / SIDE, LOADS = TILE * STEP / THREADS;
+// A thread's rows and columns come in runs, each of which is one load from shared memory.
+constexpr int RUN = SHARE < 4 ? SHARE : 4;
+
+// The padding spreads a transposed store over the banks, and keeps runs aligned.
+struct alignas(16) Slab {
+    Sum at[STEP][TILE + 4];
+};
+
+DEVICE int place_in_tile(int thread, int i) { return i / RUN * (SIDE * RUN) + thread * RUN + i % RUN; }
+
+// One thread's part in copying a factor. A line is a row of the left factor, or a column of the right one.
+struct Loader {
+    i64 offset, jump;
+    int line, term, line_jump, term_jump;
+    Element loaded[LOADS];
+
+    // Neighbouring threads go the way in which elements lie closer.
+    DEVICE Loader(i64 start, i64 across, i64 along) {
+        const bool by_term = along * (along < 0 ? -1 : 1) <= across * (across < 0 ? -1 : 1);
+        line = by_term ? threadIdx.x / STEP : threadIdx.x % TILE;
+        term = by_term ? threadIdx.x % STEP : threadIdx.x / TILE;
+        line_jump = by_term ? THREADS / STEP : 0;
+        term_jump = by_term ? 0 : THREADS / TILE;
+        offset = start + line * across + term * along;
+        jump = line_jump * across + term_jump * along;
+    }
+
+    DEVICE void load(const Element* factor, i64 along, int lines, int terms) {
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) {
+            loaded[i] = Element(0);
+            if (line + i * line_jump < lines && term + i * term_jump < terms) loaded[i] = factor[offset + i * jump];
+        }
+        offset += STEP * along;
+    }
+
+    DEVICE void store(Slab& slab) const {
+#pragma unroll
+        for (int i = 0; i < LOADS; i++) slab.at[term + i * term_jump][line + i * line_jump] = to_sum(loaded[i]);
+    }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, sizeof(Sum) < 16 ? 2 : 1) matmul_tiles(const Params p) {
+    __shared__ Slab left_slab, right_slab;
+    const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
+    const i64 first = blockIdx.y * p.part_length, tiles = count_tiles<TILE, TILE>(p);
+    begin();
+    for (i64 number = blockIdx.x; number < tiles; number += gridDim.x) {
+        const Tile tile = find_tile<TILE, TILE>(p, number);
+        Loader left(tile.left + first * p.left_along, p.left_across, p.left_along);
+        Loader right(tile.right + first * p.right_along, p.right_across, p.right_along);
+        Sum sums[SHARE][SHARE];
+#pragma unroll
+        for (int i = 0; i < SHARE * SHARE; i++) sums[i / SHARE][i % SHARE] = Sum(0);
+
+        i64 remaining = smaller(p.part_length, p.k - first);
+        left.load(p.left, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
+        right.load(p.right, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+        while (remaining > 0) {
+            left.store(left_slab);
+            right.store(right_slab);
+            __syncthreads();
+            remaining -= STEP;
+            left.load(p.left, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
+            right.load(p.right, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+#pragma unroll
+            for (int term = 0; term < STEP; term++) {
+                Sum a[SHARE], b[SHARE];
+#pragma unroll
+                for (int i = 0; i < SHARE; i++) {
+                    a[i] = left_slab.at[term][place_in_tile(y, i)];
+                    b[i] = right_slab.at[term][place_in_tile(x, i)];
+                }
+#pragma unroll
+                for (int i = 0; i < SHARE; i++) {
+#pragma unroll
+                    for (int j = 0; j < SHARE; j++) sums[i][j] = multiply_add(a[i], b[j], sums[i][j]);
+                }
+            }
+            __syncthreads();
+        }
+
+#pragma unroll
+        for (int i = 0; i < SHARE * SHARE; i++) {
+            const int row = place_in_tile(y, i / SHARE), column = place_in_tile(x, i % SHARE);
+            if (row >= tile.rows || column >= tile.columns) continue;
+            const i64 at = tile.result + row * p.n + column;
+            if (p.partials) {
+                p.partials[blockIdx.y * (p.matrices * p.m * p.n) + at] = sums[i / SHARE][i % SHARE];
+            } else {
+                p.result[at] = Element(sums[i / SHARE][i % SHARE]);
+            }
+        }
+    }
+}

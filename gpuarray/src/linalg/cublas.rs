@@ -1,0 +1,153 @@
+//! cuBLAS, loaded on first use, and its handles.
+
+use crate::dispatch::DeviceFacts;
+use crate::{Error, Result};
+use cuda_safe::sys::{self, CUstream, Library};
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ptr::null_mut;
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+pub(super) type RawHandle = *mut c_void;
+pub(super) type Status = c_int;
+
+/// `CUBLAS_DEFAULT_MATH | CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION`: partial sums of halves stay in `f32`.
+pub(super) const FULL_PRECISION_MATH: c_int = 16;
+
+const REMEDY: &str = "Install the CUDA toolkit, or run `pip install nvidia-cublas` (CUDA 13 drivers) or \
+    `pip install nvidia-cublas-cu12`, or set CUDA_CUBLAS_LIBRARY to its path.";
+
+library_table! {
+    /// Device addresses are passed as integers. The enums are those of `cublas_api.h` and `library_types.h`.
+    Cublas, "cuBLAS" {
+        create = c"cublasCreate_v2": fn(handle: *mut RawHandle) -> Status;
+        destroy = c"cublasDestroy_v2": fn(handle: RawHandle) -> Status;
+        property = c"cublasGetProperty": fn(which: c_int, value: *mut c_int) -> Status;
+        status_name = c"cublasGetStatusName": fn(status: Status) -> *const c_char;
+        set_math_mode = c"cublasSetMathMode": fn(handle: RawHandle, mode: c_int) -> Status;
+        set_stream = c"cublasSetStream_v2": fn(handle: RawHandle, stream: CUstream) -> Status;
+        set_workspace = c"cublasSetWorkspace_v2": fn(handle: RawHandle, workspace: u64, bytes: usize) -> Status;
+        gemm = c"cublasGemmEx": fn(
+            handle: RawHandle, a_operation: c_int, b_operation: c_int, m: c_int, n: c_int, k: c_int,
+            alpha: *const c_void, a: u64, a_type: c_int, a_pitch: c_int, b: u64, b_type: c_int, b_pitch: c_int,
+            beta: *const c_void, c: u64, c_type: c_int, c_pitch: c_int, compute_type: c_int, algorithm: c_int,
+        ) -> Status;
+        gemm_batched = c"cublasGemmStridedBatchedEx": fn(
+            handle: RawHandle, a_operation: c_int, b_operation: c_int, m: c_int, n: c_int, k: c_int,
+            alpha: *const c_void, a: u64, a_type: c_int, a_pitch: c_int, a_stride: i64,
+            b: u64, b_type: c_int, b_pitch: c_int, b_stride: i64,
+            beta: *const c_void, c: u64, c_type: c_int, c_pitch: c_int, c_stride: i64,
+            count: c_int, compute_type: c_int, algorithm: c_int,
+        ) -> Status;
+    }
+}
+
+/// Why there is no cuBLAS.
+struct Missing {
+    error: Error,
+    is_installed: bool,
+}
+
+fn installed() -> &'static Result<Cublas, Missing> {
+    static LIBRARY: OnceLock<Result<Cublas, Missing>> = OnceLock::new();
+    LIBRARY.get_or_init(|| {
+        let names =
+            if cfg!(windows) { ["cublas64_13.dll", "cublas64_12.dll"] } else { ["libcublas.so.13", "libcublas.so.12"] };
+        let is_old_driver = sys::driver_report().version().is_some_and(|version| version < 13_000);
+        // SAFETY: NVIDIA's initialisers need nothing of their caller.
+        let found =
+            unsafe { sys::load_library("cuBLAS", "CUDA_CUBLAS_LIBRARY", &names[is_old_driver.into()..], REMEDY) };
+        let library: Library =
+            found.map_err(|error| Missing { is_installed: !error.is_not_found(), error: error.into() })?;
+        // SAFETY: these names have these signatures in cuBLAS 12 and 13.
+        unsafe { Cublas::resolve(&library) }.map_err(|error| Missing { error, is_installed: true })
+    })
+}
+
+/// `None` on the emulator, and where cuBLAS is not installed.
+pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cublas>> {
+    match facts.generation.map(|_| installed()) {
+        Some(Ok(library)) => Ok(Some(library)),
+        Some(Err(Missing { error, is_installed: true })) => Err(error.clone()),
+        _ => Ok(None),
+    }
+}
+
+/// The major, minor and patch version of the cuBLAS that [`matmul`](crate::Expr::matmul) uses on GPUs.
+///
+/// # Errors
+///
+/// There is none. The error lists the places tried, and says what to install.
+pub fn cublas_version() -> Result<(u32, u32, u32)> {
+    let library = installed().as_ref().map_err(|missing| missing.error.clone())?;
+    let part = |which| {
+        let mut value = 0;
+        // SAFETY: the pointer is to a live local.
+        library.check("cublasGetProperty", unsafe { (library.property)(which, &mut value) }).map(|()| value as u32)
+    };
+    Ok((part(0)?, part(1)?, part(2)?))
+}
+
+impl Cublas {
+    pub(super) fn check(&self, call: &str, status: Status) -> Result<()> {
+        if status == 0 {
+            return Ok(());
+        }
+        // SAFETY: it returns a static string for any value.
+        let name = unsafe { CStr::from_ptr((self.status_name)(status)) }.to_string_lossy();
+        Err(Error::library(format!("matmul: {call} failed with {name} ({status}); `Matmul::BuiltIn` avoids cuBLAS")))
+    }
+}
+
+struct Handle {
+    library: &'static Cublas,
+    raw: RawHandle,
+}
+
+// SAFETY: any thread may use a handle, and only the one that took it from the store does.
+unsafe impl Send for Handle {}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and its context is current. The stream that it had last may be gone.
+        unsafe {
+            (self.library.set_stream)(self.raw, null_mut());
+            (self.library.destroy)(self.raw);
+        }
+    }
+}
+
+/// A context's idle handles: as many as threads were ever in cuBLAS at once. They stay until the context ends, since
+/// destroying one waits for the whole device.
+#[derive(Default)]
+pub(super) struct Handles(Mutex<Vec<Handle>>);
+
+impl Handles {
+    /// Lends `work` a handle that no other thread has.
+    ///
+    /// # Safety
+    ///
+    /// The context of this store is current in the driver.
+    pub(super) unsafe fn with(
+        &self,
+        library: &'static Cublas,
+        work: impl FnOnce(RawHandle) -> Result<()>,
+    ) -> Result<()> {
+        let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = idle().pop();
+        let handle = match taken {
+            Some(handle) => handle,
+            None => {
+                let mut raw = null_mut();
+                // SAFETY: the pointer is to a live local.
+                library.check("cublasCreate", unsafe { (library.create)(&mut raw) })?;
+                let handle = Handle { library, raw };
+                // SAFETY: the handle is live.
+                library.check("cublasSetMathMode", unsafe { (library.set_math_mode)(raw, FULL_PRECISION_MATH) })?;
+                handle
+            }
+        };
+        let outcome = work(handle.raw);
+        idle().push(handle);
+        outcome
+    }
+}
