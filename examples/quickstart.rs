@@ -24,6 +24,6 @@ fn main() -> gpuarray::Result<()> {
     let (x, y) = (GpuArray::from_slice(&values)?, GpuArray::from_slice(&squares)?);
     let z = (2.0 * &x + &y + 1.0).sqrt().eval()?;
     assert!(z.equal(&x + 1.0).all().item()?);
-    println!("one fused kernel: sqrt(2 x + y + 1) is {z}");
+    println!("one fused kernel: sqrt(2 x + y + 1) starts with {}", z.slice(s![..5])?);
     Ok(())
 }
