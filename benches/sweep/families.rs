@@ -92,7 +92,9 @@ fn of_numbers<T: Number + Ordered>(family: &str, a: &GpuArray<T>, axes: &[isize]
     let other_shape: Vec<usize> = match family {
         "add" | "offset" | "every_other" | "reversed" => shape.into(),
         "broadcast" => (0..).zip(shape).map(|(axis, &n)| if axes.contains(&axis) { 1 } else { n }).collect(),
-        "permuted" => (0..).take(shape.len()).map(|old| shape[axes.iter().take_while(|&&k| k != old).count()]).collect(),
+        "permuted" => {
+            (0..).take(shape.len()).map(|old| shape[axes.iter().take_while(|&&k| k != old).count()]).collect()
+        }
         _ => vec![1],
     };
     let b = data::<T>(&other_shape, 2)?;

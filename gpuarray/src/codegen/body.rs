@@ -3,22 +3,25 @@
 //! | name | what it is |
 //! | --- | --- |
 //! | `Inputs<V>`, `load<V>` | `V` neighbouring elements of each preloaded operand |
+//! | `load_late<V>` | in a resident kernel, loads those that no total needs |
 //! | `Given` | what the skeleton hands to the arithmetic: totals, or the operands that came through a tile |
 //! | `Stage<n>` | the totals that need only totals of lower stages |
 //! | `Outputs<V>`, `compute<V>`, `store<V>` | `V` neighbouring elements of each output |
+//! | `settle` | turns a pack's number in its row into a place; see `ragged.cuh` |
 
 use super::functions::Functions;
 use super::parameters::{IndexedOperation, Parameters};
 use super::scope::{Scope, axis_name, from_stored};
+use super::stages::Stages;
 use crate::expr::{Reducer, Scatter};
-use crate::plan::{Access, Id, Kernel, Kind, Plan, Schedule, Skeleton};
+use crate::plan::{Access, Id, Kernel, Packing, Plan, Schedule, Skeleton};
 use foldhash::HashMap;
 use std::fmt::Write;
 
 pub(super) struct Body<'a> {
     pub(super) plan: &'a Plan,
     pub(super) kernel: &'a Kernel,
-    schedule: &'a Schedule,
+    pub(super) schedule: &'a Schedule,
     pub(super) parameters: Parameters,
     pub(super) functions: Functions,
     pub(super) stages: usize,
@@ -31,21 +34,15 @@ impl<'a> Body<'a> {
     }
 
     pub(super) fn generate(&mut self) -> String {
-        let (mut given, mut inputs) = (HashMap::default(), HashMap::default());
-        let mut code = self.inputs(&mut inputs);
-        let totals = self.totals();
-        code += &self.given(&totals, &mut given);
-        inputs.extend(given.clone());
-        for stage in 0..self.stages {
-            let members: Vec<(usize, Id)> = totals
-                .iter()
-                .enumerate()
-                .filter(|(_, total)| total.1 == stage)
-                .map(|(n, total)| (n, total.0))
-                .collect();
-            code += &self.stage(stage, &members, inputs.clone());
+        let stages = Stages::of(self.plan, self.kernel, self.schedule);
+        self.stages = stages.0.len();
+        let (mut given, mut known) = (HashMap::default(), HashMap::default());
+        let mut code = self.inputs(&stages, &mut known) + &self.given(&stages, &mut given);
+        known.extend(given.clone());
+        for (number, stage) in stages.0.iter().enumerate() {
+            code += &self.stage(number, stage, &mut known, &mut given);
         }
-        code + &self.outputs(if self.kernel.writes_elements() { inputs } else { given })
+        code + &self.outputs(if self.kernel.writes_elements() { known } else { given }) + &self.settle()
     }
 
     pub(super) fn reducer_type(&self, reducer: &Reducer, operand: Id) -> String {
@@ -60,113 +57,90 @@ impl<'a> Body<'a> {
         format!("{source} + ({})", self.parameters.offset(&access.at, value.dtype.size(), axis_name))
     }
 
-    fn inputs(&mut self, known: &mut HashMap<Id, String>) -> String {
-        let (mut members, mut loads) = (String::new(), Vec::new());
+    fn inputs(&mut self, stages: &Stages, known: &mut HashMap<Id, String>) -> String {
+        let (mut members, mut loads, mut late_loads) = (String::new(), String::new(), String::new());
+        let late = if let Skeleton::Resident { late } = &self.schedule.skeleton { Some(late) } else { None };
         for (number, &id) in self.schedule.preloaded.iter().enumerate() {
-            let dtype = self.plan.values[id].dtype;
-            let moves = self.plan.values.free(id).contains(&self.kernel.lane_var());
-            let (lanes, lane) = if moves { ("V", "k") } else { ("1", "0") };
-            let _ = writeln!(members, "    Pack<{}, {lanes}> x{number};", dtype.stored_name());
-            loads.push(format!("\n        load_pack<{lanes}>({}),", self.address(id)));
-            known.insert(id, from_stored(format!("in.x{number}.lane[{lane}]"), dtype));
+            let (value, address) = (&self.plan.values[id], self.address(id));
+            let stride = value.affine().map_or(0, |at| at.stride(self.kernel.lane_var()));
+            let (lanes, lane, load) = match self.schedule.packing {
+                _ if stride == 0 => ("1", "0", "load_pack"),
+                Packing::Ragged if stride < 0 => ("V", "k", "ragged::load_backwards"),
+                Packing::Ragged => ("V", "k", "ragged::load"),
+                _ => ("V", "k", "load_pack"),
+            };
+            let _ = writeln!(members, "    Pack<{}, {lanes}> x{number};", value.dtype.stored_name());
+            let code = if late.is_some_and(|late| late.contains(&id)) { &mut late_loads } else { &mut loads };
+            let _ = writeln!(code, "    in.x{number} = {load}<{lanes}>({address});");
+            known.insert(id, from_stored(format!("in.x{number}.lane[{lane}]"), value.dtype));
         }
-        let loads = loads.concat();
-        format!(
+        for &(number, id) in stages.0.iter().flat_map(|stage| &stage.elements) {
+            let _ = writeln!(members, "    Pack<{}, V> e{number};", self.plan.values[id].dtype.name());
+        }
+        let mut code = format!(
             "template <int V>\nstruct Inputs {{\n{members}}};\n\n\
-             template <int V>\nDEVICE Inputs<V> load(const Params& p, const Index* at) {{\n    return {{{loads}\n    }};\n}}\n\n"
+             template <int V>\nDEVICE void load(const Params& p, const Index* at, Inputs<V>& in) {{\n{loads}}}\n\n"
+        );
+        if late.is_some() {
+            code += "template <int V>\nDEVICE void load_late(const Params& p, const Index* at, Inputs<V>& in) ";
+            let _ = writeln!(code, "{{\n{late_loads}}}\n");
+        }
+        code
+    }
+
+    /// Ragged packs are laid so that those of the first output are aligned.
+    fn settle(&mut self) -> String {
+        if self.schedule.packing != Packing::Ragged || !self.kernel.writes_elements() {
+            return "\nDEVICE int settle(const Params&, Index*) { return 0; }\n".into();
+        }
+        let (output, along) = (&self.kernel.outputs[0], self.kernel.lane_var());
+        let dtype = self.plan.values[output.value].dtype;
+        let destination = self.parameters.destination(&output.to, dtype);
+        let row = self.parameters.offset(&output.to.at, dtype.size(), |var| axis_name(var).filter(|_| var != along));
+        format!(
+            "\nDEVICE int settle(const Params& p, Index* at) {{\n    \
+             return ragged::settle<LANES>({destination} + ({row}), p.width, at[RANK - 1]);\n}}\n"
         )
     }
 
-    /// Each total with its stage, which is one past that of any total it needs.
-    fn totals(&mut self) -> Vec<(Id, usize)> {
-        let values = &self.plan.values;
-        let totals_under = |roots: Vec<Id>| {
-            values.all(roots).into_iter().filter(|&id| matches!(values[id].kind, Kind::Total(_))).collect::<Vec<_>>()
-        };
-        let totals = totals_under(self.kernel.roots().collect());
-        let mut rising = totals.clone();
-        rising.sort_unstable();
-        let mut stage_of: HashMap<Id, usize> = HashMap::default();
-        for id in rising {
-            let stage = totals_under(values[id].operands.to_vec()).iter().map(|inner| stage_of[inner] + 1).max();
-            stage_of.insert(id, stage.unwrap_or(0));
-        }
-        self.stages = stage_of.values().map(|stage| stage + 1).max().unwrap_or(0);
-        totals.into_iter().map(|id| (id, stage_of[&id])).collect()
-    }
-
-    fn given(&mut self, totals: &[(Id, usize)], known: &mut HashMap<Id, String>) -> String {
+    fn given(&mut self, stages: &Stages, known: &mut HashMap<Id, String>) -> String {
         let (mut members, mut rest) = (String::new(), String::new());
-        for (number, &(id, _)) in totals.iter().enumerate() {
+        for &(number, id) in stages.0.iter().flat_map(|stage| stage.totals.iter().chain(&stage.rows)) {
             let _ = writeln!(members, "    {} t{number};", self.plan.values[id].dtype.name());
-            known.insert(id, format!("given.t{number}"));
         }
-        if !totals.is_empty() {
+        if !stages.0.is_empty() {
             rest += "template <int NUMBER>\nstruct Stage;\n\n";
         }
         if let Skeleton::Tiles { crossed, .. } = &self.schedule.skeleton {
-            let mut loads = Vec::new();
+            let (mut loads, mut moves) = (Vec::new(), String::new());
             for (number, &id) in crossed.iter().enumerate() {
                 let dtype = self.plan.values[id].dtype;
-                let _ = writeln!(members, "    {} x{number};", dtype.stored_name());
-                loads.push(format!("*({})", self.address(id)));
-                known.insert(id, from_stored(format!("given.x{number}"), dtype));
+                let (name, alignment) = (dtype.stored_name(), self.schedule.lanes * dtype.size());
+                let _ = writeln!(members, "    alignas({alignment}) Pack<{name}, LANES> x{number};");
+                loads.push(format!("load_pack<LANES>({})", self.address(id)));
+                let _ = writeln!(moves, "    to.x{number}.lane[k] = from.x{number}.lane[j];");
+                known.insert(id, from_stored(format!("given.x{number}.lane[k]"), dtype));
             }
             let loads = loads.join(", ");
             rest = format!(
-                "DEVICE Given load_crossed(const Params& p, const Index* at) {{\n    return {{{loads}}};\n}}\n\n"
+                "DEVICE Given load_crossed(const Params& p, const Index* at) {{\n    return {{{loads}}};\n}}\n\n\
+                 DEVICE void move_lane(const Given& from, int j, Given& to, int k) {{\n{moves}}}\n\n"
             );
         }
         format!("struct Given {{\n{members}}};\n\n{rest}")
     }
 
-    fn stage(&mut self, stage: usize, totals: &[(usize, Id)], known: HashMap<Id, String>) -> String {
-        let values = &self.plan.values;
-        let reducers: Vec<String> = totals
-            .iter()
-            .map(|&(_, id)| match values[id].kind {
-                Kind::Total(reducer) => self.reducer_type(reducer, values[id].operands[0]),
-                _ => unreachable!("a stage holds totals"),
-            })
-            .collect();
-        let each = |separator: &str, part: &mut dyn FnMut(&str, usize, Id) -> String| {
-            totals
-                .iter()
-                .zip(&reducers)
-                .map(|(&(n, id), reducer)| part(reducer, n, id))
-                .collect::<Vec<_>>()
-                .join(separator)
-        };
-        let members = each(" ", &mut |reducer, n, _| format!("{reducer}::State t{n};"));
-        let identity = each(", ", &mut |reducer, _, _| format!("{reducer}::identity()"));
-        let merged = each(", ", &mut |reducer, n, _| format!("{reducer}::merge(a.t{n}, b.t{n})"));
-        let publish = each(" ", &mut |reducer, n, _| format!("given.t{n} = {reducer}::result(state.t{n});"));
-        let mut scope = Scope::new(self, known);
-        let lifted =
-            each(", ", &mut |reducer, _, id| format!("{reducer}::lift({})", scope.values(&values[id].operands)));
-        let statements = scope.code;
-        format!(
-            "template <>
-struct Stage<{stage}> {{
-    struct State {{ {members} }};
-    static DEVICE State identity() {{ return {{{identity}}}; }}
-    static DEVICE State merge(const State& a, const State& b) {{ return {{{merged}}}; }}
-    static DEVICE void publish(const State& state, Given& given) {{ {publish} }}
-
-    template <class In>
-    static DEVICE State element(const Params& p, const Index* at, const In& in, const Given& given, int k) {{
-{statements}        return {{{lifted}}};
-    }}
-}};
-
-"
-        )
-    }
-
     fn outputs(&mut self, known: HashMap<Id, String>) -> String {
         let (values, outputs) = (&self.plan.values, &self.kernel.outputs);
         let (mut members, mut stores) = (String::new(), String::new());
+        let packing = self.schedule.packing;
+        let stores_ragged = packing == Packing::Ragged && self.kernel.writes_elements();
         let mut scope = Scope::new(self, known);
+        let gathers = scope.gather_packs();
+        if packing == Packing::Flat {
+            scope.line("Index own[RANK];");
+            scope.line("locate<RANK>(p.axes, at[RANK - 1] + k, own);");
+        }
         for (n, output) in outputs.iter().enumerate() {
             let value = scope.value(output.value);
             scope.line(&format!("out.y{n}.lane[k] = {value};"));
@@ -183,15 +157,25 @@ struct Stage<{stage}> {{
             }
         }
         let statements = scope.code;
+        let binned = matches!(self.schedule.skeleton, Skeleton::Bins { .. });
+        let mut bins = String::new();
         for (n, output) in outputs.iter().enumerate() {
             let (to @ Access { at, .. }, dtype) = (&output.to, values[output.value].dtype);
             let destination = self.parameters.destination(to, dtype);
             let address = format!("{destination} + ({})", self.parameters.offset(at, dtype.size(), axis_name));
+            if binned {
+                bins = format!(
+                    "\ntypedef {} Bin;\nDEVICE Bin*& bins(Params& p) {{ return {destination}; }}\n",
+                    dtype.name()
+                );
+            }
             let _ = match output.indexed {
+                None if stores_ragged => writeln!(stores, "    ragged::store({address}, out.y{n}, shift);"),
                 None => writeln!(stores, "    store_pack({address}, out.y{n});"),
                 Some(indexed) => {
                     let stride = self.parameters.number("stride", indexed.stride / dtype.size() as i64);
                     let (write, value) = match indexed.mode {
+                        _ if binned => ("atomic::add_shared", format!("out.y{n}.lane[0]")),
                         Scatter::Put => ("store_pack", format!("out.y{n}")),
                         Scatter::Add | Scatter::Count => ("atomic::add", format!("out.y{n}.lane[0]")),
                     };
@@ -210,16 +194,16 @@ struct Outputs {{
 template <int V, class In>
 DEVICE Outputs<V> compute(const Params& p, const Index* at, const In& in, const Given& given) {{
     Outputs<V> out;
-#pragma unroll
+{gathers}#pragma unroll
     for (int k = 0; k < V; k++) {{
 {statements}    }}
     return out;
 }}
 
 template <int V>
-DEVICE void store(const Params& p, const Index* at, const Outputs<V>& out) {{
+DEVICE void store(const Params& p, const Index* at, const Outputs<V>& out, int shift = 0) {{
 {stores}}}
-"
+{bins}"
         )
     }
 }

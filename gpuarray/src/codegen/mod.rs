@@ -5,13 +5,20 @@ mod functions;
 mod parameters;
 mod scope;
 mod source;
+mod stages;
 
 pub(crate) use parameters::IndexedOperation;
 pub(crate) use source::Source;
 
 use crate::dispatch::{Arguments, Dispatch, Geometry, Place};
-use crate::plan::{Kernel, Plan, Schedule, Skeleton};
+use crate::plan::{Kernel, Packing, Plan, Schedule, Skeleton};
 use body::Body;
+
+macro_rules! device {
+    ($name:literal) => {
+        include_str!(concat!("device/", $name, ".cuh"))
+    };
+}
 
 /// The launches of a kernel: two of the same code if it is a split reduction.
 pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<Dispatch> {
@@ -28,39 +35,56 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
         ("UNROLL", schedule.unroll),
         ("THREADS", schedule.threads),
     ];
+    let (ragged, last) = (schedule.packing == Packing::Ragged, extents.len() - 1);
+    constants.extend([("RAGGED", ragged.into()), ("FLAT", (schedule.packing == Packing::Flat).into())]);
     parameters.index("rows", count(&kernel.kept) as i64);
     parameters.index("length", count(&kernel.reduced) as i64);
-    const ACROSS_ROW: &str = include_str!("device/across_row.cuh");
-    const ACCUMULATE: &str = include_str!("device/accumulate.cuh");
+    parameters.index("width", kernel.lane_var().extent as i64);
+    if stages > 0 {
+        constants.extend([("STAGES", stages), ("WRITES_ELEMENTS", kernel.writes_elements().into())]);
+        constants.push(("SERIAL", plan.facts.serial.into()));
+    }
     let (entry, skeleton, split): (_, &[&str], _) = match &schedule.skeleton {
-        Skeleton::Map => ("map", &[include_str!("device/map.cuh")], None),
-        Skeleton::Strips => {
-            let down = extents.len() - 2;
-            parameters.index("height", extents[down] as i64);
-            extents[down] = extents[down].div_ceil(schedule.unroll);
-            parameters.index("strip_elements", extents.iter().product::<usize>() as i64);
-            ("strips", &[include_str!("device/strips.cuh")], None)
-        }
-        Skeleton::Tiles { across, side, .. } => {
-            constants.extend([("ACROSS", across.axis.into()), ("SIDE", *side)]);
-            for (name, var) in [("height", *across), ("width", kernel.lane_var())] {
-                parameters.index(name, var.extent as i64);
-                extents[usize::from(var.axis)] = var.extent.div_ceil(*side);
+        Skeleton::Map | Skeleton::Strips => {
+            let strips = matches!(schedule.skeleton, Skeleton::Strips);
+            if ragged {
+                extents[last] = schedule.ragged_packs(extents[last]);
             }
-            ("tiles", &[include_str!("device/tiles.cuh")], None)
+            if strips {
+                parameters.index("height", extents[last - 1] as i64);
+                extents[last - 1] = extents[last - 1].div_ceil(schedule.unroll);
+            }
+            let packs = extents.iter().product::<usize>() / if ragged { 1 } else { schedule.lanes };
+            parameters.index("packs", packs as i64);
+            if strips { ("strips", &[device!("strips")], None) } else { ("map", &[device!("map")], None) }
         }
-        Skeleton::Rows(split) => ("rows", &[ACROSS_ROW, ACCUMULATE, include_str!("device/rows.cuh")], Some(split)),
-        Skeleton::Columns(split) => ("columns", &[ACCUMULATE, include_str!("device/columns.cuh")], Some(split)),
-        Skeleton::Resident => {
-            constants.extend([("STAGES", stages), ("WRITES_ELEMENTS", kernel.writes_elements().into())]);
-            ("resident", &[ACROSS_ROW, include_str!("device/resident.cuh")], None)
+        &Skeleton::Bins { used, capacity } => {
+            constants.push(("CAPACITY", capacity));
+            parameters.index("bins", used as i64);
+            ("binned", &[device!("bins")], None)
         }
+        &Skeleton::Tiles { across, height, width, .. } => {
+            constants.extend([("ACROSS", across.axis.into()), ("HEIGHT", height), ("WIDTH", width)]);
+            parameters.index("height", across.extent as i64);
+            extents[usize::from(across.axis)] = across.extent.div_ceil(height);
+            extents[last] = extents[last].div_ceil(width);
+            ("tiles", &[device!("tiles")], None)
+        }
+        Skeleton::Rows(split) => {
+            ("rows", &[device!("across_row"), device!("accumulate"), device!("split"), device!("rows")], Some(split))
+        }
+        Skeleton::Columns(split) => {
+            ("columns", &[device!("accumulate"), device!("split"), device!("columns")], Some(split))
+        }
+        Skeleton::Resident { .. } => {
+            ("resident", &[device!("across_row"), device!("accumulate"), device!("resident")], None)
+        }
+        Skeleton::Passes => ("passes", &[device!("across_row"), device!("accumulate"), device!("passes")], None),
     };
     parameters.axes(&extents);
 
     let mut launches: Vec<(Geometry, Arguments)> = Vec::new();
     if let Some(split) = split {
-        constants.push(("SERIAL", plan.facts.serial.into()));
         parameters.index("span", split.span as i64);
         parameters.arguments.number("i32 parts", schedule.geometry.grid[1] as i32);
         let mut launch = |geometry, from: Option<Place>, to: Option<Place>| {
@@ -84,7 +108,7 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
         "typedef {index} Index;\ntypedef {unsigned} Unsigned;\nconstexpr int {};\n",
         constants.join(", ")
     ));
-    for part in [include_str!("device/space.cuh"), &launches[0].1.declaration(), functions.code(), &code] {
+    for part in [device!("space"), &launches[0].1.declaration(), functions.code(), &code] {
         source.push(part);
     }
     skeleton.iter().for_each(|part| source.push(part));
@@ -99,6 +123,6 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
 pub(crate) fn merge_flags_source(fan_in: usize) -> String {
     let mut source = Source::new([]);
     source.push(&format!("constexpr int FAN_IN = {fan_in};\n"));
-    source.push(include_str!("device/merge_flags.cuh"));
+    source.push(device!("merge_flags"));
     source.finish()
 }

@@ -4,7 +4,7 @@ use super::IndexedOperation;
 use super::body::Body;
 use crate::dtype::DType;
 use crate::expr::{Bounds, Reducer};
-use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Var};
+use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Packing, Var};
 use foldhash::HashMap;
 
 pub(super) struct Scope<'s, 'a> {
@@ -48,8 +48,9 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     fn var_names(&self) -> impl Fn(Var) -> Option<String> + use<> {
-        let lane = self.body.kernel.lane_var();
+        let (lane, flat) = (self.body.kernel.lane_var(), self.body.schedule.packing == Packing::Flat);
         move |var| match var.level {
+            0 if flat => Some(format!("own[{}]", var.axis)),
             0 if var == lane => Some(format!("(at[{}] + k)", var.axis)),
             0 => axis_name(var),
             level => Some(format!("i{level}_{}", var.axis)),
@@ -93,24 +94,43 @@ impl<'s, 'a> Scope<'s, 'a> {
                 let function = self.body.functions.operation(operation, &operand_dtypes, dtype);
                 format!("{function}({})", self.values(&value.operands))
             }
-            &Kind::Gather { ref access, stride, extent, bounds } => {
-                let index = match bounds {
-                    Bounds::Known => self.value(value.operands[0]),
-                    Bounds::Checked => self.checked_index(value.operands[0], extent, IndexedOperation::Take),
-                };
-                let parameters = &mut self.body.parameters;
-                let (source, offset) =
-                    (parameters.source(access, dtype), parameters.offset(&access.at, dtype.size(), names));
-                let stride = parameters.number("stride", stride / dtype.size() as i64);
-                let element = from_stored(format!("{source}[{index} * {stride} + ({offset})]"), dtype);
-                if bounds == Bounds::Known { element } else { format!("{index} < 0 ? {}() : {element}", dtype.name()) }
-            }
+            Kind::Gather { .. } => from_stored(format!("{}.lane[0]", self.gather(id, "1", names)), dtype),
             Kind::Fold { reducer, vars } => self.fold(reducer, vars, &value.operands),
             Kind::Total(_) => unreachable!("totals are known in every scope"),
         };
         let name = self.bind(&dtype.name(), &expression);
         self.known.insert(id, name.clone());
         name
+    }
+
+    /// A pack of `lanes` elements, which are zero if the index is bad.
+    fn gather(&mut self, id: Id, lanes: &str, names: impl Fn(Var) -> Option<String>) -> String {
+        let value = &self.body.plan.values[id];
+        let Kind::Gather { ref access, stride, extent, bounds } = value.kind else { unreachable!("not a gather") };
+        let index = match bounds {
+            Bounds::Known => self.value(value.operands[0]),
+            Bounds::Checked => self.checked_index(value.operands[0], extent, IndexedOperation::Take),
+        };
+        let (parameters, dtype) = (&mut self.body.parameters, value.dtype);
+        let (source, offset) = (parameters.source(access, dtype), parameters.offset(&access.at, dtype.size(), names));
+        let stride = parameters.number("stride", stride / dtype.size() as i64);
+        let pack = format!("load_pack<{lanes}>({source} + {index} * {stride} + ({offset}))");
+        match bounds {
+            Bounds::Known => pack,
+            Bounds::Checked => format!("({index} < 0 ? Pack<{}, {lanes}>() : {pack})", dtype.stored_name()),
+        }
+    }
+
+    /// The statements, to come before the loop over lanes, that fetch the schedule's gathered packs.
+    pub(super) fn gather_packs(&mut self) -> String {
+        self.indent -= 1;
+        for &id in &self.body.schedule.gathered {
+            let pack = self.gather(id, "V", axis_name);
+            let pack = self.bind("auto", &pack);
+            self.known.insert(id, from_stored(format!("{pack}.lane[k]"), self.body.plan.values[id].dtype));
+        }
+        self.indent += 1;
+        std::mem::take(&mut self.code)
     }
 
     /// The index counted from the front, or -1 if it is bad.
@@ -136,6 +156,7 @@ impl<'s, 'a> Scope<'s, 'a> {
             inside.iter().for_each(|&id| self.preload_run(id, var));
         }
 
+        let merge = if reducer.finds_position { "append" } else { "merge" };
         let (reducer, state) = (self.body.reducer_type(reducer, operands[0]), self.variable());
         self.line(&format!("auto {state} = {reducer}::identity();"));
         for &var in vars {
@@ -152,7 +173,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
         self.levels.push(vars[0].level);
         let element = self.values(operands);
-        self.line(&format!("{state} = {reducer}::merge({state}, {reducer}::lift({element}));"));
+        self.line(&format!("{state} = {reducer}::{merge}({state}, {reducer}::lift({element}));"));
         self.levels.pop();
         for _ in vars {
             self.indent -= 1;

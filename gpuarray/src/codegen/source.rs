@@ -3,12 +3,15 @@
 use crate::dtype::DType;
 use std::fmt::Write;
 
-/// Each header, after those that it uses, with the namespace by which code asks for it.
+/// Each header, after those that it uses, with the name by which code asks for it.
 const HEADERS: &[(&str, &str)] = &[
     ("num::", include_str!("device/numeric.cuh")),
+    ("half_math::", include_str!("device/half_math.cuh")),
     ("cx::", include_str!("device/complex_math.cuh")),
     ("rng::", include_str!("../random/random.cuh")),
     ("reduce::", include_str!("device/reducers.cuh")),
+    ("reduce::Deviations", include_str!("device/deviations.cuh")),
+    ("ragged::", include_str!("device/ragged.cuh")),
     ("indices::", include_str!("device/bad_index.cuh")),
     ("atomic::", include_str!("device/atomic.cuh")),
 ];

@@ -54,6 +54,8 @@ pub(crate) mod class {
     pub(crate) const FLOAT: u8 = 8;
     pub(crate) const COMPLEX: u8 = 16;
     pub(crate) const OPAQUE: u8 = 32;
+    /// The two 16-bit floats, which are `FLOAT` as well.
+    pub(crate) const HALF: u8 = 64;
     pub(crate) const INTEGER: u8 = SIGNED | UNSIGNED;
     pub(crate) const INEXACT: u8 = FLOAT | COMPLEX;
     pub(crate) const ORDERED: u8 = BOOL | INTEGER | FLOAT;
@@ -129,7 +131,7 @@ describe! {
 
 impl DType {
     pub(crate) fn is(self, classes: u8) -> bool {
-        self.class() & classes != 0
+        self.class() & classes != 0 || (classes & class::HALF != 0 && self.widened() != self)
     }
 
     /// The alignment that every element has on the device. Our memory starts at multiples of 16 bytes, and

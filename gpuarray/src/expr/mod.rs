@@ -10,7 +10,7 @@ mod indexing;
 mod joining;
 mod operand;
 mod operators;
-mod reducer;
+pub(crate) mod reducer;
 mod reductions;
 mod symbol;
 pub(crate) mod table;

@@ -9,8 +9,9 @@ pub(crate) struct Operation {
     pub(crate) name: &'static str,
     /// Sets of dtype classes of the first operand, each with a C expression; the first that matches applies.
     ///
-    /// The operands are `a`, `b`, `c` and `d`. Halves arrive as `f32`, and the value is rounded to the result type `R`.
-    /// `T` is the type of `a`. A namespace such as `num::` brings in the header that defines it.
+    /// The operands are `a`, `b`, `c` and `d`. Halves arrive as `f32`, and unchanged as `half_a` and so on. The value
+    /// is rounded to the result type `R`. `T` is the type of `a`. A namespace such as `num::` brings in
+    /// the header that defines it.
     pub(crate) code: &'static [(u8, &'static str)],
     /// Halves arrive as they are, so their bits pass through unchanged.
     pub(crate) moves_bits: bool,

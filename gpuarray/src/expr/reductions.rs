@@ -97,12 +97,16 @@ impl Over {
         self.average(inexact(values), skipped, self.population(skipped))
     }
 
-    /// In two passes, which loses no digits to a large mean.
+    /// Either way loses no digits to a large mean.
     fn variance(&self, values: Term, skipped: Option<&Term>, ddof: usize) -> Term {
         let values = inexact(values);
-        let mean = self.spread(&self.mean(values.clone(), skipped));
         let ddof = Term::scalar(i64::try_from(ddof).unwrap_or(i64::MAX));
         let freedom = self.population(skipped).with(&table::SUBTRACT, ddof).with(&table::MAXIMUM, Term::scalar(0i64));
+        let dtype = values.dtype();
+        if skipped.is_none() && dtype.is(class::FLOAT) {
+            return self.fold(&reducer::DEVIATIONS, values).with(&table::DIVIDE, freedom.cast(dtype));
+        }
+        let mean = self.spread(&self.mean(values.clone(), skipped));
         self.average(squared_magnitude(values.with(&table::SUBTRACT, mean)), skipped, freedom)
     }
 }

@@ -7,10 +7,10 @@ use crate::dtype::{DType, class};
 use crate::{Complex, Element, Float, Inexact, Number, Ordered, Part, Scalar};
 
 operations! {
-    ADD = "add", { INTEGER => "wrap(a) + wrap(b)", INEXACT => "a + b" }
-    SUBTRACT = "subtract", { INTEGER => "wrap(a) - wrap(b)", INEXACT => "a - b" }
-    MULTIPLY = "multiply", { INTEGER => "wrap(a) * wrap(b)", INEXACT => "a * b" }
-    DIVIDE = "divide", { INTEGER => "num::divide(a, b)", INEXACT => "a / b" }
+    ADD = "add", { INTEGER => "wrap(a) + wrap(b)", HALF => "half_math::add(half_a, half_b)", INEXACT => "a + b" }
+    SUBTRACT = "subtract", { INTEGER => "wrap(a) - wrap(b)", HALF => "half_math::subtract(half_a, half_b)", INEXACT => "a - b" }
+    MULTIPLY = "multiply", { INTEGER => "wrap(a) * wrap(b)", HALF => "half_math::multiply(half_a, half_b)", INEXACT => "a * b" }
+    DIVIDE = "divide", { INTEGER => "num::divide(a, b)", HALF => "half_math::divide<R>(a, b)", INEXACT => "a / b" }
     REMAINDER = "remainder", { INTEGER => "num::remainder(a, b)", FLOAT => "fmod(a, b)" }
     NEGATE = "negate", { INTEGER => "0u - wrap(a)", INEXACT => "-a" }
     AND = "and", { BOOL | INTEGER => "a & b" }
@@ -100,7 +100,7 @@ functions! {
     HYPOT hypot(other) [Float] -> T { FLOAT => "num::magnitude(a, b)" }
 
     /// `e` to the power `self`.
-    EXP exp() [Inexact] -> T { FLOAT => "exp(a)", COMPLEX => "cx::exp(a)" }
+    EXP exp() [Inexact] -> T { HALF => "half_math::exp(a)", FLOAT => "exp(a)", COMPLEX => "cx::exp(a)" }
     /// 2 to the power `self`.
     EXP2 exp2() [Float] -> T { FLOAT => "exp2(a)" }
     /// `exp(self) - 1`, accurate near 0.

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 /// The longest loop whose length is built into a kernel, which bounds the number of variants.
 pub(crate) const BUILT_IN_EXTENT: usize = 16;
 /// With fewer rows than this, threads share even a short row, so small arrays need no kernel for each length.
-const MANY_ROWS: f64 = 1024.0;
+pub(super) const MANY_ROWS: f64 = 1024.0;
 /// A fold is computed again for each of up to this many users, such as the 3 or 4 components of a vector.
 const MAX_REPEATS: f64 = 4.0;
 /// A long fold runs in one thread only if it has this many results, and more than it has terms. So the device is full, and
@@ -18,11 +18,13 @@ const MIN_OUTGROWN: f64 = (1 << 20) as f64;
 /// A result that outgrows its inputs is computed again for any number of users, if storing it would take more than this.
 const MAX_OUTGROWN_BYTES: f64 = (256 << 20) as f64;
 /// Keeps the partial results of a block within shared memory.
-const MAX_TOTALS: usize = 8;
+const MAX_STATE_BYTES: usize = 128;
 /// What a thread of a resident kernel holds: elements, and bytes. 1,024 threads have 256 bytes of registers each.
 const RESIDENT_ITEMS: usize = 16;
 const RESIDENT_BYTES: usize = 128;
 pub(super) const RESIDENT_THREADS: usize = 1024;
+/// A longer row is read again for each reduction. Up to this size, the L2 cache holds one for each multiprocessor.
+const CACHED_ROW_BYTES: usize = 512 << 10;
 
 pub(super) fn resident_items(bytes_per_element: usize) -> usize {
     1 << (RESIDENT_BYTES / bytes_per_element.max(1)).clamp(1, RESIDENT_ITEMS).ilog2()
@@ -107,7 +109,7 @@ impl Plan {
             if writes_rows
                 && extents(&row) == extents(self.values[fold].bound())
                 && volume(&row) > MAX_REPEATS
-                && self.fits_registers(kernel, fold, &row)
+                && self.fits_block(kernel, fold, &row)
             {
                 (kernel.kept, kernel.reduced) = (kept, row);
                 kernel.sharing = Sharing::Resident { writes_elements: true };
@@ -124,12 +126,17 @@ impl Plan {
         kernel.reduced = self.values[first].bound().iter().map(|&var| Var { level: u8::MAX, ..var }).collect();
         let alike = self.folds_like(first, kernel);
         let inner = self.outermost_folds(alike.iter().flat_map(|&fold| self.values[fold].operands.clone()));
-        if inner.iter().any(|fold| alike.contains(fold)) && self.fits_registers(kernel, first, &[]) {
+        if inner.iter().any(|fold| alike.contains(fold)) && self.fits_block(kernel, first, &[]) {
             kernel.sharing = Sharing::Resident { writes_elements: false };
             return alike;
         }
         kernel.sharing = if self.reads_along_rows(first) { Sharing::Rows } else { Sharing::Columns };
-        alike.into_iter().filter(|fold| outermost.contains(fold)).take(MAX_TOTALS).collect()
+        let mut bytes = 0;
+        let fits = |&fold: &Id| {
+            bytes += self.values[fold].state_bytes();
+            bytes <= MAX_STATE_BYTES
+        };
+        alike.into_iter().filter(|fold| outermost.contains(fold)).take_while(fits).collect()
     }
 
     /// The kernel's folds, at any depth, that have the rows and the row length of `model`.
@@ -146,16 +153,25 @@ impl Plan {
             || self.values.dominant([fold], kept).is_some_and(|at| at.finest_stride(row) < at.finest_stride(kept))
     }
 
-    /// Whether a block can hold a row of all that the kernel reads along `fold`, and along the axes `row`.
-    fn fits_registers(&self, kernel: &Kernel, fold: Id, row: &[Var]) -> bool {
+    /// Whether one block can keep at hand a row of all that the kernel reads along `fold`, and along the axes `row`.
+    fn fits_block(&self, kernel: &Kernel, fold: Id, row: &[Var]) -> bool {
         let along = self.values.all(kernel.roots()).into_iter().filter_map(|id| {
             let Kind::Load(access) = &self.values[id].kind else { return None };
             let moves = access.at.vars().any(|var| var.level > 0 || row.contains(var));
             moves.then_some((access.place, access.at.offset, self.values[id].dtype.size()))
         });
-        let bytes = along.collect::<HashSet<_>>().iter().map(|(.., size)| size).sum();
-        let capacity = (RESIDENT_THREADS * resident_items(bytes)) as f64;
+        let bytes: usize = along.collect::<HashSet<_>>().iter().map(|(.., size)| size).sum();
+        let fills_device = volume(self.values.free(fold)) >= self.facts.multiprocessors as f64;
+        let cached = if fills_device { CACHED_ROW_BYTES / bytes.max(4) } else { 0 };
+        let capacity = cached.max(RESIDENT_THREADS * resident_items(bytes)) as f64;
         !self.facts.serial && self.reads_along_rows(fold) && volume(self.values[fold].bound()) <= capacity
+    }
+
+    /// Whether a second fold over the same values would find them in registers.
+    pub(super) fn is_cheap_to_repeat(&self, fold: Id) -> bool {
+        let length = volume(self.values[fold].bound());
+        length <= BUILT_IN_EXTENT as f64
+            || (self.reads_along_rows(fold) && length <= (RESIDENT_THREADS * RESIDENT_ITEMS) as f64)
     }
 
     fn runs_inline(&self, fold: Id, site: Site) -> bool {

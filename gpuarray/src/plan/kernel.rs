@@ -57,7 +57,7 @@ pub(crate) enum Sharing {
     Rows,
     /// Neighbouring threads read along the kept axes.
     Columns,
-    /// Like `Rows`, and the row stays in registers, so that what follows a total can use it again.
+    /// Like `Rows`, and the row stays in registers or in the cache, so that what follows a total can use it again.
     Resident {
         writes_elements: bool,
     },
@@ -83,6 +83,7 @@ impl Kernel {
 #[derive(Debug)]
 pub(crate) struct Schedule {
     pub(crate) skeleton: Skeleton,
+    pub(crate) packing: Packing,
     /// Neighbouring elements that one access moves.
     pub(crate) lanes: usize,
     /// Accesses that a thread has in flight for each operand.
@@ -93,7 +94,27 @@ pub(crate) struct Schedule {
     pub(crate) wide: bool,
     /// The loads that are made before any arithmetic.
     pub(crate) preloaded: Vec<Id>,
+    /// The gathers that fetch a whole pack for each index.
+    pub(crate) gathered: Vec<Id>,
     pub(crate) geometry: Geometry,
+}
+
+impl Schedule {
+    /// The packs that a ragged row of `width` elements can touch, wherever it starts.
+    pub(crate) fn ragged_packs(&self, width: usize) -> usize {
+        (width + self.lanes - 1).div_ceil(self.lanes)
+    }
+}
+
+/// How packs of neighbouring elements lie in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Packing {
+    /// Each is one instruction's worth.
+    Aligned,
+    /// Anywhere: loads shift two aligned words into place. The packs at a row's ends overlap their neighbours.
+    Ragged,
+    /// Across the ends of rows, in operands that are dense. Any other is read for each lane.
+    Flat,
 }
 
 /// The hand-written outer loops, each in the device file of its name.
@@ -101,15 +122,25 @@ pub(crate) struct Schedule {
 pub(crate) enum Skeleton {
     Map,
     Strips,
-    /// `crossed` loads are contiguous along `across`, so they pass through a square tile of shared memory.
+    /// The output is `used` elements that many are added to. Each block adds to a copy in shared memory.
+    Bins {
+        used: usize,
+        capacity: usize,
+    },
+    /// `crossed` loads are contiguous along `across`, so they pass through a tile of shared memory.
     Tiles {
         across: Var,
-        side: usize,
+        height: usize,
+        width: usize,
         crossed: Vec<Id>,
     },
     Rows(Split),
     Columns(Split),
-    Resident,
+    /// No total needs the `late` loads, so they take no registers until the end.
+    Resident {
+        late: Vec<Id>,
+    },
+    Passes,
 }
 
 /// How the reduced axes are divided among blocks.

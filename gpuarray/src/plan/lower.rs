@@ -1,14 +1,14 @@
 //! Turns the nodes of a graph into values, in one pass, storing what one kernel cannot hold.
 
 use super::Plan;
-use super::affine::{Access, Affine, Var, Vars};
+use super::affine::{Access, Affine, Var, Vars, renaming, volume};
 use super::kernel::{Indexed, Output};
 use super::outputs::MAX_WEIGHT;
 use super::value::{Id, Kind};
 use crate::dispatch::{Place, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Bounds, Dense, Graph, Item, Op, Recorder, Reducer, Root, Scatter, table};
 use crate::expr::{Custom, Spaced};
+use crate::expr::{Algorithm, Bounds, Dense, Graph, Item, Op, Recorder, Reducer, Root, Scatter, reducer, table};
 use crate::layout::{Layout, Reindex, Shape, count};
 use foldhash::HashMap;
 
@@ -162,10 +162,35 @@ impl<'a> Lowering<'a> {
         if reducer.finds_position {
             operands.push(values.add(Kind::Position(Affine::row_major(&vars, 1)), DType::I64, &[]));
         }
+        if reducer == &reducer::DEVIATIONS {
+            return self.deviations(operands[0], vars, dtype);
+        }
         if vars.is_empty() {
             return operands[operands.len() - 1];
         }
         values.add(Kind::Fold { reducer, vars }, dtype, &operands)
+    }
+
+    /// The squared distances of `element` from its mean, summed: in two plain sums where that reads memory only once.
+    fn deviations(&mut self, element: Id, vars: Vars, dtype: DType) -> Id {
+        let values = &mut self.plan.values;
+        let Some(level) = vars.first().map(|var| var.level) else {
+            return values.add(Kind::Apply(&table::SUBTRACT), dtype, &[element, element]);
+        };
+        let at_once = values.add(Kind::Fold { reducer: &reducer::DEVIATIONS, vars: vars.clone() }, dtype, &[element]);
+        if !self.plan.is_cheap_to_repeat(at_once) {
+            return at_once;
+        }
+        let values = &mut self.plan.values;
+        let outer: Vars = vars.iter().map(|&var| Var { level: level + 1, ..var }).collect();
+        let count = values.add(Kind::Position(Affine::new(volume(&vars) as i64, [])), DType::I64, &[]);
+        let count = values.add(Kind::Cast, dtype, &[count]);
+        let again = values.substitute(element, &renaming(&vars, &outer));
+        let sum = values.add(Kind::Fold { reducer: &reducer::SUM, vars }, dtype, &[element]);
+        let mean = values.add(Kind::Apply(&table::DIVIDE), dtype, &[sum, count]);
+        let distance = values.add(Kind::Apply(&table::SUBTRACT), dtype, &[again, mean]);
+        let square = values.add(Kind::Apply(&table::SQUARE), dtype, &[distance]);
+        values.add(Kind::Fold { reducer: &reducer::SUM, vars: outer }, dtype, &[square])
     }
 
     fn take(&mut self, axis: usize, bounds: Bounds, source: u32, indices: u32, shape: &[usize]) -> Id {

@@ -64,6 +64,14 @@ impl Value {
         if let Kind::Fold { vars, .. } = &self.kind { vars } else { &[] }
     }
 
+    /// The most that the partial result of a fold or a total takes.
+    pub(super) fn state_bytes(&self) -> usize {
+        match self.kind {
+            Kind::Fold { reducer, .. } | Kind::Total(reducer) => reducer.state_bytes,
+            _ => 0,
+        }
+    }
+
     /// What it costs a kernel. No unit of weight takes more than 8 bytes of parameters.
     fn weight(&self) -> usize {
         match self.affine() {

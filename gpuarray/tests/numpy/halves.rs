@@ -47,6 +47,32 @@ fn rounds_once_to_even<H: Float + Into<f64>>(from_bits: fn(u16) -> H) -> Result<
     Ok(())
 }
 
+/// How many pairs of a half and one of every `step` halves give another result than `f32` does, for `+ - * /`.
+fn differences_from_f32<H: Float + bytemuck::AnyBitPattern>(step: usize) -> Result<[i64; 4]> {
+    let all = GpuArray::from_slice(&(0..=u16::MAX).collect::<Vec<_>>())?;
+    let all = all.expr().reinterpret::<H>();
+    let (a, b) = (all.slice(s![..;step as isize]).insert_axis(1), all);
+    let (x, y) = (a.cast::<f32>(), b.cast::<f32>());
+    let count = |half: Expr<'_, H>, single: Expr<'_, f32>| {
+        let same_bits = half.reinterpret::<u16>().equal(single.cast::<H>().reinterpret::<u16>());
+        (!(same_bits | (half.is_nan() & single.is_nan()))).sum().item()
+    };
+    Ok([count(&a + &b, &x + &y)?, count(&a - &b, &x - &y)?, count(&a * &b, &x * &y)?, count(&a / &b, &x / &y)?])
+}
+
+#[test]
+fn arithmetic_is_that_of_f32_rounded() -> Result<()> {
+    assert_eq!([differences_from_f32::<f16>(509)?, differences_from_f32::<bf16>(509)?], [[0; 4]; 2]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn arithmetic_is_that_of_f32_rounded_for_every_pair() -> Result<()> {
+    assert_eq!([differences_from_f32::<f16>(1)?, differences_from_f32::<bf16>(1)?], [[0; 4]; 2]);
+    Ok(())
+}
+
 #[test]
 fn every_half_widens_exactly() -> Result<()> {
     widens_exactly(f16::from_bits)?;

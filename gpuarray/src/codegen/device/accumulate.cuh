@@ -1,19 +1,27 @@
 // The inner loop of a reduction: one thread's share of the reduced axes.
 
-typedef Stage<0> Totals;
-typedef Totals::State State;
-
 // Rounds after which a running total is put aside, so that small values are not lost against a large sum.
 constexpr int RUN = 64;
 
-// Merges accesses first, first + step, .. below `end` into `totals`; lane k goes to totals[k % STATES].
+// The state of stage S for N lanes from `first`, merged in pairs. `append` takes states in the order of their elements.
+template <class S, int N, class In>
+DEVICE typename S::State of_lanes(const Params& p, const Index* at, In& in, const Given& given, int first) {
+    if constexpr (N == 1) {
+        return S::element(p, at, in, given, first);
+    } else {
+        return S::append(of_lanes<S, N / 2>(p, at, in, given, first), of_lanes<S, N / 2>(p, at, in, given, first + N / 2));
+    }
+}
+
+// Merges accesses first, first + step, .. below `end` into `totals`, of which there is one, or one for each lane.
 // An access is V lanes wide, and moves STRIDE along the reduced axes.
-template <int V, int U, int STRIDE, int STATES>
-DEVICE void accumulate(const Params& p, const Index* row, Index first, Index step, Index end, State* totals) {
+template <class S, int V, int U, int STRIDE, int STATES>
+DEVICE void accumulate(const Params& p, const Index* row, const Given& given, Index first, Index step, Index end,
+                       typename S::State* totals) {
     while (first < end) {
-        State run[STATES];
+        typename S::State run[STATES];
 #pragma unroll
-        for (int k = 0; k < STATES; k++) run[k] = Totals::identity();
+        for (int k = 0; k < STATES; k++) run[k] = S::identity();
         const Index stop = smaller(end, first + RUN * U * step);
 #pragma unroll 1
         for (; first < stop; first += U * step) {
@@ -26,41 +34,19 @@ DEVICE void accumulate(const Params& p, const Index* row, Index first, Index ste
                 // Past the end it reads its first access again, so that no branch comes between the loads.
                 const Index access = first + u * step;
                 locate<RANK - KEPT>(p.axes + KEPT, (access < end ? access : first) * STRIDE, at[u] + KEPT);
-                in[u] = load<V>(p, at[u]);
+                load<V>(p, at[u], in[u]);
             }
 #pragma unroll
             for (int u = 0; u < U; u++) {
                 const bool counts = u == 0 || first + u * step < end;
 #pragma unroll
-                for (int k = 0; k < V; k++) {
-                    const State merged = Totals::merge(run[k % STATES], Totals::element(p, at[u], in[u], Given(), k));
-                    if (counts) run[k % STATES] = merged;
+                for (int k = 0; k < STATES; k++) {
+                    const auto merged = S::append(run[k], of_lanes<S, V / STATES>(p, at[u], in[u], given, k));
+                    if (counts) run[k] = merged;
                 }
             }
         }
 #pragma unroll
-        for (int k = 0; k < STATES; k++) totals[k] = Totals::merge(totals[k], run[k]);
+        for (int k = 0; k < STATES; k++) totals[k] = S::append(totals[k], run[k]);
     }
-}
-
-// A split reduction launches its kernel twice: first to store a partial state for each part, then to merge them.
-DEVICE void finish(const Params& p, Index row, const State& state) {
-    if (p.partials_out) {
-        static_cast<State*>(p.partials_out)[i64(blockIdx.y) * p.rows + row] = state;
-        return;
-    }
-    Index at[RANK] = {};
-    locate<KEPT>(p.axes, row, at);
-    Given given;
-    Totals::publish(state, given);
-    store<1>(p, at, compute<1>(p, at, NoInputs(), given));
-}
-
-DEVICE State merge_partials(const Params& p, Index row, int first, int step) {
-    State state = Totals::identity();
-#pragma unroll 8
-    for (int part = first; part < p.parts; part += step) {
-        state = Totals::merge(state, static_cast<const State*>(p.partials_in)[i64(part) * p.rows + row]);
-    }
-    return state;
 }

@@ -5,12 +5,17 @@ template <class S>
 DEVICE typename S::State across_warp(typename S::State state, int width) {
     typedef typename S::State State;
     constexpr int WORDS = (sizeof(State) + 3) / 4;
-    for (int distance = 1; distance < width; distance *= 2) {
+#pragma unroll
+    for (int distance = 1; distance < 32; distance *= 2) {
+        if (distance >= width) break;
         Pack<u32, WORDS> words = {};
         memcpy(&words, &state, sizeof(State));
 #pragma unroll
         for (int i = 0; i < WORDS; i++) words.lane[i] = __shfl_xor_sync(~0u, words.lane[i], distance);
-        state = S::merge(state, bit_cast<State>(words));
+        const State other = bit_cast<State>(words);
+        // Both threads of a pair must get the same bits.
+        const bool swaps = !S::SYMMETRIC && threadIdx.x & distance;
+        state = S::merge(swaps ? other : state, swaps ? state : other);
     }
     return state;
 }

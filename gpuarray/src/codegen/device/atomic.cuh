@@ -27,4 +27,15 @@ DEVICE void add(T* to, T value) {
     }
 }
 
+template <class T>
+DEVICE void add_shared(T* to, T value) { add(to, value); }
+
+// Shared memory adds only 32 bits at a time without a loop. The halves agree again once every addition is done.
+DEVICE void add_shared(u64* to, u64 value) {
+    u32* halves = reinterpret_cast<u32*>(to);
+    const u32 low = value, before = atomicAdd(halves, low), high = u32(value >> 32) + (before + low < low);
+    if (high != 0) atomicAdd(halves + 1, high);
+}
+DEVICE void add_shared(i64* to, i64 value) { add_shared(reinterpret_cast<u64*>(to), u64(value)); }
+
 }  // namespace atomic

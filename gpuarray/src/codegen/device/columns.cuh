@@ -4,6 +4,7 @@
 DEVICE State across_column(State state) {
     __shared__ State of_thread[THREADS];
     const u32 self = threadIdx.y * blockDim.x + threadIdx.x;
+#pragma unroll 1
     for (u32 half = blockDim.y / 2; half > 0; half /= 2) {
         if (threadIdx.y >= half && threadIdx.y < 2 * half) of_thread[self] = state;
         __syncthreads();
@@ -15,25 +16,32 @@ DEVICE State across_column(State state) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) columns(const Params p) {
-    const Index first = (Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x)) * LANES;
+    const Index pack = Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x);
+    Index first = pack * LANES, shift = 0;
+    if constexpr (RAGGED) {
+        // The last pack along an axis is moved back inside it, and leaves out the lanes of the one before it.
+        const Index packs = (p.width + LANES - 1) / LANES, wanted = pack % packs * LANES;
+        shift = larger(wanted + LANES - p.width, Index(0));
+        first = smaller(pack / packs, p.rows / p.width) * p.width + wanted - shift;
+    }
     const Index y = threadIdx.y, step = blockDim.y;
     begin();
     State totals[LANES];
 #pragma unroll
-    for (int k = 0; k < LANES; k++) {
-        totals[k] = first < p.rows && p.partials_in ? merge_partials(p, first + k, y, step) : Totals::identity();
-    }
+    for (int k = 0; k < LANES; k++) totals[k] = Totals::identity();
+    if (first < p.rows && p.partials_in) merge_partials<LANES>(p, first, y, step, totals);
     if (first < p.rows && !p.partials_in) {
         Index at[KEPT];
         locate<KEPT>(p.axes, first, at);
         const Index start = Index(blockIdx.y) * p.span;
-        accumulate<LANES, UNROLL, 1, LANES>(p, at, start + y, step, start + smaller(p.span, p.length - start), totals);
+        const Index end = start + smaller(p.span, p.length - start);
+        accumulate<Totals, LANES, UNROLL, 1, LANES>(p, at, Given(), start + y, step, end, totals);
     }
 #pragma unroll
     for (int k = 0; k < LANES; k++) {
         if constexpr (!SERIAL) {
             if (step > 1) totals[k] = across_column(totals[k]);
         }
-        if (first < p.rows && y == 0) finish(p, first + k, totals[k]);
+        if (first < p.rows && y == 0 && k >= shift) finish(p, first + k, totals[k]);
     }
 }

@@ -1,4 +1,10 @@
-// The two 16-bit floats. They only convert: arithmetic on them runs in f32.
+// The two 16-bit floats. Arithmetic on them gives what f32 would, rounded.
+
+#if __CUDA_ARCH__ >= 800
+// The compiler shares equal calls of these, but never inline PTX.
+extern "C" __device__ u16 __nv_float2half_rn(f32);
+extern "C" __device__ f32 __nv_half2float(u16);
+#endif
 
 namespace half {
 
@@ -17,6 +23,10 @@ DEVICE f32 round_to_odd(i64 x) { return x < 0 ? -round_to_odd(0 - u64(x)) : roun
 template <class T>
 DEVICE f32 round_to_odd(T x) { return sizeof(T) < 4 ? f32(x) : round_to_odd(f64(x)); }
 
+#if __CUDA_ARCH__ >= 800
+DEVICE u16 to_f16(f32 x) { return __nv_float2half_rn(x); }
+DEVICE f32 from_f16(u16 bits) { return __nv_half2float(bits); }
+#else
 DEVICE u16 to_f16(f32 x) {
     u16 bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
@@ -27,6 +37,7 @@ DEVICE f32 from_f16(u16 bits) {
     asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
     return x;
 }
+#endif
 
 DEVICE u16 to_bf16(f32 x) {
 #if __CUDA_ARCH__ >= 800

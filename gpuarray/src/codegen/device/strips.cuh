@@ -1,24 +1,28 @@
 // Elementwise work that reads neighbouring rows, as a stencil does. A thread takes UNROLL packs above one another, so
-// that a row comes from memory once for all that use it. `p.axes` counts strips along the last axis but one.
+// that a row comes from memory once for all that use it. `p.axes` counts strips along the last axis but one, and
+// RAGGED packs along the last.
 
 extern "C" __global__ void __launch_bounds__(THREADS) strips(const Params p) {
     constexpr int DOWN = RANK - 2;
-    const Index first = (Index(blockIdx.x) * THREADS + Index(threadIdx.x)) * LANES;
+    const Index pack = Index(blockIdx.x) * THREADS + Index(threadIdx.x);
     begin();
-    if (first >= p.strip_elements) return;
-    Index at[RANK];
-    locate<RANK>(p.axes, first, at);
-    // The last strip starts higher, so that it is whole, and leaves out the rows of the one before it.
-    const Index own = at[DOWN] * UNROLL, top = smaller(own, p.height - UNROLL);
+    if (pack >= p.packs) return;
+    Index at[UNROLL][RANK];
+    int shift[UNROLL];
     Inputs<LANES> in[UNROLL];
+    Index own;
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        at[DOWN] = top + u;
-        in[u] = load<LANES>(p, at);
+        locate<RANK>(p.axes, pack * (RAGGED ? 1 : LANES), at[u]);
+        // The last strip starts higher, so that it is whole, and leaves out the rows of the one before it.
+        own = at[u][DOWN] * UNROLL;
+        at[u][DOWN] = smaller(own, p.height - UNROLL) + u;
+        shift[u] = settle(p, at[u]);
+        load<LANES>(p, at[u], in[u]);
     }
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        at[DOWN] = top + u;
-        if (top + u >= own) store<LANES>(p, at, compute<LANES>(p, at, in[u], Given()));
+        const Outputs<LANES> out = compute<LANES>(p, at[u], in[u], Given());
+        if (at[u][DOWN] >= own) store<LANES>(p, at[u], out, shift[u]);
     }
 }

@@ -1,6 +1,7 @@
 //! Tests that plan for a device other than the one they run on, so that every skeleton is covered everywhere.
 
 mod model;
+mod packs;
 mod random_programs;
 mod skeletons;
 

@@ -6,14 +6,14 @@ use crate::eval::cache::OPTIONS;
 use crate::prelude::*;
 use crate::{Complex, Edge, Plan, Scalar, bf16, f16};
 
-fn array(shape: &[usize]) -> (Model, GpuArray<i32>) {
+pub(super) fn array(shape: &[usize]) -> (Model, GpuArray<i32>) {
     let model = Model::random(&mut fastrand::Rng::with_seed(shape.iter().sum::<usize>() as u64), shape);
     let array = model.upload();
     (model, array)
 }
 
 /// The skeleton of each launch.
-fn skeletons<T: Scalar>(expr: &Expr<'_, T>) -> Vec<String> {
+pub(super) fn skeletons<T: Scalar>(expr: &Expr<'_, T>) -> Vec<String> {
     let plan = expr.explain().unwrap().to_string();
     plan.lines().skip(1).map(|line| line.split([' ', ':']).nth(1).unwrap().to_owned()).collect()
 }
@@ -34,7 +34,7 @@ fn map_ends_exactly() {
 #[test]
 fn tiles_cover_ragged_edges_and_batches() {
     plan_for(GPU);
-    for [batch, rows, columns] in [[2, 16, 16], [3, 65, 130], [2, 127, 17]] {
+    for [batch, rows, columns] in [[2, 16, 16], [3, 65, 130], [2, 127, 17], [2, 3, 2100]] {
         let ((ma, a), (mb, b)) = (array(&[batch, rows, columns]), array(&[batch, columns, rows]));
         let crossed = b.expr().permute([0, 2, 1]);
         for (expr, model) in [
@@ -84,17 +84,22 @@ fn rows_and_columns_at_any_split() {
 }
 
 #[test]
-fn a_row_is_read_once_if_a_block_can_hold_it() {
+fn a_row_takes_one_kernel_if_a_block_can_hold_it() {
     plan_for(GPU);
-    for shape in [[1100, 3], [70, 5], [9, 100], [5, 1000], [3, 1028], [2, 4099], [2, 16_384], [2, 16_388]] {
+    for shape in [[1100, 3], [70, 5], [9, 100], [5, 1000], [3, 1028], [2, 4099], [2, 16_384], [2, 16_389], [1, 16_388]]
+    {
         let (model, x) = array(&shape);
         let (shifted, expected) =
             (&x - x.max_axis(1).insert_axis(1), model.zip(&model.reduce(&[1], model::max), i32::wrapping_sub));
         let (sums, expected_sums) = (shifted.sum_axis(1).cast::<i32>(), expected.reduce(&[1], model::sum));
         let scaled = shifted * sums.insert_axis(1);
-        let single = if shape[1] == 3 { "map" } else { "resident" };
-        assert_eq!(skeletons(&scaled) == [single], shape[1] <= 16_384);
-        assert_eq!(skeletons(&sums) == [single], shape[1] <= 16_384);
+        let single = match shape[1] {
+            3 => "map",
+            ..=16_384 => "resident",
+            _ => "passes",
+        };
+        // One long row would leave all multiprocessors but one idle.
+        assert_eq!([skeletons(&scaled) == [single], skeletons(&sums) == [single]], [shape[0] > 1; 2]);
         expected.zip(&expected_sums, i32::wrapping_mul).assert_equals(&scaled, &format!("{shape:?}"));
         expected_sums.assert_equals(&sums, &format!("sums of {shape:?}"));
     }
@@ -110,6 +115,78 @@ fn pairs_that_are_only_reduced_are_never_stored() {
         assert_eq!((skeletons(&nearest), nearest.explain().unwrap().temporary_bytes()), (vec!["columns".into()], 0));
         let expected = md.zip(&md, i32::wrapping_mul).reduce(&[2], model::sum).reduce(&[1], model::argmin);
         expected.assert_equals(&Expr::from(nearest.eval().unwrap()).slice(s![..150]), &format!("{space} dimensions"));
+    }
+}
+
+#[test]
+fn what_no_total_needs_is_loaded_after_them() {
+    plan_for(GPU);
+    for columns in [37, 1100] {
+        let ((mx, x), (ms, scale), (mb, bias)) = (array(&[5, columns]), array(&[columns]), array(&[5, 1]));
+        let expr = (&x - (x.max_axis(1).insert_axis(1) + &bias)) * &scale;
+        assert_eq!(skeletons(&expr), ["resident"]);
+        let shifted = mx.zip(&mx.reduce(&[1], model::max).zip(&mb, i32::wrapping_add), i32::wrapping_sub);
+        shifted.zip(&ms, i32::wrapping_mul).assert_equals(&expr, &format!("{columns} columns"));
+    }
+}
+
+#[test]
+fn few_bins_are_added_up_in_each_block() {
+    plan_for(GPU);
+    let (model, x) = array(&[20_011, 3]);
+    let labels = x.expr().slice(s![.., 0]).floor_mod(7);
+    // Large and of either sign, so that the halves of a sum carry.
+    let sums = (x.cast::<i64>() * 0x7fff_ffff).segment_sum(&labels, 8);
+    assert_eq!(skeletons(&sums), ["map", "binned"]);
+    let mut expected = [0; 24];
+    for row in model.values.chunks(3) {
+        (0..3).for_each(|k| expected[row[0].rem_euclid(7) as usize * 3 + k] += i64::from(row[k]));
+    }
+    assert_eq!(sums.to_vec().unwrap(), expected.map(|sum| sum * 0x7fff_ffff));
+
+    let mut padded = GpuArray::<f32>::ones([8, 4]).unwrap();
+    padded.slice_mut(s![.., 1..]).unwrap().scatter_add(&labels, x.cast::<f32>()).unwrap();
+    let expected: Vec<i64> = expected.chunks(3).flat_map(|row| [1, row[0] + 1, row[1] + 1, row[2] + 1]).collect();
+    assert_eq!(padded.cast::<i64>().to_vec().unwrap(), expected);
+    assert!(matches!(labels.bincount(6).to_vec(), Err(crate::Error::Index { .. })));
+}
+
+#[test]
+fn a_long_variance_takes_one_pass_and_loses_no_digits() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut values: Vec<f32> = (0..60_003).map(|_| 1e6 + rng.f32() * 8.0).collect();
+    let variance = |values: &mut dyn Iterator<Item = &f32>| {
+        let values: Vec<f64> = values.map(|&value| f64::from(value) - 1e6).collect();
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64
+    };
+    for (facts, first) in [(GPU, 1e6), (GPU, 0.0), (SERIAL, 1e6), (SERIAL, 0.0)] {
+        plan_for(facts);
+        values[0] = first;
+        let x = GpuArray::from_shape_slice([20_001, 3], &values).unwrap();
+        assert!(skeletons(&x.var()).len() <= 2 && skeletons(&x.var_axis(0)).len() <= 2);
+        let got = [x.var().to_vec().unwrap(), x.var_axis(0).to_vec().unwrap()].concat();
+        let columns = (0..3).map(|k| variance(&mut values[k..].iter().step_by(3)));
+        for (got, expected) in got.into_iter().zip([variance(&mut values.iter())].into_iter().chain(columns)) {
+            assert!((f64::from(got) / expected - 1.0).abs() < 5e-6, "{got} is not {expected} for {facts:?}");
+        }
+    }
+    for (place, value) in [(0, f32::INFINITY), (60_002, f32::INFINITY), (777, f32::NAN)] {
+        let mut values = values.clone();
+        values[place] = value;
+        assert!(GpuArray::from_slice(&values).unwrap().var().item().unwrap().is_nan());
+    }
+}
+
+#[test]
+fn the_first_of_equal_extremes_wins() {
+    plan_for(GPU);
+    for value in [i32::MIN, 0, i32::MAX] {
+        let x = GpuArray::full([3, 9001], value).unwrap();
+        for (rows, axis) in [(x.expr(), 1), (x.expr().flip(1), 1), (x.expr().t(), 0)] {
+            assert_eq!((rows.argmin_axis(axis) + rows.argmax_axis(axis)).to_vec().unwrap(), [0; 3]);
+        }
+        assert_eq!((x.t().argmin(), x.t().argmax()).item().unwrap(), (0, 0));
     }
 }
 
@@ -132,6 +209,9 @@ fn tour<T: Scalar<Real: crate::Ordered>>(run: &mut dyn FnMut(Plan), evaluate: bo
         (wide.expr().reshape([20_000, 4]).mean_axis(0), wide.real().reshape([20_000, 4]).argmin_axis(0));
         (x.expr().slice(s![2.., 1..]).equal(x.expr().slice(s![..-2, 1..])),);
         (x.var_axis(1), wide.expr().reshape([20_000, 4]).sum_axis(1));
+        (wide.expr().slice(s![.., 1..]).flip(1), wide.real().slice(s![.., 1..]).max_axis(1));
+        (wide.real().reshape([80, 1000]).slice(s![.., 1..]).min_axis(0), wide.var());
+        (wide.real().equal(wide.real().max_axis(1).insert_axis(1)), wide.real().cast::<u8>().bincount(2));
         (real.equal(real.max_axis(1).insert_axis(1)), x.take_axis(0, &indices), x.shift(1, 2, Edge::Reflect));
     }
 }
@@ -141,7 +221,8 @@ fn sanitizer_tour() {
     plan_for(GPU);
     let mut launches = 0;
     tour::<f32>(&mut |plan| launches += plan.kernels(), true);
-    assert_eq!(launches, 10);
+    tour::<u8>(&mut |plan| launches += plan.kernels(), true);
+    assert_eq!(launches, 36);
 }
 
 #[test]
@@ -170,6 +251,8 @@ fn compiles_with_nvrtc() {
             .explain()
             .unwrap(),
     );
+    let (a, b) = (x.cast::<f16>(), x.cast::<bf16>());
+    collect((((&a + &a) * &a - &a / &a).exp(), ((&b + &b) * &b - &b / &b).exp()).explain().unwrap());
     for source in sources {
         cuda_safe::raw::compile_for("sm_90", &source, OPTIONS).unwrap_or_else(|error| panic!("{error}"));
     }

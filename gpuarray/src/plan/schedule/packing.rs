@@ -1,0 +1,134 @@
+//! How many neighbouring elements one access moves, and how those packs lie in memory.
+
+use super::floor_power_of_two;
+use crate::plan::Plan;
+use crate::plan::affine::{Access, Affine, Var};
+use crate::plan::kernel::{Kernel, Packing, Schedule, Sharing};
+use crate::plan::value::{Id, Kind};
+
+/// The widest access of a GPU thread.
+pub(super) const PACK_BYTES: usize = 16;
+/// A cache line, for a serial device to fill its vector registers from.
+const SERIAL_PACK_BYTES: usize = 64;
+const MAX_LANES: usize = 16;
+/// Narrower accesses do not fill the bus. Adding misaligned arrays one element at a time reaches 4,390 GB/s with floats,
+/// and 2,750 with bytes.
+pub(super) const MIN_ACCESS_BYTES: usize = 4;
+/// The two ends of a ragged row are stored an element at a time, so it needs this many packs.
+const MIN_RAGGED_PACKS: usize = 16;
+
+/// An access, and the size of its elements.
+pub(super) type Moving<'a> = (&'a Access, usize);
+
+/// `most`, and its halves down to 2.
+fn widths(most: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(most), |lanes| Some(lanes / 2)).take_while(|&lanes| lanes > 1)
+}
+
+impl Plan {
+    pub(super) fn loads(&self, ids: &[Id]) -> Vec<Moving<'_>> {
+        ids.iter().filter_map(|&id| Some((self.values[id].access()?, self.values[id].dtype.size()))).collect()
+    }
+
+    fn stores<'a>(&self, kernel: &'a Kernel) -> Vec<Moving<'a>> {
+        let outputs = kernel.outputs.iter().filter(|_| kernel.writes_elements());
+        outputs.map(|output| (&output.to, self.values[output.value].dtype.size())).collect()
+    }
+
+    /// Those of `loads` and of the kernel's stores that differ from lane to lane.
+    pub(super) fn moving<'a>(&'a self, kernel: &'a Kernel, loads: &[Id]) -> Vec<Moving<'a>> {
+        let all = self.loads(loads).into_iter().chain(self.stores(kernel));
+        all.filter(|(access, _)| access.at.stride(kernel.lane_var()) != 0).collect()
+    }
+
+    /// Whether `id` picks whole rows by an index, and they all start at multiples of 16 bytes from the first.
+    pub(super) fn gathers_rows(&self, kernel: &Kernel, id: Id) -> bool {
+        let (value, along) = (&self.values[id], kernel.lane_var());
+        let Kind::Gather { ref access, stride, .. } = value.kind else { return false };
+        kernel.sharing == Sharing::None
+            && self.values.free(id).iter().all(|var| var.level == 0)
+            && !self.values.free(value.operands[0]).contains(&along)
+            && access.at.stride(along) == value.dtype.size() as i64
+            && stride % PACK_BYTES as i64 == 0
+    }
+
+    /// The lanes of a pack if the layouts put nothing in its way.
+    pub(super) fn most_lanes(&self, kernel: &Kernel, per_element: &[Id], schedule: &Schedule) -> usize {
+        let packed = [&schedule.preloaded[..], &schedule.gathered].concat();
+        // Reads made one lane at a time are coalesced only if neighbouring threads hold neighbouring elements.
+        let piecemeal = |&id: &Id| {
+            let moves = self.values.free(id).contains(&kernel.lane_var());
+            moves && self.values[id].access().is_some() && !packed.contains(&id)
+        };
+        let sizes: Vec<usize> = self.moving(kernel, &packed).into_iter().map(|(_, size)| size).collect();
+        if per_element.iter().any(piecemeal)
+            || kernel.outputs.iter().any(|output| output.indexed.is_some())
+            || !sizes.iter().all(|size| size.is_power_of_two())
+        {
+            return 1;
+        }
+        let pack = if self.facts.serial { SERIAL_PACK_BYTES } else { PACK_BYTES };
+        floor_power_of_two((pack / sizes.into_iter().max().unwrap_or(PACK_BYTES)).min(MAX_LANES))
+    }
+
+    /// Whether every pack of `lanes` along `along` starts at a multiple of its size, or of 16 bytes.
+    pub(super) fn are_aligned(&self, moving: &[Moving<'_>], along: Var, lanes: usize) -> bool {
+        moving.iter().all(|&(access, size)| {
+            access.at.stride(along) == size as i64
+                && self.alignment(access, Some(along)) >= PACK_BYTES.min(lanes * size)
+        })
+    }
+
+    pub(super) fn pack(&self, kernel: &Kernel, most: usize, schedule: &mut Schedule) {
+        let along = kernel.lane_var();
+        let moving = self.moving(kernel, &[&schedule.preloaded[..], &schedule.gathered].concat());
+        let has_tail = match kernel.sharing {
+            Sharing::None => kernel.kept.len() == 1,
+            Sharing::Rows => kernel.reduced.len() == 1,
+            _ => false,
+        };
+        let fits = |&lanes: &usize| has_tail || along.extent.is_multiple_of(lanes);
+        schedule.lanes = widths(most).filter(fits).find(|&lanes| self.are_aligned(&moving, along, lanes)).unwrap_or(1);
+
+        let widest = moving.iter().map(|&(_, size)| size).max().unwrap_or(PACK_BYTES);
+        if self.facts.serial
+            || schedule.lanes * widest >= MIN_ACCESS_BYTES
+            || schedule.lanes == most
+            || !schedule.gathered.is_empty()
+        {
+            return;
+        }
+        let ragged = self.ragged_lanes(kernel, &moving, most).filter(|lanes| lanes * widest > MIN_ACCESS_BYTES);
+        if let Some(lanes) = ragged {
+            (schedule.packing, schedule.lanes) = (Packing::Ragged, lanes);
+        } else if let Some(dense) = self.flat_loads(kernel, &schedule.preloaded, most) {
+            (schedule.packing, schedule.lanes, schedule.preloaded) = (Packing::Flat, most, dense);
+        }
+    }
+
+    fn ragged_lanes(&self, kernel: &Kernel, moving: &[Moving<'_>], most: usize) -> Option<usize> {
+        let along = kernel.lane_var();
+        let packs = match kernel.sharing {
+            Sharing::None => MIN_RAGGED_PACKS,
+            Sharing::Rows if kernel.reduced.len() == 1 => 1,
+            Sharing::Columns => 2,
+            _ => return None,
+        };
+        let contiguous = moving.iter().all(|(access, size)| access.at.stride(along).unsigned_abs() == *size as u64);
+        let stores_forwards = self.stores(kernel).iter().all(|(access, _)| access.at.stride(along) > 0);
+        widths(most).find(|lanes| contiguous && stores_forwards && along.extent >= packs * lanes)
+    }
+
+    /// The loads that are dense like the outputs, if all others are broadcast, and so come from a cache.
+    fn flat_loads(&self, kernel: &Kernel, preloaded: &[Id], lanes: usize) -> Option<Vec<Id>> {
+        let is_dense = |&(access, size): &Moving<'_>| {
+            let start = Access { place: access.place, at: Affine::new(access.at.offset, []) };
+            access.at.terms() == Affine::row_major(&kernel.kept, size).terms()
+                && self.alignment(&start, None) >= lanes * size
+        };
+        let whole: Vec<Id> =
+            preloaded.iter().copied().filter(|&id| self.values.free(id).len() == kernel.kept.len()).collect();
+        let all_dense = self.loads(&whole).iter().chain(&self.stores(kernel)).all(is_dense);
+        (kernel.sharing == Sharing::None && all_dense).then_some(whole)
+    }
+}

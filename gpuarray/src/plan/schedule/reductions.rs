@@ -1,0 +1,102 @@
+//! The skeletons in which threads share a reduction.
+
+use super::{THREADS, WARP, count, floor_power_of_two};
+use crate::dispatch::Geometry;
+use crate::expr::Recorder;
+use crate::plan::Plan;
+use crate::plan::folds::{MANY_ROWS, RESIDENT_THREADS, resident_items};
+use crate::plan::kernel::{Kernel, Schedule, Skeleton, Split};
+use crate::plan::value::Id;
+
+/// A reduction with fewer blocks than this for each multiprocessor splits its rows. Summing columns takes
+/// 129 us with 8 or 32, and 145 with 128.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 32;
+/// A thread makes at least this many rounds before a second launch to combine the parts pays.
+const MIN_ROUNDS: usize = 4;
+const SERIAL_MIN_ROUNDS: usize = 1024;
+/// A short resident row still goes to this many threads, which read whole sectors.
+const MIN_RESIDENT_WIDTH: usize = 8;
+/// What a thread holds of a resident row that a block of the usual size can hold: bytes, and at most so many elements.
+const USUAL_RESIDENT_BYTES: usize = 64;
+const USUAL_RESIDENT_ITEMS: usize = 32;
+
+impl Plan {
+    /// Into how many parts to cut `steps` accesses, of which a block makes `round` at a time, and each part's span.
+    fn parts(&self, blocks: usize, steps: usize, round: usize) -> (usize, usize) {
+        let wanted = self.facts.multiprocessors * BLOCKS_PER_MULTIPROCESSOR / blocks;
+        let rounds = if self.facts.serial { SERIAL_MIN_ROUNDS } else { MIN_ROUNDS };
+        let parts = wanted.min(steps / (round * rounds)).clamp(1, u16::MAX.into());
+        let span = steps.div_ceil(parts).next_multiple_of(round).max(1);
+        (steps.div_ceil(span).max(1), span)
+    }
+
+    fn split(&mut self, kernel: &Kernel, totals: &[Id], (parts, span): (usize, usize), combine: Geometry) -> Split {
+        let state: usize = totals.iter().map(|&total| self.values[total].state_bytes()).sum();
+        let bytes = parts * count(&kernel.kept) * state;
+        Split { span, partials: (parts > 1).then(|| (self.allocate(bytes), combine)) }
+    }
+
+    pub(super) fn share_rows(&mut self, kernel: &Kernel, totals: &[Id], schedule: &mut Schedule) {
+        let (rows, packs) = (count(&kernel.kept), count(&kernel.reduced) / schedule.lanes);
+        if rows as f64 >= MANY_ROWS {
+            schedule.unroll = schedule.unroll.min(packs.next_power_of_two());
+        }
+        let geometry = |steps: usize| {
+            let width = if self.facts.serial { 1 } else { steps.next_power_of_two().min(THREADS) };
+            let height = match self.facts.serial {
+                true => (rows / (self.facts.multiprocessors * BLOCKS_PER_MULTIPROCESSOR)).clamp(1, THREADS),
+                false => THREADS / width,
+            };
+            Geometry { grid: [rows.div_ceil(height), 1], block: [width, height] }
+        };
+        schedule.geometry = geometry(packs.div_ceil(schedule.unroll));
+        let parts = self.parts(schedule.geometry.grid[0], packs, schedule.geometry.block[0] * schedule.unroll);
+        schedule.geometry.grid[1] = parts.0;
+        let combine = geometry(parts.0);
+        schedule.skeleton = Skeleton::Rows(self.split(kernel, totals, parts, combine));
+    }
+
+    pub(super) fn share_columns(&mut self, kernel: &Kernel, totals: &[Id], schedule: &mut Schedule) {
+        let width = kernel.lane_var().extent;
+        let (packs, steps) = (count(&kernel.kept) / width * width.div_ceil(schedule.lanes), count(&kernel.reduced));
+        let fills_device = packs >= self.facts.multiprocessors * BLOCKS_PER_MULTIPROCESSOR * WARP;
+        let geometry = |rounds: usize, narrowest: usize| {
+            let deepest = if self.facts.serial || fills_device { 1 } else { THREADS / packs.min(narrowest) };
+            let depth = floor_power_of_two(deepest.min(rounds));
+            let width = packs.min(if self.facts.serial { WARP } else { THREADS / depth });
+            Geometry { grid: [packs.div_ceil(width), 1], block: [width, depth] }
+        };
+        schedule.geometry = geometry(steps / schedule.unroll, WARP);
+        let parts = self.parts(schedule.geometry.grid[0], steps, schedule.geometry.block[1] * schedule.unroll);
+        schedule.geometry.grid[1] = parts.0;
+        // The partial results are few and cached, so many short chains of loads matter more than wide rows.
+        let combine = geometry(parts.0, WARP / 4);
+        schedule.skeleton = Skeleton::Columns(self.split(kernel, totals, parts, combine));
+    }
+
+    pub(super) fn hold_rows(&self, kernel: &Kernel, totals: &[Id], schedule: &mut Schedule) {
+        let (rows, packs) = (count(&kernel.kept), count(&kernel.reduced) / schedule.lanes);
+        let reduced = self.values.all(totals.iter().copied());
+        let (held, late): (Vec<Id>, Vec<Id>) = schedule.preloaded.iter().partition(|id| reduced.contains(id));
+        let moving = held.iter().filter(|&&id| self.values.free(id).contains(&kernel.lane_var()));
+        let bytes: usize = moving.map(|&id| self.values[id].dtype.size()).sum();
+        let threads_for = |items: usize| packs.div_ceil((items / schedule.lanes).max(1));
+        let needed = match threads_for((USUAL_RESIDENT_BYTES / bytes.max(1)).min(USUAL_RESIDENT_ITEMS)) {
+            needed if needed <= THREADS => needed,
+            _ => threads_for(resident_items(bytes)),
+        };
+        if needed > RESIDENT_THREADS {
+            schedule.threads = RESIDENT_THREADS;
+            schedule.geometry = Geometry::linear(rows, RESIDENT_THREADS);
+            schedule.skeleton = Skeleton::Passes;
+            return;
+        }
+        let needed = needed.max(packs.min(MIN_RESIDENT_WIDTH));
+        let width = if needed <= WARP { needed.next_power_of_two() } else { needed.next_multiple_of(WARP) };
+        let height = (THREADS / width).max(1);
+        schedule.unroll = packs.div_ceil(width);
+        schedule.threads = if width <= THREADS { THREADS } else { RESIDENT_THREADS };
+        schedule.geometry = Geometry { grid: [rows.div_ceil(height), 1], block: [width, height] };
+        schedule.skeleton = Skeleton::Resident { late };
+    }
+}
