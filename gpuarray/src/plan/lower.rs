@@ -7,8 +7,8 @@ use super::outputs::MAX_WEIGHT;
 use super::value::{Id, Kind};
 use crate::dispatch::{Place, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Custom, Spaced};
 use crate::expr::{Algorithm, Bounds, Dense, Graph, Item, Op, Recorder, Reducer, Root, Scatter, reducer, table};
+use crate::expr::{Custom, Spaced};
 use crate::layout::{Layout, Reindex, Shape, count};
 use foldhash::HashMap;
 
