@@ -13,16 +13,17 @@ fn main() -> gpuarray::Result<()> {
     let truth = random.normal::<f32>([FEATURES]).eval()?;
     let mut sample = |len: usize| {
         let points = random.normal::<f32>([len, FEATURES]);
-        (&points, ((&points * &truth).sum_axis(1) + 0.5).greater(0.0).cast::<f32>()).eval()
+        (&points, (points.matmul(&truth) + 0.5).greater(0.0).cast::<f32>()).eval()
     };
     let ((points, labels), (test_points, test_labels)) = (sample(2000)?, sample(500)?);
 
     let (weights, bias) = (Shared::new(GpuArray::<f32>::zeros([FEATURES])?), Shared::new(GpuArray::<f32>::zeros([])?));
-    let logits = |x: &Input| (x * weights.expr()).sum_axis(1) + bias.expr();
+    let logits = |x: &Input| x.matmul(weights.expr()) + bias.expr();
     let train = Function::with_updates(|(x, y): (Input, Input), next| {
         let logits = logits(&x);
         let errors = logits.sigmoid() - &y;
-        next.set(&weights, weights.expr() - RATE * (errors.insert_axis(1) * x).mean_axis(0));
+        let gradient = errors.with_shape(|errors, shape| errors / shape[0] as f32).matmul(x);
+        next.set(&weights, weights.expr() - RATE * gradient);
         next.set(&bias, bias.expr() - RATE * errors.mean());
         (logits.logaddexp(0.0) - y * logits).mean()
     })?;

@@ -17,7 +17,6 @@ pub(crate) mod table;
 mod term;
 mod views;
 
-#[allow(unused_imports)]
 pub(crate) use algorithm::{Algorithm, Dense, Recorder, Spaced, StridedAlgorithm};
 pub(crate) use custom::Custom;
 pub use edges::Edge;

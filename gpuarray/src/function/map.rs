@@ -24,7 +24,7 @@ use crate::{Error, Result};
 ///
 /// The closure may use whole arrays, and combine an element with them by elementwise operations, views, reductions,
 /// [`take`](crate::Expr::take), joining and `map` itself. If it gives an array for each element, those axes come last.
-/// Sorting, scanning, scattering, multiplying matrices or applying an [`Op`](super::Op) for each element is an error,
+/// Sorting, scanning, scattering, multiplying large matrices or applying an [`Op`](super::Op) for each element is an error,
 /// which comes back from evaluation.
 ///
 /// The result borrows what the arrays do:

@@ -56,6 +56,18 @@ fn indexing_joining_and_edges() {
 }
 
 #[test]
+fn matrix_products() -> Result<()> {
+    each_plans_alike! { x, at: x.matmul(x.t()), x.t().matmul(&x), at.cast::<f32>().matmul(x), at.matmul(&at) }
+    let gram = Function::new(|x: Real| x.t().matmul(x))?;
+    for (rows, columns) in [(3, 8), (5, 8), (3, 8)] {
+        let entry = |k: usize| (0..rows).map(|row| (row * columns + k / columns) * (row * columns + k % columns)).sum();
+        let expected: Vec<f32> = (0..columns * columns).map(entry).map(|sum: usize| sum as f32).collect();
+        assert_eq!(gram.call(&counting([rows, columns]).cast().eval()?)?.to_vec()?, expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn what_depends_on_a_shape_is_redone_for_the_next() -> Result<()> {
     let function = Function::new(|x: Int| {
         (
