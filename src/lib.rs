@@ -17,4 +17,5 @@
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
 #[doc = include_str!("../docs/linear-algebra.md")]
+#[doc = include_str!("../docs/several-gpus.md")]
 struct Manual;

@@ -44,6 +44,7 @@ mod own_kernels;
 mod random;
 
 pub use array::{GpuArray, View, ViewMut, WithStrides};
+pub use collective::{Communicator, CommunicatorId, Reduce, World, nccl_version};
 pub use cuda_safe::{self, Element, Error, Result};
 pub use dtype::{Bits, DType, Inexact, Integer, Number, Ordered, Scalar};
 pub use eval::{Download, Eval, Plan, Update};
@@ -59,7 +60,7 @@ pub use linalg::{Matmul, cublas_version};
 pub use ndarray;
 pub use num_complex::Complex;
 #[allow(unused_imports, unreachable_pub)]
-pub use {algorithms::*, collective::*, own_kernels::*, random::*};
+pub use {algorithms::*, own_kernels::*, random::*};
 
 /// What nearly every program needs.
 pub mod prelude {

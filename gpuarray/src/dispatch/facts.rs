@@ -9,16 +9,17 @@ pub(crate) struct DeviceFacts {
     /// A multiprocessor holds one block at a time. It cannot hide a wait by switching, so threads should work alone
     /// on long runs of memory, and not meet at barriers.
     pub(crate) serial: bool,
-    /// A real GPU's major compute capability. NVIDIA's libraries run on nothing else.
+    /// The major compute capability, if NVIDIA's libraries run on the device. No device that they know is serial.
     pub(crate) generation: Option<u32>,
 }
 
 impl DeviceFacts {
     pub(crate) fn of(device: &Device) -> Result<Self> {
+        let serial = device.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)? == 1;
         Ok(Self {
             multiprocessors: device.attribute(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize,
-            serial: device.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)? == 1,
-            generation: (!device.is_cpu()).then(|| device.compute_capability().0),
+            serial,
+            generation: (!serial).then(|| device.compute_capability().0),
         })
     }
 }
