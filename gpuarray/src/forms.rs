@@ -10,7 +10,8 @@ macro_rules! methods_of {
         pub fn $name:ident $([$($parameters:tt)*])? (&$self:ident $(, $argument:ident: $type:ty)* $(,)?) -> $result:ty
         $body:block
     )*}) => {
-        #[allow(unknown_lints, reason = "Rust 1.88 lacks the last lint below")]
+        #[allow(unknown_lints, renamed_and_removed_lints, reason = "a lint below was renamed after Rust 1.88")]
+        #[allow(elided_named_lifetimes)]
         #[allow(clippy::needless_lifetimes, mismatched_lifetime_syntaxes, reason = "only some methods use `'r`")]
         impl<$($generics)*> $form {$(
             method!($own $(#[$meta])* $name [$($($parameters)*)?] ($self $(, $argument: $type)*) -> $result $body);

@@ -87,7 +87,10 @@ impl Module {
     /// name, need a driver for CUDA 12.4 or later.
     #[doc(alias = "get_function", alias = "cuModuleGetFunction")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let advice = "a template or an overloaded kernel goes by its mangled symbol";
+        let advice = match self.context().device().driver_version() >= (12, 4) {
+            true => "a template or an overloaded kernel goes by its mangled symbol",
+            false => "before CUDA 12.4, a kernel that is not `extern \"C\"` goes by its mangled symbol",
+        };
         let missing = || not_found("kernel", name, self.kernel_names(), advice);
         self.find_kernel(name)?.ok_or_else(missing)
     }
