@@ -134,6 +134,13 @@ run_bench() {
         local name=${program#*/}
         if [ "$name" = arrays ]; then
             attempt bench arrays "$scratch/$program" "${workloads[@]}" ${json:+--json "$json/ours.json"}
+        elif [ "$name" = sweep ]; then
+            # The peers check the sweep's results, so they need its file.
+            local ours=${json:-$scratch}/sweep.json
+            attempt bench sweep "$scratch/$program" --json "$ours"
+            [ ! -f "$ours" ] || [ -z "$(installed_peers)" ] ||
+                attempt bench sweep_peers python3 "$bundle/sweep_peers.py" --ours "$ours" \
+                    --peers "${peers:-$(installed_peers)}" ${json:+--json "$json/sweep_peers.json"}
         else
             attempt bench "$name" "$scratch/$program" ${json:+--json "$json/$name.json"}
         fi

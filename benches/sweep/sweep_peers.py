@@ -7,6 +7,7 @@ Several processes compile their shares of the cases at once, and then take turns
 """
 
 import argparse
+import contextlib
 import json
 import math
 import multiprocessing
@@ -114,7 +115,8 @@ def inputs(case: str) -> list[Array]:
 
 
 def operations(xp: Any, **own: Callable[..., Array]) -> Ops:
-    shared = {name: getattr(xp, name) for name in "exp sqrt flip sum mean max argmax var cumsum sort".split()}
+    names = ("exp", "sqrt", "flip", "sum", "mean", "max", "argmax", "var", "cumsum", "sort")
+    shared = {name: getattr(xp, name) for name in names}
     if xp.__name__ != "torch":
         shared |= {"expand": xp.expand_dims, "permute": xp.transpose}
     return SimpleNamespace(**shared | {"bincount": lambda a: xp.bincount(a, minlength=256)} | own)
@@ -207,13 +209,15 @@ def work(cases: list[str], names: list[str], pipe: Any) -> None:
                 call = partial(calls[case, name], *map(peer.adopt, tensors))
                 row[name] = measure(call, peer.wait) if timed else peer.wait(call()) is None
             except Exception as error:  # A peer that cannot run a case has no figure for it.
-                print(f"{case}: {name} failed: {str(error)[:200]}", flush=True)
+                print(f"{case}: {name} failed: {error!r:.200}", flush=True)
             peer.trim()
         return row
 
     for case in cases:
-        if math.prod(parse(case)[2]) < HUGE:
-            visit(case, timed=False)
+        # What does not fit beside the other processes is compiled in its turn.
+        with contextlib.suppress(torch.OutOfMemoryError):
+            if math.prod(parse(case)[2]) < HUGE:
+                visit(case, timed=False)
     torch.cuda.empty_cache()
     pipe.send(None)
     pipe.recv()
@@ -237,7 +241,8 @@ def main() -> None:
     parser.add_argument("--processes", type=int, default=min(12, os.cpu_count() or 1))
     args = parser.parse_args()
     lines = (Path(__file__).parent / "cases.txt").read_text().splitlines()
-    cases = [line for line in lines if line and not line.startswith("#") and line.startswith(tuple(args.only.split(",")))]
+    starts = tuple(args.only.split(","))
+    cases = [line for line in lines if line and not line.startswith("#") and line.startswith(starts)]
     names = args.peers.split(",")
 
     spawner = multiprocessing.get_context("spawn")

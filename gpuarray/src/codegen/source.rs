@@ -7,6 +7,7 @@ use std::fmt::Write;
 const HEADERS: &[(&str, &str)] = &[
     ("num::", include_str!("device/numeric.cuh")),
     ("half_math::", include_str!("device/half_math.cuh")),
+    ("special::", include_str!("device/special.cuh")),
     ("cx::", include_str!("device/complex_math.cuh")),
     ("rng::", include_str!("../random/random.cuh")),
     ("reduce::", include_str!("device/reducers.cuh")),

@@ -157,7 +157,7 @@ functions! {
     ATANH atanh() [Inexact] -> T { FLOAT => "atanh(a)", COMPLEX => "cx::atanh(a)" }
 
     /// The error function.
-    ERF erf() [Float] -> T { FLOAT => "erf(a)" }
+    ERF erf() [Float] -> T { FLOAT => "special::error_function(a)" }
     /// `1 - erf(self)`, accurate for large values.
     ERFC erfc() [Float] -> T { FLOAT => "erfc(a)" }
     /// The gamma function.

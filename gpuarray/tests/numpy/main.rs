@@ -2,6 +2,7 @@
 
 mod cases;
 mod compare;
+mod every_float;
 mod halves;
 mod known_faults;
 
