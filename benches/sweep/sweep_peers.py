@@ -208,7 +208,7 @@ def work(cases: list[str], names: list[str], pipe: Any) -> None:
             try:
                 call = partial(calls[case, name], *map(peer.adopt, tensors))
                 row[name] = measure(call, peer.wait) if timed else peer.wait(call()) is None
-            except Exception as error:  # A peer that cannot run a case has no figure for it.
+            except Exception as error:  # noqa: BLE001 (a peer that cannot run a case has no figure for it)
                 print(f"{case}: {name} failed: {error!r:.200}", flush=True)
             peer.trim()
         return row
