@@ -38,9 +38,9 @@ fn main() -> Result<(), Failure> {
         let [us, kernels, bytes] = ["us", "kernels", "temporary_bytes"].map(|key| result[key].as_f64().unwrap_or(0.0));
         println!("{case:40}{us:10.1}{kernels:9}{bytes:18}");
         results.insert(case.into(), result);
-    }
-    if let Some(path) = json_path {
-        std::fs::write(path, json!({"device": context.device().name(), "cases": results}).to_string())?;
+        if let Some(path) = &json_path {
+            std::fs::write(path, json!({"device": context.device().name(), "cases": results}).to_string())?;
+        }
     }
     Ok(())
 }

@@ -43,6 +43,7 @@ mod linalg;
 mod own_kernels;
 mod random;
 
+pub use algorithms::Running;
 pub use array::{GpuArray, View, ViewMut, WithStrides};
 pub use collective::{Communicator, CommunicatorId, Reduce, World, nccl_version};
 pub use cuda_safe::{self, Element, Error, Result};
@@ -59,8 +60,8 @@ pub use linalg::{Matmul, cublas_version};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;
-#[allow(unused_imports, unreachable_pub)]
-pub use {algorithms::*, own_kernels::*, random::*};
+pub use own_kernels::{ArrayArgs, ElementwiseKernel, ReductionKernel, ScanKernel};
+pub use random::{Generator, Sobol};
 
 /// What nearly every program needs.
 pub mod prelude {

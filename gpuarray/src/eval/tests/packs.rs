@@ -32,7 +32,7 @@ fn ragged_rows<T: Integer>() {
     for (start, width) in (0..17).map(|start| (start, 257 + 2 * start)) {
         let (mut target, to) = (a.copy().unwrap(), 17 - start / 2);
         let other = b.expr().slice(s![.., start..start + width]).flip(1);
-        assert!(defines(&(&other ^ &other), "RAGGED = 1"));
+        assert!(defines(&other, "RAGGED = 1"));
         let to = to.min(301 - width);
         // In place, so that an element that is written twice, or not at all, shows.
         target.slice_mut(s![.., to..to + width]).unwrap().update(|old| old ^ other).unwrap();
