@@ -4,7 +4,7 @@ use super::LONG;
 use super::launching::free_address;
 use crate::refused;
 use gpuarray::cuda_safe::{Device, Stream};
-use gpuarray::{Communicator, CommunicatorId, Reduce, Result, World};
+use gpuarray::{Communicator, CommunicatorId, GpuArray, Reduce, Result, World};
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
@@ -64,12 +64,14 @@ pub(super) fn threads(world: &World) -> Result<()> {
     refused(Communicator::for_devices(&[], LONG), &["no rank 0 among 0"]);
     let all = Communicator::for_devices(&vec![world.device()?; 3], LONG)?;
     std::thread::scope(|threads| {
-        // These share a device, so they must not share a stream.
+        // Unlike real ranks these share a device. So each needs its own stream, and none may load a kernel, which can
+        // wait for the whole device.
         let sum = |mut ranks: Communicator| {
-            threads.spawn(move || Stream::new()?.with(|| ranks.all_reduce(1 << ranks.rank(), Reduce::Sum)?.item()))
+            let mut work = move || ranks.all_reduce(GpuArray::from_slice(&[1 << ranks.rank()])?, Reduce::Sum)?.to_vec();
+            threads.spawn(move || Stream::new()?.with(&mut work))
         };
         for thread in all.into_iter().map(sum).collect::<Vec<_>>() {
-            assert_eq!(thread.join().unwrap()?, 0b111);
+            assert_eq!(thread.join().unwrap()?, [0b111]);
         }
         Ok(())
     })
