@@ -12,7 +12,15 @@ impl<T: Element> GpuArray<T> {
         match (array.as_slice(), array.t().to_slice()) {
             (Some(values), _) => Self::from_shape_slice(array.shape(), values),
             (None, Some(values)) => Self::from_shape_slice_in(array.shape(), Order::ColumnMajor, values),
-            (None, None) => Self::from_shape_slice(array.shape(), &array.iter().copied().collect::<Vec<_>>()),
+            (None, None) => {
+                // A broadcast can stand for more elements than any memory holds.
+                let mut values = Vec::new();
+                values.try_reserve_exact(array.len()).map_err(|_| {
+                    Error::argument(format!("from_ndarray: the host cannot hold a copy of shape {:?}", array.shape()))
+                })?;
+                values.extend(array.iter().copied());
+                Self::from_shape_slice(array.shape(), &values)
+            }
         }
     }
 }

@@ -1,7 +1,9 @@
 //! Replacing a file in one step, so that a failure or a crash leaves the old one.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
+#[cfg(unix)]
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{self, Path, PathBuf};
 use tempfile::TempPath;
 
@@ -10,7 +12,7 @@ const MAX_LINKS: usize = 40;
 
 /// A draft beside its destination. Dropping it removes the draft.
 pub(super) struct Replacement {
-    /// `None` for a pipe or a device, which is written directly.
+    /// `None` for what is written directly: a pipe, a device, or an open file with no name, as `/dev/fd` can lead to.
     draft: Option<TempPath>,
     destination: PathBuf,
 }
@@ -18,18 +20,26 @@ pub(super) struct Replacement {
 impl Replacement {
     pub(super) fn begin(path: &Path) -> io::Result<(Self, File)> {
         // Opening the old file refuses a folder, and one that the user may not write, which a rename would replace.
-        let permissions = match File::options().write(true).open(path) {
-            Ok(old) if !old.metadata()?.is_file() => return Ok((Self { draft: None, destination: path.into() }, old)),
-            Ok(old) => Some(old.metadata()?.permissions()),
+        let old = match File::options().write(true).open(path) {
+            Ok(old) => Some((old.metadata()?, old)),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(error),
         };
         let destination = behind_links(path::absolute(path)?);
+        let old = match old {
+            Some((metadata, _)) if metadata.is_file() && destination.exists() => Some(metadata),
+            Some((metadata, file)) => {
+                if metadata.is_file() {
+                    file.set_len(0)?;
+                }
+                return Ok((Self { draft: None, destination }, file));
+            }
+            None => None,
+        };
         let folder = destination.parent().ok_or(ErrorKind::IsADirectory)?;
-        // Unlike a temporary file's, these permissions follow the umask.
-        let draft = tempfile::Builder::new().prefix(".saving-").make_in(folder, |path| File::create_new(path))?;
+        let draft = tempfile::Builder::new().prefix(".saving-").make_in(folder, |path| create(path, old.is_some()))?;
         let (file, draft) = draft.into_parts();
-        permissions.map(|permissions| file.set_permissions(permissions)).transpose()?;
+        old.map(|old| inherit(&file, &old)).transpose()?;
         Ok((Self { draft: Some(draft), destination }, file))
     }
 
@@ -40,6 +50,23 @@ impl Replacement {
         drop(file);
         draft.persist(&self.destination).map_err(|failure| failure.error)
     }
+}
+
+/// A new file's permissions follow the umask. One that replaces another is private until it has that one's.
+#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
+fn create(path: &Path, replaces: bool) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    options.mode(if replaces { 0o600 } else { 0o666 });
+    options.read(true).write(true).create_new(true).open(path)
+}
+
+/// Leaves the file to those who could use the old one.
+fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+    // Only root may give a file away, and only a member to a group. Neither refusal should stop a save.
+    #[cfg(unix)]
+    let _ = fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid())));
+    file.set_permissions(old.permissions())
 }
 
 /// What a symbolic link leads to, which need not exist.

@@ -27,3 +27,9 @@ fn the_number_of_axes_is_checked() -> Result<()> {
     assert_eq!((&matrix + 1).to_ndarray::<Ix2>()?, array![[1, 2], [3, 4]]);
     Ok(())
 }
+
+#[test]
+fn a_broadcast_that_no_memory_holds_is_an_error() {
+    let one = arr0(7u8);
+    refused(GpuArray::from_ndarray(&one.broadcast((1 << 31, 1 << 31)).unwrap()), &["from_ndarray", "2147483648"]);
+}

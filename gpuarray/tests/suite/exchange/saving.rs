@@ -103,3 +103,33 @@ fn a_save_replaces_in_one_step_and_keeps_links_and_permissions() -> Result<()> {
     assert_eq!((io::read_to_string(old).unwrap(), folder.files()), ("old".into(), 4));
     Ok(())
 }
+
+#[cfg(unix)]
+#[test]
+fn a_save_keeps_the_owner_and_the_group() -> Result<()> {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let folder = Folder::new();
+    let path = folder.holding("theirs.npy", b"old");
+    // Anyone but root has to keep the file.
+    let _ = chown(&path, Some(1234), Some(5678));
+    let owners = || path.metadata().map(|metadata| (metadata.uid(), metadata.gid())).unwrap();
+    let before = owners();
+    counting([3]).save_npy(&path)?;
+    assert_eq!(owners(), before);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_reaches_an_open_file_that_has_no_name() -> Result<()> {
+    use std::os::fd::AsRawFd;
+
+    let folder = Folder::new();
+    let mut file = tempfile::tempfile_in(folder.path("")).unwrap();
+    file.write_all(&[0; 1000]).unwrap();
+    let path = format!("/proc/self/fd/{}", file.as_raw_fd());
+    counting([3]).save_npy(&path)?;
+    assert_eq!((GpuArray::<i32>::load_npy(&path)?.to_vec()?, folder.files()), (vec![0, 1, 2], 0));
+    Ok(())
+}
