@@ -21,7 +21,8 @@ pub enum Reduce {
     /// Integers wrap.
     Sum,
     /// Not for complex numbers. Integers wrap.
-    Product,
+    #[doc(alias = "Product")]
+    Prod,
     /// Not for complex numbers. A NaN may be ignored.
     Max,
     /// Not for complex numbers. A NaN may be ignored.
@@ -44,7 +45,7 @@ impl Reduction {
     fn new(operation: &str, dtype: DType, reduce: Reduce) -> Result<Self> {
         let (op, classes) = match reduce {
             Reduce::Sum => (0, class::INTEGER | class::INEXACT),
-            Reduce::Product => (1, class::ORDERED),
+            Reduce::Prod => (1, class::ORDERED),
             Reduce::Max => (2, class::ORDERED),
             Reduce::Min => (3, class::ORDERED),
             Reduce::Mean => (4, class::INEXACT),

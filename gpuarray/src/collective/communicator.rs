@@ -82,7 +82,8 @@ impl Communicator {
     /// Joins the other processes of `world`, in the current context, which must be a primary one.
     ///
     /// Rank 0 listens at the world's [address](World::address) until all have come, and hands them a [`CommunicatorId`].
-    /// A world of one rank needs neither NCCL nor a GPU.
+    /// It listens on all interfaces only if a launcher reports several machines, and the host's name resolves to
+    /// nothing but loopback there. A world of one rank needs neither NCCL nor a GPU.
     #[doc(alias = "init_process_group")]
     pub fn connect(world: &World, timeout: Duration) -> Result<Self> {
         Self::open(world.rank(), world.size(), timeout, || rendezvous::meet(world, timeout, CommunicatorId::new))

@@ -1,5 +1,6 @@
 //! One NCCL communicator. No wait on it is unbounded, and its first failure ends it.
 
+use super::agreement::new_mailbox;
 use super::nccl::{Config, ID_BYTES, IN_PROGRESS, Nccl, RawComm, SUCCESS, Status, UniqueId};
 use crate::{Error, Result};
 use cuda_safe::raw::{self, Memory};
@@ -29,6 +30,7 @@ pub(super) struct Link {
     context: Context,
     /// Or why it was ended.
     comm: Result<Comm>,
+    pub(super) mailbox: Memory,
 }
 
 /// What unfinished work may still touch.
@@ -48,13 +50,14 @@ impl Link {
         timeout: Duration,
     ) -> Result<Self> {
         let (nccl, start) = (Nccl::for_device(context.device())?, Instant::now());
+        let mailbox = new_mailbox(context, size)?;
         let (_pushed, mut comm, mut config) = (context.push()?, null_mut(), Config::NONBLOCKING);
         // SAFETY: the pointers are to live locals, and the context is current.
         let status = unsafe { (nccl.init)(&mut comm, size as c_int, UniqueId(id), rank as c_int, &mut config) };
         if comm.is_null() {
             return Err(Error::library(format!("joining as rank {rank} of {size}: {}", nccl.explain(status))));
         }
-        let mut link = Self { nccl, context: context.clone(), comm: Ok(Comm(comm)) };
+        let mut link = Self { nccl, context: context.clone(), comm: Ok(Comm(comm)), mailbox };
         match link.wait(status, start, timeout, || Ok(true)) {
             Ok(()) => Ok(link),
             Err(cause) => Err(link.abort(&format!("joining as rank {rank} of {size}"), &cause, None)),

@@ -84,15 +84,19 @@ impl Communicator {
 
     fn exchange(&mut self, operation: &str, outgoing: Option<Leg>, incoming: Option<Leg>) -> Result<()> {
         let legs = [outgoing, incoming];
-        let mut peers: Vec<usize> = legs.iter().flatten().map(|&(peer, _)| peer).collect();
+        let check = |peer: usize| match peer == self.rank {
+            true => Err(Error::argument(format!("{operation}: rank {peer} would wait for itself"))),
+            false => self.check_peer(operation, peer),
+        };
+        let mut peers: Vec<usize> =
+            legs.iter().flatten().map(|leg| leg.0).filter(|&peer| check(peer).is_ok()).collect();
         peers.dedup();
-        peers.iter().try_for_each(|&peer| self.check_peer(operation, peer))?;
-        if peers.contains(&self.rank) {
-            return Err(Error::argument(format!("{operation}: rank {} would wait for itself", self.rank)));
-        }
 
         // A rank with an error of its own still tells its peers, so that they do not wait for it.
-        let failure = legs.iter().flatten().find_map(|(_, array)| array.clone().err());
+        let failure = legs.iter().flatten().find_map(|(peer, array)| check(*peer).and(array.clone()).err());
+        if peers.is_empty() {
+            return failure.map_or(Ok(()), Err);
+        }
         let with = |peer: usize, leg: &Option<Leg>| leg.clone().filter(|leg| leg.0 == peer).and_then(|leg| leg.1.ok());
         let intent = |peer, leg| match (&failure, with(peer, leg)) {
             (Some(error), _) => Intent::failed(error),

@@ -7,7 +7,7 @@ use super::{CommunicatorId, World};
 use crate::{Error, Result};
 use std::collections::BTreeSet;
 use std::io::ErrorKind::{
-    ConnectionAborted, ConnectionRefused, Interrupted, InvalidInput, NotFound, TimedOut, WouldBlock,
+    AddrInUse, ConnectionAborted, ConnectionRefused, Interrupted, InvalidInput, NotFound, TimedOut, WouldBlock,
 };
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
@@ -41,12 +41,12 @@ pub(super) fn meet(world: &World, timeout: Duration, new_id: fn() -> Result<Comm
 }
 
 fn host(world: &World, deadline: &Deadline, new_id: fn() -> Result<CommunicatorId>) -> Result<CommunicatorId, String> {
-    let listener = listen(world.address())
-        .map_err(|error| format!("cannot listen ({error}); check MASTER_ADDR and MASTER_PORT"))?;
+    let listeners =
+        listen(world).map_err(|error| format!("cannot listen ({error}); check MASTER_ADDR and MASTER_PORT"))?;
     let mut guests = Vec::new();
-    let all_came = admit(&listener, world.size(), deadline, &mut guests);
+    let all_came = admit(&listeners, world.size(), deadline, &mut guests);
     // Before any rank can come back for another communicator.
-    drop(listener);
+    drop(listeners);
     let id = all_came.and_then(|()| new_id().map_err(|error| error.to_string()));
     let answer = match &id {
         Ok(id) => [&WELCOME[..], &id.to_bytes()].concat(),
@@ -57,34 +57,60 @@ fn host(world: &World, deadline: &Deadline, new_id: fn() -> Result<CommunicatorI
     id
 }
 
-fn listen(address: &str) -> io::Result<TcpListener> {
-    let resolved: Vec<SocketAddr> = address.to_socket_addrs()?.collect();
-    // A machine's own name often resolves to its loopback, and to something else for the others.
-    let is_name = address.parse::<SocketAddr>().is_err() && !address.starts_with("localhost:");
-    let widen = |at: &SocketAddr| match at.ip() {
-        IpAddr::V4(_) if is_name => SocketAddr::from((Ipv4Addr::UNSPECIFIED, at.port())),
-        IpAddr::V6(_) if is_name => SocketAddr::from((Ipv6Addr::UNSPECIFIED, at.port())),
-        _ => *at,
-    };
-    let listener = TcpListener::bind(&resolved.iter().map(widen).collect::<Vec<_>>()[..])?;
-    listener.set_nonblocking(true).map(|()| listener)
+/// At each of its [`places`] that this machine has.
+fn listen(world: &World) -> io::Result<Vec<TcpListener>> {
+    let resolved = world.address().to_socket_addrs()?.collect();
+    let (mut listeners, mut failure) = (Vec::new(), NotFound.into());
+    for at in places(world.address(), resolved, world.is_spread) {
+        match TcpListener::bind(at) {
+            Ok(listener) => listeners.push(listener.set_nonblocking(true).map(|()| listener)?),
+            // Ranks that try this address first would meet the other program.
+            Err(error) if error.kind() == AddrInUse => return Err(error),
+            Err(error) => failure = error,
+        }
+    }
+    if listeners.is_empty() { Err(failure) } else { Ok(listeners) }
 }
 
-fn admit(listener: &TcpListener, size: usize, deadline: &Deadline, guests: &mut Vec<TcpStream>) -> Result<(), String> {
+/// Where to listen: at what `address` has `resolved` to, unless ranks on other machines could not come there.
+fn places(address: &str, resolved: BTreeSet<SocketAddr>, is_spread: bool) -> BTreeSet<SocketAddr> {
+    // A machine's own name often resolves to its loopback, and to something unknown for the others.
+    let is_name = address.parse::<SocketAddr>().is_err() && !address.starts_with("localhost:");
+    match resolved.first() {
+        Some(first) if is_spread && is_name && resolved.iter().all(|at| at.ip().is_loopback()) => {
+            let all = if first.is_ipv4() { IpAddr::from(Ipv4Addr::UNSPECIFIED) } else { Ipv6Addr::UNSPECIFIED.into() };
+            BTreeSet::from([SocketAddr::new(all, first.port())])
+        }
+        _ => resolved,
+    }
+}
+
+fn admit(
+    listeners: &[TcpListener],
+    size: usize,
+    deadline: &Deadline,
+    guests: &mut Vec<TcpStream>,
+) -> Result<(), String> {
     let mut came = BTreeSet::from([0]);
     while came.len() < size {
         let Some(left) = deadline.left() else {
             let missing: Vec<usize> = (0..size).filter(|rank| !came.contains(rank)).take(8).collect();
             let (timeout, count) = (deadline.timeout, size - came.len());
-            return Err(format!("timed out after {timeout:?}: {count} never came, starting with ranks {missing:?}"));
+            let places: Vec<SocketAddr> = listeners.iter().filter_map(|listener| listener.local_addr().ok()).collect();
+            return Err(format!(
+                "timed out after {timeout:?}: {count} never came, starting with ranks {missing:?}; if they cannot reach \
+                 {places:?}, give rank 0 an IP address that they can"
+            ));
         };
-        let mut guest = match listener.accept() {
-            Ok((guest, _)) => guest,
-            Err(error) if matches!(error.kind(), WouldBlock | ConnectionAborted | Interrupted) => {
+        let is_nobody = |error: &io::Error| matches!(error.kind(), WouldBlock | ConnectionAborted | Interrupted);
+        let mut accepted = listeners.iter().map(TcpListener::accept);
+        let mut guest = match accepted.find(|outcome| !outcome.as_ref().is_err_and(is_nobody)) {
+            Some(Ok((guest, _))) => guest,
+            None => {
                 std::thread::sleep(RETRY.min(left));
                 continue;
             }
-            Err(error) => return Err(format!("cannot accept more than {} ranks: {error}", came.len())),
+            Some(Err(error)) => return Err(format!("cannot accept more than {} ranks: {error}", came.len())),
         };
         // Anything else that finds the port is ignored.
         let Ok(Some([rank, its_size])) = read_hello(&mut guest, PATIENCE.min(left)) else { continue };
@@ -143,4 +169,33 @@ fn connect(address: &str, deadline: &Deadline) -> io::Result<TcpStream> {
         }
     }
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_interfaces_are_the_last_resort() {
+        let chosen = |address, resolved: &str, is_spread| {
+            let resolved = resolved.split(' ').map(|at| at.parse().unwrap()).collect();
+            places(address, resolved, is_spread).iter().map(ToString::to_string).collect::<Vec<_>>().join(" ")
+        };
+        for resolved in ["192.0.2.1:7", "127.0.1.1:7 192.0.2.1:7"] {
+            assert_eq!(chosen("node:7", resolved, true), resolved);
+        }
+        assert_eq!(chosen("node:7", "127.0.1.1:7", false), "127.0.1.1:7");
+        assert_eq!(chosen("localhost:7", "127.0.0.1:7 [::1]:7", true), "127.0.0.1:7 [::1]:7");
+        assert_eq!(chosen("127.0.0.1:7", "127.0.0.1:7", true), "127.0.0.1:7");
+        assert_eq!(chosen("node:7", "127.0.1.1:7 [::1]:7", true), "0.0.0.0:7");
+    }
+
+    /// To Rust this spelling is a name, and the system resolves it with no look-up.
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_name_for_the_loopback_is_heard_only_there() {
+        let listeners = listen(&World::new(0, 2, "127.1:0").unwrap()).unwrap();
+        let heard: Vec<IpAddr> = listeners.iter().map(|listener| listener.local_addr().unwrap().ip()).collect();
+        assert_eq!(heard, [Ipv4Addr::LOCALHOST]);
+    }
 }

@@ -35,6 +35,8 @@ pub struct World {
     size: usize,
     local_rank: usize,
     address: String,
+    /// Whether the launcher says that the ranks are on several machines.
+    pub(super) is_spread: bool,
 }
 
 impl World {
@@ -55,7 +57,13 @@ impl World {
 
     /// Rank `rank` of `size`, whose rank 0 listens at `address`, such as `"node1:29500"`. The local rank is `rank`.
     pub fn new(rank: usize, size: usize, address: impl Into<String>) -> Result<Self> {
-        check_rank(rank, size).map(|()| Self { rank, size, local_rank: rank, address: address.into() })
+        check_rank(rank, size).map(|()| Self {
+            rank,
+            size,
+            local_rank: rank,
+            address: address.into(),
+            is_spread: false,
+        })
     }
 
     fn from_variables(lookup: impl Fn(&str) -> Option<String>) -> Result<Self> {
@@ -75,10 +83,12 @@ impl World {
         // Only where Slurm itself started the ranks is rank 0 on the step's first node.
         let step_nodes =
             text("SLURM_STEP_NODELIST").filter(|nodes| launcher.local_size.is_none() && nodes.contains([',', '[']));
+        let local_size = launcher.local_size.map_or(Ok(None), number)?;
+        let is_spread = step_nodes.is_some() || local_size.is_some_and(|local| local < size);
         let host = match text("MASTER_ADDR").or(step_nodes.as_deref().map(first_node)) {
             Some(host) if host.contains(':') && !host.starts_with('[') => format!("[{host}]"),
             Some(host) => host,
-            None if launcher.local_size.map_or(Ok(None), number)?.is_some_and(|local| local < size) => {
+            None if is_spread => {
                 return Err(Error::argument("the ranks are on several machines: set MASTER_ADDR to that of rank 0"));
             }
             None => "127.0.0.1".into(),
@@ -93,6 +103,7 @@ impl World {
             size,
             local_rank: number(launcher.local_rank)?.unwrap_or(rank),
             address: format!("{host}:{port}"),
+            is_spread,
         })
     }
 
@@ -156,11 +167,15 @@ fn first_node(list: &str) -> String {
 mod tests {
     use super::*;
 
+    fn world(variables: &str) -> Result<World> {
+        let pairs = || variables.split_whitespace().filter_map(|pair| pair.split_once('='));
+        World::from_variables(|name| pairs().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
+    }
+
     /// The rank, size, local rank and address, or the error.
     fn read(variables: &str) -> String {
-        let pairs = || variables.split_whitespace().filter_map(|pair| pair.split_once('='));
-        match World::from_variables(|name| pairs().find(|pair| pair.0 == name).map(|pair| pair.1.into())) {
-            Ok(World { rank, size, local_rank, address }) => format!("{rank} {size} {local_rank} {address}"),
+        match world(variables) {
+            Ok(World { rank, size, local_rank, address, .. }) => format!("{rank} {size} {local_rank} {address}"),
             Err(error) => error.to_string(),
         }
     }
@@ -180,6 +195,16 @@ mod tests {
         assert_eq!(read(&format!("{srun} {torchrun}")), "5 8 1 a:7001");
         assert_eq!(read("SLURM_PROCID=0 SLURM_NTASKS=12"), "0 1 0 127.0.0.1:29500");
         assert_eq!(["a,b[1-2]", "r[1-2]n[3,5]-ib,c"].map(first_node), ["a", "r1n3-ib"]);
+    }
+
+    #[test]
+    fn only_a_launcher_says_that_there_are_several_machines() {
+        let is_spread = |variables: &str| world(variables).unwrap().is_spread;
+        assert!(!is_spread("RANK=0 WORLD_SIZE=4 MASTER_ADDR=a"));
+        assert!(!is_spread("RANK=0 WORLD_SIZE=4 MASTER_ADDR=a LOCAL_WORLD_SIZE=4"));
+        assert!(is_spread("RANK=0 WORLD_SIZE=4 MASTER_ADDR=a LOCAL_WORLD_SIZE=2"));
+        assert!(!is_spread("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NODELIST=a1"));
+        assert!(is_spread("SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NODELIST=a[1-2]"));
     }
 
     #[test]

@@ -34,9 +34,22 @@ pub(super) fn disagreements(world: &World) -> Result<()> {
         refused(ranks.all_gather(&elsewhere), &["all_gather", "to_context"]);
         assert!(matches!(ranks.send(&bad_index, 0), Err(Error::Index { .. })));
     }
+    // A rank that said nothing here would meet this call with its next one.
+    if rank == 0 {
+        refused(ranks.send_receive(&x, 2, 1), &["no rank 2"]);
+        x.context().trim_pool()?;
+        x.context().set_pool_limit(Some(0));
+        assert!(matches!(ranks.all_reduce(&x, Reduce::Sum), Err(Error::OutOfMemory { .. })));
+        assert!(matches!(ranks.receive::<f32>([6], 1), Err(Error::OutOfMemory { .. })));
+        x.context().set_pool_limit(None);
+    } else {
+        refused(ranks.send(&x, 0), &["an error", "no rank 2"]);
+        refused(ranks.all_reduce(&x, Reduce::Sum), &["rank 0 has an error", "memory"]);
+        refused(ranks.send(&x, 0), &["an error", "memory"]);
+    }
 
     refused(ranks.all_reduce(1, Reduce::Mean), &["Mean", "i32"]);
-    refused(ranks.all_reduce(Complex::new(1.0f32, 0.0), Reduce::Product), &["Product", "not defined"]);
+    refused(ranks.all_reduce(Complex::new(1.0f32, 0.0), Reduce::Prod), &["Prod", "not defined"]);
     refused(ranks.reduce_scatter(&x, Reduce::Sum), &["reduce_scatter", "[6]", "length 2"]);
     refused(ranks.broadcast(&mut x, 2), &["no rank 2"]);
     refused(ranks.send(&x, 2), &["no rank 2"]);

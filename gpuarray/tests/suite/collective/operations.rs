@@ -42,7 +42,7 @@ fn combined(ranks: &Communicator, combine: fn(i32, i32) -> i32) -> Vec<i32> {
 fn reductions(ranks: &mut Communicator) -> Result<()> {
     let (own, sums, size) = (own(ranks)?, combined(ranks, i32::wrapping_add), ranks.size());
     assert_eq!(ranks.all_reduce(&own, Reduce::Sum)?.to_vec()?, sums);
-    assert_eq!(ranks.all_reduce(&own, Reduce::Product)?.to_vec()?, combined(ranks, i32::wrapping_mul));
+    assert_eq!(ranks.all_reduce(&own, Reduce::Prod)?.to_vec()?, combined(ranks, i32::wrapping_mul));
     assert_eq!(ranks.all_reduce(&own, Reduce::Max)?.to_vec()?, combined(ranks, i32::max));
     assert_eq!(ranks.all_reduce(&own, Reduce::Min)?.to_vec()?, combined(ranks, i32::min));
     assert_eq!(ranks.all_reduce(ranks.rank() as f32, Reduce::Mean)?.item()?, (size - 1) as f32 / 2.0);
