@@ -20,6 +20,17 @@ pub(super) enum Work {
     Clear(usize),
 }
 
+impl Work {
+    fn writes_an_input(&self) -> bool {
+        let is_input = |place: &Place| matches!(place, Place::Input(_));
+        match self {
+            Self::Launch(dispatch) => dispatch.arguments.writes.iter().any(is_input),
+            Self::Callout(callout) => callout.writes.iter().any(|to| is_input(&to.place)),
+            Self::Clear(_) => false,
+        }
+    }
+}
+
 /// A step of a plan, and the fresh places that are allocated before it and dropped after it.
 pub(super) struct Timed<W> {
     pub(super) work: W,
@@ -40,9 +51,11 @@ pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
         };
         timeline.extend(works.into_iter().map(|work| Timed { work, allocates: Vec::new(), releases: Vec::new() }));
     }
+    // Nothing is allocated once an array has changed, so running out of memory leaves all of them as they were.
+    let first_change = timeline.iter().position(|step| step.work.writes_an_input());
     let mut last_uses = vec![None; plan.fresh.len()];
-    for (time, step) in timeline.iter_mut().enumerate() {
-        let places = match &step.work {
+    for time in 0..timeline.len() {
+        let places = match &timeline[time].work {
             Work::Launch(Dispatch { arguments, .. }) => [&arguments.reads[..], &arguments.writes].concat(),
             Work::Callout(Callout { reads, writes, .. }) => reads.iter().chain(writes).map(|to| to.place).collect(),
             Work::Clear(fresh) => vec![Place::Fresh(*fresh)],
@@ -51,9 +64,12 @@ pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
             if let Place::Fresh(fresh) = place
                 && last_uses[fresh].replace(time).is_none()
             {
-                step.allocates.push(fresh);
+                timeline[first_change.map_or(time, |first| first.min(time))].allocates.push(fresh);
             }
         }
+    }
+    if let Some(first) = first_change {
+        timeline[first].allocates.extend(plan.results.iter().filter(|&&result| last_uses[result].is_none()));
     }
     for (fresh, last_use) in last_uses.into_iter().enumerate().filter(|(fresh, _)| !plan.results.contains(fresh)) {
         if let Some(time) = last_use {
@@ -148,7 +164,7 @@ impl Program {
     /// After a run, the memory of one of the new arrays.
     pub(super) fn take_result(&self, result: usize, context: &Context, fresh: &mut Fresh) -> Result<Memory> {
         let number = self.results[result];
-        // No kernel touches an empty result, so it has yet to be allocated.
+        // No kernel touches an empty result, so it may have yet to be allocated.
         fresh[number].take().map_or_else(|| Memory::allocate(context, self.fresh[number]), Ok)
     }
 

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 /// An array that stays on the device, which functions read and update in place. Its shape and address never change.
 ///
 /// Clones are the same variable. Each call, evaluation or [`set`](Self::set) is one step for all the variables in it,
-/// so threads see no half-made update and lose none.
+/// so threads see no half-made update and lose none. The replay of a [`Graph`](cuda_safe::Graph) can fall inside a step.
 ///
 /// ```
 /// use gpuarray::{Function, Shared, prelude::*};

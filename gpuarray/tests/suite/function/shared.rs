@@ -1,10 +1,10 @@
 //! Variables, and updates of them.
 
 use super::Int;
-use crate::{counting, refused};
+use crate::{alone, counting, refused};
 use gpuarray::cuda_safe::Stream;
 use gpuarray::prelude::*;
-use gpuarray::{Function, Order, Result, Shared};
+use gpuarray::{Error, Function, Order, Result, Shared};
 
 #[test]
 fn updates_and_outputs_see_the_old_values() -> Result<()> {
@@ -67,6 +67,31 @@ fn a_refused_call_changes_nothing() -> Result<()> {
     });
     refused(twice, &["Updates::set", "twice"]);
     Ok(())
+}
+
+/// The count is written by the first kernel, and only the second needs memory.
+#[test]
+fn a_call_that_runs_out_of_memory_changes_nothing() -> Result<()> {
+    alone(|context| {
+        let (count, values) = (Shared::new(GpuArray::full([], 0)?), Shared::new(counting([4])));
+        let reverse = Function::with_updates(|(), next| {
+            next.set(&count, count.expr() + 1);
+            next.set(&values, values.expr().flip(0));
+        })?;
+        let with_empty_result = Function::with_updates(|(), next| {
+            next.set(&count, count.expr() + 1);
+            values.expr().slice(s![..0])
+        })?;
+        context.trim_pool()?;
+        context.set_pool_limit(Some(0));
+        assert!(matches!(reverse.call(()), Err(Error::OutOfMemory { .. })));
+        assert!(matches!(with_empty_result.call(()), Err(Error::OutOfMemory { .. })));
+        context.set_pool_limit(None);
+        assert_eq!((count.get()?.item()?, values.get()?.to_vec()?), (0, vec![0, 1, 2, 3]));
+        reverse.call(())?;
+        assert_eq!((count.get()?.item()?, values.get()?.to_vec()?), (1, vec![3, 2, 1, 0]));
+        Ok(())
+    })
 }
 
 /// The two have different shapes, so one transfer takes several kernels. Threads name them in opposite orders.
