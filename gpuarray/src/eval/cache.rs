@@ -38,12 +38,12 @@ impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
         Self { generations: RwLock::new(generations), capacity }
     }
 
-    /// `make` runs with no lock held, so two threads may both run it.
+    /// `make` runs with no lock held, so two threads may both run it. A value with no `cost` is not kept.
     pub(crate) fn get_or_make<Q>(
         &self,
         key: &Q,
         make: impl FnOnce() -> Result<V>,
-        cost: impl FnOnce(&V) -> usize,
+        cost: impl FnOnce(&V) -> Option<usize>,
     ) -> Result<V>
     where
         Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
@@ -57,12 +57,13 @@ impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
             generations.old.get(key).cloned()
         };
         let value = aged.map_or_else(make, Ok)?;
+        let Some(cost) = cost(&value) else { return Ok(value) };
         let mut generations = self.generations.write().unwrap_or_else(PoisonError::into_inner);
         if generations.young_cost > self.capacity / 2 {
             generations.old = std::mem::take(&mut generations.young);
             generations.young_cost = 0;
         }
-        generations.young_cost += cost(&value);
+        generations.young_cost += cost;
         generations.young.insert(key.to_owned(), value.clone());
         Ok(value)
     }
@@ -79,7 +80,8 @@ pub(super) fn program(device: &Device, mut key: Key, jobs: &[Job<'_>]) -> Result
         flatten(jobs, &mut graph, &mut Bindings::default())?;
         Program::compile(device, &graph).map(Arc::new)
     };
-    PROGRAMS.get_or_make(key.words(), compile, |program| size_of_val(key.words()) + BYTES_PER_STEP * program.steps())
+    let cost = |program: &Arc<Program>| Some(size_of_val(key.words()) + BYTES_PER_STEP * program.steps());
+    PROGRAMS.get_or_make(key.words(), compile, cost)
 }
 
 pub(super) fn routine(device: &Device, entry: &'static str, source: String) -> Result<Routine> {
@@ -89,7 +91,7 @@ pub(super) fn routine(device: &Device, entry: &'static str, source: String) -> R
         let options = if device.nvrtc_version()? >= (12, 4) { OPTIONS } else { &OPTIONS[..OPTIONS.len() - 1] };
         Routine::compile(device, &key.2, entry, options)
     };
-    ROUTINES.get_or_make(&key, compile, |_| key.2.len())
+    ROUTINES.get_or_make(&key, compile, |_| Some(key.2.len()))
 }
 
 pub(super) fn facts(device: &Device) -> Result<DeviceFacts> {

@@ -159,6 +159,11 @@ impl Prepared {
         run(&self.program, context, &bindings, self.targets.iter(), results, new_array)
     }
 
+    /// Whether it reads an array that nothing else holds.
+    pub(crate) fn owns_an_array(&self) -> bool {
+        self.inputs.iter().any(|input| matches!(input, Input::Held(storage, _) if Arc::strong_count(storage) == 1))
+    }
+
     /// A rough measure of the host memory that it holds.
     pub(crate) fn bytes(&self) -> usize {
         let lists = size_of_val(&self.inputs[..]) + size_of_val(&self.scalars[..]) + size_of_val(&self.results[..]);

@@ -77,7 +77,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// a symbolic input.
     ///
     /// `build` runs at once if the shape is known. Otherwise it runs when a call meets new shapes or layouts, and what it
-    /// gives is kept for later calls.
+    /// gives is kept for later calls, unless that holds an array which it made.
     ///
     /// ```
     /// use gpuarray::{Function, prelude::*};

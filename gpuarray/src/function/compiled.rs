@@ -87,7 +87,7 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
     /// # Errors
     ///
     /// What [`Expr::eval`](crate::Expr::eval) would return. After an error about shapes, no variable has changed and
-    /// nothing was drawn.
+    /// nothing was drawn. Memory for results and temporaries is taken before any variable changes.
     #[inline]
     pub fn call(&self, arguments: impl Bind<I>) -> Result<O::Arrays> {
         let (mut list, mut results) = (Arguments::default(), Results(SmallVec::new()));
@@ -103,8 +103,7 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
         arguments.append(&mut list);
         let context = self.inner.context(&list)?;
         with_uploads(&list, &context, |given| {
-            let (bound, _) = self.inner.bind(given, &list.exprs)?;
-            context.with(|| Plan::new(&bound.jobs()))
+            context.with(|| Plan::new(&self.inner.bind(given, &list.exprs)?.0.jobs()))
         })
     }
 }
@@ -152,7 +151,10 @@ impl Inner {
     ) -> Result<()> {
         let specialized = if exprs.is_empty() {
             let key = signature(context.device(), given);
-            let cost = |new: &Arc<Specialized>| size_of_val(key.words()) + new.prepared.bytes();
+            // An array that `with_shape` made is of one context and any size, and a capture has not even filled it.
+            let cost = |new: &Arc<Specialized>| {
+                (!new.prepared.owns_an_array()).then(|| size_of_val(key.words()) + new.prepared.bytes())
+            };
             self.programs.get_or_make(key.words(), || self.specialize(context, given, &[]), cost)?
         } else {
             self.specialize(context, given, exprs)?
@@ -166,7 +168,7 @@ impl Inner {
 
     #[cold]
     fn specialize(&self, context: &Context, given: &[Given<'_>], exprs: &[(usize, &Term)]) -> Result<Arc<Specialized>> {
-        let (bound, stand_ins) = self.bind(given, exprs)?;
+        let (bound, stand_ins) = context.with(|| self.bind(given, exprs))?;
         let prepared = Prepared::new(context, &bound.jobs(), &stand_ins)?;
         Ok(Arc::new(Specialized { prepared, draw_lens: bound.draw_lens }))
     }

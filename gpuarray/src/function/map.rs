@@ -4,6 +4,7 @@ use super::exprs::{Exprs, Zip, typed, untyped, unzipped};
 use super::lift::lift;
 use crate::expr::Term;
 use crate::layout::{Shape, broadcast_shapes};
+use crate::random::refuse_draws;
 use crate::{Error, Result};
 
 /// Applies `closure` to the elements of `arrays` at each index. The arrays broadcast to one shape.
@@ -25,7 +26,7 @@ use crate::{Error, Result};
 /// The closure may use whole arrays, and combine an element with them by elementwise operations, views, reductions,
 /// [`take`](crate::Expr::take), joining and `map` itself. If it gives an array for each element, those axes come last.
 /// Sorting, scanning, scattering, multiplying large matrices or applying an [`Op`](super::Op) for each element is an error,
-/// which comes back from evaluation.
+/// which comes back from evaluation. So is a random draw, which would be the same for every element.
 ///
 /// The result borrows what the arrays do:
 ///
@@ -44,7 +45,7 @@ pub fn map<'a, Z: Zip<'a>, O: Exprs>(arrays: Z, closure: impl FnOnce(Z::Exprs) -
         elements.push(Term::element(dtype));
         elements[elements.len() - 1].clone()
     });
-    let mut outputs = untyped(closure(inputs)).into_iter();
+    let mut outputs = untyped(refuse_draws(|| closure(inputs))).into_iter();
     // An output reads one of the arrays only if it was made from an element, whose type has the array's lifetime.
     typed(|dtype| {
         let (operands, elements) = (outputs.next().into_iter().chain(arrays.clone()).collect(), elements.clone());

@@ -32,25 +32,43 @@ pub(crate) struct Draw {
     pub(crate) positions: Term,
 }
 
-/// The draws of a function that is being traced, and the slot of the next.
-type Recording = (Slot, Vec<Draw>);
+/// The innermost closure that a thread is tracing.
+#[derive(Default)]
+enum Tracing {
+    #[default]
+    Nothing,
+    /// With the slot of its next draw, and its draws so far.
+    Function(Slot, Vec<Draw>),
+    Map,
+}
 
 thread_local! {
-    static RECORDING: RefCell<Option<Recording>> = const { RefCell::new(None) };
+    static TRACING: RefCell<Tracing> = const { RefCell::new(Tracing::Nothing) };
+}
+
+fn tracing<R>(what: Tracing, trace: impl FnOnce() -> R) -> (R, Tracing) {
+    /// Puts back the state of an enclosing trace, also on a panic.
+    struct Outer(Tracing);
+    impl Drop for Outer {
+        fn drop(&mut self) {
+            TRACING.set(std::mem::take(&mut self.0));
+        }
+    }
+    let _outer = Outer(TRACING.replace(what));
+    (trace(), TRACING.take())
 }
 
 /// Runs `trace`, and returns the draws that it makes. Their first counters are the slots from `first` on.
 pub(crate) fn record_draws<R>(first: Slot, trace: impl FnOnce() -> R) -> (R, Vec<Draw>) {
-    /// Puts back the recording of an enclosing trace, also on a panic.
-    struct Outer(Option<Recording>);
-    impl Drop for Outer {
-        fn drop(&mut self) {
-            RECORDING.set(self.0.take());
-        }
+    match tracing(Tracing::Function(first, Vec::new()), trace) {
+        (result, Tracing::Function(_, draws)) => (result, draws),
+        _ => unreachable!("an inner trace puts back what it found"),
     }
-    let _outer = Outer(RECORDING.replace(Some((first, Vec::new()))));
-    let result = trace();
-    (result, RECORDING.take().map(|(_, draws)| draws).unwrap_or_default())
+}
+
+/// Runs the closure of a `map`, in which a draw is an error.
+pub(crate) fn refuse_draws<R>(trace: impl FnOnce() -> R) -> R {
+    tracing(Tracing::Map, trace).0
 }
 
 impl Draw {
@@ -89,16 +107,20 @@ impl Counter {
 
     /// Takes a counter for each of `positions`: now, or at each call of the function that this thread is tracing.
     pub(super) fn reserve(&mut self, name: &'static str, positions: &Term, alignment: u64) -> Result<First> {
-        let in_function = RECORDING.try_with(|recording| {
-            let mut recording = recording.borrow_mut();
-            let (next, draws) = recording.as_mut().filter(|_| !matches!(positions, Term::Failed(_)))?;
-            draws.push(Draw { name, counter: self.link(), alignment, positions: positions.clone() });
-            let first = Term::slot(*next, DType::U64);
-            next.number += 1;
-            Some(first)
+        let traced = TRACING.try_with(|tracing| match &mut *tracing.borrow_mut() {
+            Tracing::Function(next, draws) if !matches!(positions, Term::Failed(_)) => {
+                draws.push(Draw { name, counter: self.link(), alignment, positions: positions.clone() });
+                let first = Term::slot(*next, DType::U64);
+                next.number += 1;
+                Some(Ok(First::EachCall(first)))
+            }
+            Tracing::Map => Some(Err(Error::argument(format!(
+                "{name}: inside `map`, a draw would be the same for every element; draw an array first, and zip it"
+            )))),
+            _ => None,
         });
-        if let Ok(Some(first)) = in_function {
-            return Ok(First::EachCall(first));
+        if let Ok(Some(outcome)) = traced {
+            return outcome;
         }
         let len = count(positions.shape()?) as u64;
         Ok(First::Known(match self {

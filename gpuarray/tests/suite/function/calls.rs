@@ -167,3 +167,20 @@ fn a_graph_replays_a_call() -> Result<()> {
     assert_eq!(total.get()?.to_vec()?, [0, 4, 8]);
     Ok(())
 }
+
+#[test]
+fn an_array_that_with_shape_makes_belongs_to_one_call() -> Result<()> {
+    let add_seven = Function::new(|x: Int| x.with_shape(|x, shape| x + Int::from(GpuArray::full(shape, 7).unwrap())))?;
+    // Were it kept, the next call would read what only a replay fills.
+    let x = counting([3]);
+    let graph = gpuarray::cuda_safe::Graph::capture(|| add_seven.call(&x))?;
+    assert_eq!(add_seven.call(&x)?.to_vec()?, [7, 8, 9]);
+    assert_eq!(graph.launch()?.to_vec()?, [7, 8, 9]);
+
+    let other = x.context().device().create_context()?;
+    let elsewhere = x.to_context(&other)?;
+    let before = other.pool_stats().in_use;
+    assert_eq!(add_seven.call(&elsewhere)?.to_vec()?, [7, 8, 9]);
+    assert_eq!(other.pool_stats().in_use, before);
+    Ok(())
+}

@@ -3,7 +3,7 @@
 use super::Real;
 use crate::refused;
 use gpuarray::prelude::*;
-use gpuarray::{Function, Generator, Result, Sobol};
+use gpuarray::{Function, Generator, Result, Sobol, map};
 
 #[test]
 fn calls_and_plain_draws_take_turns_in_one_sequence() -> Result<()> {
@@ -80,5 +80,16 @@ fn a_refused_call_draws_nothing_and_the_sequence_ends() -> Result<()> {
     random.skip(u64::MAX - 7);
     refused(noisy.call(0.0), &["uniform", "pass the end"]);
     refused(Function::new(|()| random.poisson([3], -1.0)), &["poisson", "rate"]);
+    Ok(())
+}
+
+#[test]
+fn a_draw_inside_map_is_refused_and_one_beside_it_is_not() -> Result<()> {
+    let (mut random, x) = (Generator::new(7), GpuArray::<f32>::zeros([8])?);
+    let all = random.clone().uniform::<f32>([16]).to_vec()?;
+    refused(map(&x, |x| x + random.normal::<f32>([])).eval(), &["normal", "map", "every element"]);
+    refused(Function::new(|x: Real| map(x, |x| random.poisson_each(x))), &["poisson", "map"]);
+    let noisy = Function::new(|x: Real| map((map(x, |x| x), random.uniform::<f32>([8])), |(x, noise)| x + noise))?;
+    assert_eq!([noisy.call(&x)?.to_vec()?, noisy.call(&x)?.to_vec()?].concat(), all);
     Ok(())
 }
