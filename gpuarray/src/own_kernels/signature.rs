@@ -109,7 +109,10 @@ impl Signature {
             start = end + 1;
         }
         if !parameters.iter().any(Parameter::is_broadcast) {
-            return Err(Error::argument(format!("{kernel}: `{list}` has no array that is not raw, to take `n` from")));
+            return Err(Error::argument(format!(
+                "{kernel}: `{list}` has no array that is not raw, to take `n` from; declare one as in \
+                 `const float *x`, and use it as `x[i]`"
+            )));
         }
 
         // A macro can stand for any use of a parameter, so its definition counts as code.

@@ -201,7 +201,8 @@ impl Definition {
                 Role::Raw => writeln!(list, ", __Type{k}* {name}, const long long {name}_size"),
                 _ if variant.strided[k] => writeln!(list, ", const {DETAIL}::Strided<__Type{k}> {name}"),
                 Role::Indexed => writeln!(list, ", const {DETAIL}::Dense<__Type{k}> {name}"),
-                Role::Pointer => writeln!(list, ", __Type{k}* {name}"),
+                // Constant, or CuPy's `y += 1` would move the pointer and leave the array as it was.
+                Role::Pointer => writeln!(list, ", __Type{k}* const {name}"),
             };
         }
         let n = if parameters.iter().any(|parameter| parameter.name == "n") { "" } else { "n" };

@@ -39,7 +39,7 @@ DEVICE void reduce_span(const Space& space, State total, Element element, Combin
     for (; UNROLL > 1 && i < end; i += THREADS) total = combine(total, element(i));
 
     if constexpr (THREADS > 1) {
-        constexpr int WARPS = THREADS / 32;
+        constexpr int WARPS = (THREADS + 31) / 32;  // never 0, or compilers warn even where this is discarded
         __shared__ Pack<u32, (sizeof(State) + 3) / 4> of_warp[WARPS];
         total = across_warp<32>(total, combine);
         if (threadIdx.x % 32 == 0) memcpy(of_warp + threadIdx.x / 32, &total, sizeof(State));

@@ -48,6 +48,7 @@ fn wrong_parameter_lists() {
     for (list, words) in [
         ("", "has no array"),
         ("float a, raw float *x", "has no array that is not raw"),
+        ("float32 x, float32 y", "declare one as in `const float *x`"),
         ("float *x,", "parameter 2, ``, is empty"),
         ("float *x, unsigned int", "parameter 2, `unsigned int`, needs a type and a name"),
         ("float *", "needs a type and a name"),
@@ -70,6 +71,13 @@ fn compile_errors_quote_the_users_line() {
     quotes(elementwise("", "float *y", "y[i] = 1;\ny[i] = missing").map(drop), "operation(2)", "y[i] = missing");
     quotes(elementwise("", "float *y, flaot a", "y[i] = a").map(drop), "parameters(2)", "flaot a");
     quotes(elementwise("", "const float *x", "x[i] = 0").map(drop), "operation(1)", "x[i] = 0");
+    quotes(elementwise("", "float *y", "y += 1").map(drop), "operation(1)", "y += 1");
     quotes(elementwise("\nstruct S { flaot a; };", "float *y", "").map(drop), "preamble(2)", "struct S { flaot a; };");
     quotes(reduction::<f32>("", ["const float *x", "x[i]", "a + c", "0"]).map(drop), "combine(1)", "a + c");
+}
+
+#[test]
+fn a_compile_error_has_no_warning_about_our_own_code() {
+    let message = reduction::<f32>("", ["const float *x", "a + b", "x[i]", "0"]).unwrap_err().to_string();
+    assert!(message.contains("map(1)") && !message.contains("source.cu"), "{message}");
 }
