@@ -86,6 +86,16 @@ macro_rules! formats {
             }
         }
 
+        /// Like `Display`, in scientific notation.
+        impl<T: Element + fmt::LowerExp> fmt::LowerExp for $form {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                print(&self.strided, f, |value: &T, precision| match precision {
+                    Some(precision) => format!("{value:.precision$e}"),
+                    None => format!("{value:e}"),
+                })
+            }
+        }
+
         /// Prints the type and layout, and does not touch the device.
         impl<T> fmt::Debug for $form {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

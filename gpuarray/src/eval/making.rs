@@ -61,6 +61,7 @@ impl<T: Element> GpuArray<T> {
     }
 
     /// An array of unspecified values, to be overwritten. Reading them is safe, but tells nothing.
+    #[doc(alias = "uninit")]
     pub fn empty(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::empty_in(shape, Order::RowMajor)
     }
@@ -149,7 +150,7 @@ impl<T: Inexact> GpuArray<T> {
 stored_methods! {
     impl[T: Element] for T {
         /// A row-major copy in the same context.
-        #[doc(alias = "clone", alias = "to_owned", alias = "ascontiguousarray")]
+        #[doc(alias = "clone", alias = "try_clone", alias = "to_owned", alias = "ascontiguousarray")]
         pub fn copy(&self) -> Result<GpuArray<T>> {
             self.expr().eval()
         }

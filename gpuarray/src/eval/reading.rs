@@ -7,6 +7,7 @@ use crate::layout::{Layout, Order, count};
 use crate::{Element, Error, GpuArray, Result};
 use cuda_safe::raw::Memory;
 use cuda_safe::{Context, Device, PinnedBuffer};
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, ready};
@@ -126,6 +127,12 @@ impl<T: Element> Download<T> {
     pub fn wait(self) -> Result<Vec<T>> {
         self.flag.map(|flag| bad_index::verdict(&flag.wait()?)).transpose()?;
         self.values.wait()
+    }
+}
+
+impl<T: Element> fmt::Debug for Download<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.values.fmt(f)
     }
 }
 

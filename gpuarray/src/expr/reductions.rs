@@ -145,12 +145,12 @@ macro_rules! reductions {
                     reduction(stringify!($whole), self.term(), None, $build)
                 }
 
-                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`, which leaves the shape.")]
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`. The result lacks that axis.")]
                 pub fn $axis(&self, axis: isize) -> Expr<'r, $result> {
                     reduction(stringify!($axis), self.term(), Some(&[axis]), $build)
                 }
 
-                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") over `axes`, which leave the shape.")]
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") over `axes`. The result lacks them.")]
                 pub fn $axes(&self, axes: impl AsRef<[isize]>) -> Expr<'r, $result> {
                     reduction(stringify!($axes), self.term(), Some(axes.as_ref()), $build)
                 }

@@ -151,7 +151,8 @@ impl Generator {
         }))
     }
 
-    /// A Poisson count for each of `rates`, as a float: NaN where [`poisson`](Self::poisson) would refuse the rate.
+    /// A Poisson count for each of `rates`. It is a float so that it can be NaN, where [`poisson`](Self::poisson) would
+    /// refuse the rate. A count that `T` cannot hold is rounded: past 2<sup>24</sup> in `f32`, and past 256 in `bf16`.
     #[doc(alias = "fill_poisson")]
     pub fn poisson_each<'a, T: Float>(&mut self, rates: impl Into<Expr<'a, T>>) -> Expr<'a, T> {
         let rates = rates.into().term;

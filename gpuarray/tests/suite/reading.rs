@@ -59,3 +59,10 @@ fn display_aligns_and_elides_as_numpy_does() -> Result<()> {
     assert_eq!(format!("{:?}", counting([2, 3]).t()), "View<i32> of shape [3, 2], strides [1, 3]");
     Ok(())
 }
+
+#[test]
+fn prints_in_scientific_notation() -> Result<()> {
+    let x = GpuArray::from_slice(&[1e-30f32, 1.25e30])?;
+    assert_eq!(format!("{x:e} {:.3e}", x.flip(0)?), "[  1e-30 1.25e30] [ 1.250e30 1.000e-30]");
+    Ok(())
+}
