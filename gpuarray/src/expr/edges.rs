@@ -98,9 +98,17 @@ fn pad(mut source: Term, widths: &[(usize, usize)], edge: &Edge<Term>) -> Result
 
 array_methods! {
     impl[T: Element] for T {
-        /// Moved `by` places towards the end of `axis`; what leaves at one end comes in at the other.
-        pub fn roll(&self, axis: isize, by: isize) -> Expr<'r, T> {
-            Expr::new(shift("roll", self.term(), axis, by, Edge::Wrap))
+        /// Moved `by` places towards the end in row-major order; what leaves at one end comes in at the other. The shape
+        /// stays as it is.
+        pub fn roll(&self, by: isize) -> Expr<'r, T> {
+            Expr::new(Term::shaped(DType::of::<T>(), [self.term()], move |[source]| {
+                Ok(shift("roll", source.flatten(), 0, by, Edge::Wrap).reshape(source.shape()?))
+            }))
+        }
+
+        /// [`roll`](Self::roll) of each line along `axis`.
+        pub fn roll_axis(&self, axis: isize, by: isize) -> Expr<'r, T> {
+            Expr::new(shift("roll_axis", self.term(), axis, by, Edge::Wrap))
         }
     }
 }

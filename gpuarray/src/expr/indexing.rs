@@ -4,8 +4,8 @@
 
 use super::{Bounds, Expr, Op, Scatter, Term, table};
 use crate::dtype::DType;
-use crate::layout::resolve_axis;
-use crate::{Element, Error, Integer, Number};
+use crate::layout::{Shape, broadcast_shapes, resolve_axis};
+use crate::{Element, Error, Integer, Number, Result};
 
 impl Term {
     /// As `i64`. A `u64` too large for that must stay out of range, not turn negative.
@@ -46,6 +46,28 @@ impl Term {
     }
 }
 
+fn take_along_axis(source: Term, axis: isize, indices: Term) -> Result<Term> {
+    const NAME: &str = "take_along_axis";
+    let (source_shape, index_shape) = (source.shape()?, indices.shape()?);
+    let axis = resolve_axis(NAME, axis, source_shape.len())?;
+    let with_len = |shape: &[usize], len: usize| {
+        let mut shape = Shape::from_slice(shape);
+        shape[axis] = len;
+        shape
+    };
+    let shape = (index_shape.len() == source_shape.len())
+        .then(|| broadcast_shapes(&with_len(source_shape, 1), index_shape))
+        .flatten()
+        .ok_or_else(|| {
+            Error::shape(format!(
+                "{NAME}: indices of shape {index_shape:?} must have as many axes as shape {source_shape:?}, and \
+                 broadcast with it off axis {axis}"
+            ))
+        })?;
+    let lines = source.clone().broadcast(NAME, &with_len(&shape, source_shape[axis]));
+    Ok(Term::node(Op::TakeAlong(axis), source.dtype(), &shape, [lines, indices.into_indices().broadcast(NAME, &shape)]))
+}
+
 array_methods! {
     impl[T: Element] for T {
         /// The elements at the given positions in row-major order, in the shape of `indices`.
@@ -63,6 +85,24 @@ array_methods! {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term(), indices.into().term], move |[source, indices]| {
                 let axis = resolve_axis("take_axis", axis, source.shape()?.len())?;
                 Ok(source.take(axis, indices))
+            }))
+        }
+
+        /// [`take`](Self::take) in each line along `axis`, at that line's own `indices`, such as those of
+        /// [`argsort`](Self::argsort). They have as many axes as this array, and broadcast with it off `axis`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let scores = GpuArray::from_shape_slice([2, 3], &[5, 3, 4, 7, 9, 8])?;
+        /// let labels = GpuArray::from_slice(&[2, 0])?;
+        /// assert_eq!(scores.take_along_axis(1, labels.insert_axis(1)?).to_vec()?, [4, 7]);
+        /// assert_eq!(scores.take_along_axis(1, scores.argsort()).to_vec()?, [3, 4, 5, 7, 8, 9]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        #[doc(alias = "gather", alias = "take_along_dim")]
+        pub fn take_along_axis[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
+            Expr::new(Term::shaped(DType::of::<T>(), [self.term(), indices.into().term], move |[source, indices]| {
+                take_along_axis(source, axis, indices)
             }))
         }
     }

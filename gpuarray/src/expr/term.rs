@@ -83,6 +83,9 @@ pub(crate) enum Op {
     Reduce(&'static Reducer, Box<[usize]>),
     /// Reads operand 0 with the `i64` indices of operand 1 along this axis. The indices' axes replace it.
     Take(usize, Bounds),
+    /// Reads each line of operand 0 along this axis at the `i64` indices in that line of operand 1. Off the axis, both
+    /// have the node's shape.
+    TakeAlong(usize),
     /// Joins the operands along this axis.
     Concatenate(usize),
     /// Operand 0 with the values of operand 2 written or added at the `i64` indices of operand 1 along its first axis.
@@ -259,6 +262,7 @@ impl Op {
             Self::Cast => "cast",
             Self::Reshape => "reshape",
             Self::Take(..) => "take",
+            Self::TakeAlong(_) => "take_along_axis",
             Self::Concatenate(_) => "concatenate",
             _ => "expression",
         }

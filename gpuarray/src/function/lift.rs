@@ -42,6 +42,8 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
     let (rank, shape) = (batch.len(), [batch, &node.shape].concat());
     let rebuilt = |op: Op, operands: Vec<Term>| Term::node(op, node.dtype, &shape, operands);
     let operands = || node.operands.iter().zip(lifted);
+    let batched = |(own, lifted): (&Term, &Option<Term>)| lifted.clone().map_or_else(|| repeated(own, batch), Ok);
+    let all_batched = || operands().map(batched).collect::<Result<_>>();
     Ok(match (&node.op, lifted) {
         (&Op::Apply(operation), _) => {
             let aligned = |(own, lifted): (&Term, &Option<Term>)| {
@@ -64,10 +66,8 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
         (Op::Reduce(reducer, axes), [Some(values)]) => {
             rebuilt(Op::Reduce(reducer, axes.iter().map(|axis| rank + axis).collect()), vec![values.clone()])
         }
-        (&Op::Concatenate(axis), _) => {
-            let whole = |(own, lifted): (&Term, &Option<Term>)| lifted.clone().map_or_else(|| repeated(own, batch), Ok);
-            rebuilt(Op::Concatenate(rank + axis), operands().map(whole).collect::<Result<_>>()?)
-        }
+        (&Op::Concatenate(axis), _) => rebuilt(Op::Concatenate(rank + axis), all_batched()?),
+        (&Op::TakeAlong(axis), _) => rebuilt(Op::TakeAlong(rank + axis), all_batched()?),
         (&Op::Take(axis, bounds), [Some(source), None]) => {
             rebuilt(Op::Take(rank + axis, bounds), vec![source.clone(), node.operands[1].clone()])
         }

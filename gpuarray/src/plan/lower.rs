@@ -100,6 +100,7 @@ impl<'a> Lowering<'a> {
             Op::Reshape => self.reshape(operands[0], shape),
             Op::Reduce(reducer, ref axes) => self.reduce(reducer, axes, operands[0], shape, dtype),
             Op::Take(axis, bounds) => self.take(axis, bounds, operands[0], operands[1], shape),
+            Op::TakeAlong(axis) => self.take_along(axis, operands[0], operands[1]),
             Op::Concatenate(axis) => self.concatenate(axis, operands, shape, dtype),
             Op::Scatter(mode) => self.scatter(number as u32, mode, operands),
             Op::Algorithm(ref algorithm) => self.algorithm(&**algorithm, operands, shape, dtype),
@@ -207,6 +208,16 @@ impl<'a> Lowering<'a> {
         let placed = (0..index_shape.len()).map(|k| (Var::of(index_shape, k), Affine::var(Var::of(shape, axis + k))));
         let index = self.plan.values.substitute(self.value(indices), &placed.collect::<Vec<_>>());
         self.plan.values.add(Kind::Gather { access, stride, extent: old[axis], bounds }, dtype, &[index])
+    }
+
+    fn take_along(&mut self, axis: usize, source: u32, indices: u32) -> Id {
+        let load = self.plan.store(self.value(source));
+        let (mut access, dtype) = (self.plan.loaded(load), self.plan.values[load].dtype);
+        let var = Var::of(self.shape(source), axis);
+        let stride = access.at.stride(var);
+        access.at = access.at.substituted(&[(var, Affine::default())]);
+        let gather = Kind::Gather { access, stride, extent: var.extent, bounds: Bounds::Checked };
+        self.plan.values.add(gather, dtype, &[self.value(indices)])
     }
 
     fn concatenate(&mut self, axis: usize, parts: &[u32], shape: &[usize], dtype: DType) -> Id {

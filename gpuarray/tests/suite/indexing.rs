@@ -14,6 +14,31 @@ fn indices_of_any_shape_and_type() -> Result<()> {
 }
 
 #[test]
+fn each_line_takes_its_own_indices() -> Result<()> {
+    let m = counting([2, 3]);
+    let picks = GpuArray::from_shape_slice([2, 2], &[2i8, -3, 1, 1])?;
+    assert_eq!(m.take_along_axis(-1, &picks).to_vec()?, [2, 0, 4, 4]);
+    assert_eq!((m.t() * 2).take_along_axis(0, picks.t()).to_vec()?, [4, 8, 0, 8]);
+    // Either side broadcasts.
+    assert_eq!(m.take_along_axis(1, picks.slice(s![..1])?).to_vec()?, [2, 0, 5, 3]);
+    assert_eq!(m.slice(s![1..])?.take_along_axis(1, &picks).to_vec()?, [5, 3, 4, 4]);
+    assert_eq!(m.take_along_axis(1, &picks).explain()?.temporary_bytes(), 0);
+
+    let mut in_place = counting([2, 3]);
+    in_place.update(|x| x.take_along_axis(1, 2 - &x % 3))?;
+    assert_eq!(in_place.to_vec()?, [2, 1, 0, 5, 4, 3]);
+
+    // Index 3 of the first row would lie inside the array.
+    refused(m.take_along_axis(1, &picks + 1).to_vec(), &["index 3", "length 3"]);
+    refused(counting([2, 0]).take_along_axis(1, &picks).to_vec(), &["length 0"]);
+    refused(m.take_along_axis(0, &picks).eval(), &["take_along_axis", "[2, 2]", "[2, 3]"]);
+    refused(m.take_along_axis(1, picks.slice(s![0])?).eval(), &["take_along_axis", "as many axes"]);
+    refused(m.take_along_axis(2, &picks).eval(), &["take_along_axis", "axis 2"]);
+    assert_eq!(m.take_along_axis(1, picks.slice(s![.., ..0])?).eval()?.shape(), [2, 0]);
+    Ok(())
+}
+
+#[test]
 fn scatters_write_rows_in_place() -> Result<()> {
     alone(|context| {
         let (mut m, rows) = (GpuArray::<i32>::zeros([10_000, 2])?, GpuArray::from_slice(&[1, -1, 1])?);

@@ -80,7 +80,11 @@ fn edges_repeat_without_end() -> Result<()> {
         assert_eq!(x.pad([(5, 2)], edge).to_vec()?, expected, "{edge:?}");
     }
     // -2^63 is 1 more than a multiple of 3.
-    assert_eq!(x.roll(0, isize::MIN).to_vec()?, [2, 0, 1]);
+    assert_eq!(x.roll(isize::MIN).to_vec()?, [2, 0, 1]);
+    let m = counting([2, 3]);
+    assert_eq!((m.t().roll(1).shape()?, m.t().roll(1).to_vec()?), (&[3, 2][..], vec![5, 0, 3, 1, 4, 2]));
+    assert_eq!(m.roll_axis(1, 1).to_vec()?, [2, 0, 1, 5, 3, 4]);
+    assert_eq!((counting([]).roll(1).item()?, counting([2, 0]).roll(1).shape()?), (0, &[2, 0][..]));
     assert_eq!(x.shift(0, isize::MAX, Edge::Constant(9)).to_vec()?, [9; 3]);
     assert_eq!(counting([2, 2]).pad([(1, 0), (0, 1)], Edge::Constant(9)).to_vec()?, [9, 9, 9, 0, 1, 9, 2, 3, 9]);
     refused(counting([0]).pad([(1, 1)], Edge::Wrap).eval(), &["pad", "empty"]);

@@ -127,7 +127,7 @@ impl Program {
                 let parts = [slice(pair, axis, by, extent, 1).expr, slice(pair, axis, 0, by, 1).expr];
                 let axis_number = axis as isize;
                 let expr = if choice == 11 {
-                    pair.expr.roll(axis_number, -(by as isize))
+                    pair.expr.roll_axis(axis_number, -(by as isize))
                 } else {
                     concatenate(axis_number, parts)
                 };
@@ -170,6 +170,28 @@ fn fused_for_a_serial_device() {
 fn one_operation_at_a_time() {
     plan_for(GPU);
     (0..5).for_each(|seed| Program::run(seed, true));
+}
+
+#[test]
+fn lines_take_their_own_indices() {
+    plan_for(GPU);
+    let mut program = Program { rng: Rng::with_seed(0), eager: false, log: Vec::new() };
+    // The last three have indices that broadcast, so that whole rows are read.
+    let cases = [(0, [9, 20, 36]), (1, [4, 3, 36]), (2, [4, 20, 64]), (0, [9, 1, 1]), (1, [4, 8, 1]), (2, [1, 20, 8])];
+    for (axis, index_shape) in cases {
+        let mut shape = [4, 20, 36];
+        let (source, raw, extent) = (program.leaf(&shape), program.leaf(&index_shape), shape[axis] as i32);
+        shape[axis] = index_shape[axis];
+        let model = Model::from_fn(&shape, |index| {
+            let mut old = index.to_vec();
+            old[axis] = raw.model.at(index).rem_euclid(extent) as usize;
+            source.model.at(&old)
+        });
+        let taken = Pair { expr: source.expr.take_along_axis(axis as isize, raw.expr % extent), model };
+        for Pair { expr, model } in [program.reduce(&taken), taken] {
+            model.assert_equals(&expr, &format!("axis {axis}, indices {index_shape:?}"));
+        }
+    }
 }
 
 #[test]

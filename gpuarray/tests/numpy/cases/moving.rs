@@ -10,7 +10,7 @@ fn reads<T: Words>(sheet: &mut Sheet) {
     let row = x.slice(s![0, ..]);
     sheet.add("take", x.take(&indices));
     sheet.add("take_axis", x.take_axis(1, indices));
-    sheet.add("roll", x.roll(1, -7));
+    sheet.add("roll", x.roll_axis(1, -7));
     sheet.add("tile", row.tile([5, 1]));
     for (mode, edge) in [
         ("constant", Edge::Constant(T::ONE)),

@@ -35,7 +35,8 @@ fn an_array_for_each_element_goes_last() -> Result<()> {
     let columns = map(&at, |at| table.take_axis(1, at));
     assert_eq!((columns.shape()?, columns.to_vec()?), (&[1, 2, 2][..], vec![2, 5, 0, 3]));
     assert_eq!(map(&at, |x| (x * &table).t().flatten().slice(s![1..3])).to_vec()?, [6, 2, 0, 0]);
-    assert_eq!(map(&at, |x| (x + table.expr().slice(s![1])).roll(0, 1)).to_vec()?, [7, 5, 6, 5, 3, 4]);
+    assert_eq!(map(&at, |x| (x + table.expr().slice(s![1])).roll(1)).to_vec()?, [7, 5, 6, 5, 3, 4]);
+    assert_eq!(map(&at, |x| (&x * &table).take_along_axis(1, x.reshape([1, 1]))).to_vec()?, [4, 10, 0, 0]);
     let joined = map(&at, |x| concatenate(0, [stack(0, [x, Expr::from(9)]), table.expr().slice(s![0, 1..])]));
     assert_eq!(joined.to_vec()?, [2, 9, 1, 2, 0, 9, 1, 2]);
     Ok(())

@@ -51,7 +51,8 @@ fn indexing_joining_and_edges() {
     each_plans_alike! { x, at:
         x.take(&at), x.take(at.cast::<u64>()), x.take_axis(1, &at), Expr::positions([9]).take(at), at.bincount(7),
         x.segment_sum(at, 3), concatenate(1, [x.clone(), &x * 2.0]), stack(-1, [x.clone(), x.flip(0)]), x.tile([2, 1, 3]),
-        x.roll(1, 2), x.shift(0, -1, Edge::Constant(5.0)), x.pad([(1, 2), (0, 1)], Edge::Reflect),
+        x.roll_axis(1, 2), x.shift(0, -1, Edge::Constant(5.0)), x.pad([(1, 2), (0, 1)], Edge::Reflect),
+        x.roll(2), x.take_along_axis(1, x.argsort()),
     }
 }
 
@@ -72,7 +73,7 @@ fn what_depends_on_a_shape_is_redone_for_the_next() -> Result<()> {
     let function = Function::new(|x: Int| {
         (
             x.mean(),
-            x.roll(0, -1),
+            x.roll(-1),
             x.cumsum(),
             x.with_shape(|x, shape| x * shape[0] as i32 - Expr::positions(shape).cast::<i32>()),
         )
