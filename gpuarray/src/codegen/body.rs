@@ -13,10 +13,14 @@ use super::functions::Functions;
 use super::parameters::{IndexedOperation, Parameters};
 use super::scope::{Scope, axis_name, from_stored};
 use super::stages::Stages;
+use crate::dtype::DType;
 use crate::expr::{Reducer, Scatter};
-use crate::plan::{Access, Id, Kernel, Packing, Plan, Schedule, Skeleton};
+use crate::plan::{Access, INDEX_ROOM, Id, Kernel, Packing, Plan, Schedule, Skeleton, Var};
 use foldhash::HashMap;
 use std::fmt::Write;
+
+/// How far apart a stencil's loads may be, in rows or columns, for the distance to be built into its kernel.
+const NEAR: i64 = 4;
 
 pub(super) struct Body<'a> {
     pub(super) plan: &'a Plan,
@@ -53,8 +57,34 @@ impl<'a> Body<'a> {
     fn address(&mut self, load: Id) -> String {
         let value = &self.plan.values[load];
         let access = value.access().expect("only loads are preloaded");
-        let source = self.parameters.source(access, value.dtype);
-        format!("{source} + ({})", self.parameters.offset(&access.at, value.dtype.size(), axis_name))
+        let (base, rows, columns) = self.neighbour(access, value.dtype).unwrap_or((access, 0, 0));
+        let down = self.kernel.kept.len().wrapping_sub(2);
+        let name = |var: Var| match axis_name(var)? {
+            name if rows != 0 && usize::from(var.axis) == down => Some(format!("({name} + {rows})")),
+            name => Some(name),
+        };
+        let (source, offset) =
+            (self.parameters.source(base, value.dtype), self.parameters.offset(&access.at, value.dtype.size(), name));
+        if columns == 0 { format!("{source} + ({offset})") } else { format!("{source} + ({offset}) + {columns}") }
+    }
+
+    /// In strips, the first load that `access` is a few rows and columns from, and how many. With those built in, the
+    /// compiler sees which loads of a thread are the same.
+    fn neighbour(&self, access: &Access, dtype: DType) -> Option<(&'a Access, i64, i64)> {
+        let (Skeleton::Strips, &[.., down, _]) = (&self.schedule.skeleton, &self.kernel.kept[..]) else { return None };
+        let (row, size, values) = (access.at.stride(down), dtype.size() as i64, &self.plan.values);
+        // The rows are added to a 32-bit index, which has only so much room past the end.
+        if !self.schedule.wide && row.abs() * NEAR / size >= INDEX_ROOM {
+            return None;
+        }
+        let alike = self.schedule.preloaded.iter().filter(|&&id| values[id].dtype == dtype);
+        alike.filter_map(|&id| values[id].access()).find_map(|base| {
+            let apart = access.at.offset - base.at.offset;
+            let rows = (-NEAR..=NEAR).min_by_key(|rows| ((apart - rows * row).abs(), rows.abs()))?;
+            let rest = apart - rows * row;
+            let in_step = base.place == access.place && base.at.terms() == access.at.terms();
+            (in_step && rest % size == 0 && (rest / size).abs() <= NEAR).then_some((base, rows, rest / size))
+        })
     }
 
     fn inputs(&mut self, stages: &Stages, known: &mut HashMap<Id, String>) -> String {

@@ -83,6 +83,18 @@ macro_rules! describe {
                 }
             }
 
+            /// A byte that tells the number types apart.
+            #[inline]
+            pub(crate) fn number(self) -> Option<u8> {
+                enum Numbered {
+                    $($variant,)*
+                }
+                match self {
+                    $(Self::$variant => Some(Numbered::$variant as u8),)*
+                    Self::Opaque(_) => None,
+                }
+            }
+
             pub(crate) fn class(self) -> u8 {
                 match self {
                     $(Self::$variant => class::$class,)*

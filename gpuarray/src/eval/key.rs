@@ -2,7 +2,7 @@
 
 use crate::array::Strided;
 use crate::dtype::DType;
-use crate::expr::{Node, Op, Root, Structure};
+use crate::expr::{MAX_NODES, Node, Op, Root, Structure};
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
@@ -25,6 +25,8 @@ thread_local! {
     static SPARE: Cell<Vec<u64>> = const { Cell::new(Vec::new()) };
 }
 const MAX_SPARE_WORDS: usize = 4096;
+/// Holds the number of any entry of an expression that is not refused.
+const ENTRY_BITS: u32 = MAX_NODES.ilog2() + 1;
 
 impl Key {
     pub(super) fn new() -> Self {
@@ -38,6 +40,13 @@ impl Key {
     #[inline]
     fn start(&mut self, tag: Tag, number: usize) {
         self.0.push((number as u64) << 3 | tag as u64);
+    }
+
+    #[inline(never)]
+    fn other_node(&mut self, node: &Node, operands: &[u32]) {
+        self.start(Tag::OtherNode, operands.len());
+        (&node.op, &node.shape, node.dtype).hash(self);
+        operands.iter().for_each(|&operand| self.0.push(operand.into()));
     }
 }
 
@@ -73,15 +82,15 @@ impl Structure<'_> for Key {
     #[inline]
     fn node(&mut self, node: &Node, operands: &[u32]) {
         // An elementwise node's shape follows from those of its operands.
-        if let Op::Apply(operation) = node.op {
-            self.start(Tag::Apply, operands.len());
-            operation.hash(self);
+        if let (&Op::Apply(operation), Some(dtype), &[first, ref rest @ ..]) = (&node.op, node.dtype.number(), operands)
+            && rest.len() < 2
+        {
+            let second = rest.first().map_or(0, |&second| second as usize + 1);
+            let parts = ((first as u64) << ENTRY_BITS | second as u64) << 8 | u64::from(dtype);
+            self.0.extend([parts << 3 | Tag::Apply as u64, std::ptr::from_ref(operation) as u64]);
         } else {
-            self.start(Tag::OtherNode, operands.len());
-            (&node.op, &node.shape).hash(self);
+            self.other_node(node, operands);
         }
-        node.dtype.hash(self);
-        operands.iter().for_each(|&operand| self.0.push(operand.into()));
     }
 
     fn root(&mut self, root: Root) {

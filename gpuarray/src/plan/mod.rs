@@ -21,6 +21,7 @@ mod value;
 pub(crate) use affine::{Access, Affine, Var};
 pub(crate) use folds::BUILT_IN_EXTENT;
 pub(crate) use kernel::{Kernel, Packing, Schedule, Skeleton};
+pub(crate) use schedule::INDEX_ROOM;
 pub(crate) use value::{Id, Kind, Values};
 
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};

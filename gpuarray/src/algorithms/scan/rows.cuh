@@ -232,6 +232,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Pa
         }
     }
 
+    const i64 later = start + i64(p.ahead) * TILE;
+    if (threadIdx.x == 0 && p.ahead && later + TILE <= p.count) {
+        prefetch<TILE * sizeof(In)>(from + address(p, REVERSE ? later + TILE - LANES : later));
+    }
+
     const i64 depth = start < p.padding ? 0 : u64(start - p.padding) % u64(p.length);
     if (depth > 0 && depth + TILE <= p.length) {
         scan_tile<true>(p, shared, values, depth);

@@ -13,6 +13,9 @@ const THREADS: usize = 512;
 const MAX_ROUNDS: usize = 8;
 /// Blocks that the registers of one multiprocessor must hold.
 const BLOCKS: usize = 2;
+/// A block prefetches the tile of the block that starts this share of a wave later. The scan takes 354 µs with no
+/// prefetch, 325 with a quarter, 330 with a half and 410 with a whole wave.
+const WAVE_DIVISOR: usize = 4;
 /// The widest load or store.
 const ACCESS_BYTES: usize = 16;
 /// Entries of the tree that make one of the next level: one for each lane of the warp that merges them.
@@ -45,6 +48,7 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, resul
     arguments.number("i64 length", length as i64);
     arguments.number("i32 padding", padding as i32);
     arguments.number("i32 levels", levels.len() as i32);
+    arguments.number("u32 ahead", (plan.facts().multiprocessors * BLOCKS / WAVE_DIVISOR) as u32);
     arguments.number("u32 period", period as u32);
     arguments.number("u32 round_step", (WARP * lanes % period) as u32);
     arguments.number("u32 starts", (0..lanes).step_by(period).fold(0u32, |starts, lane| starts | 1 << lane));
@@ -60,7 +64,7 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, resul
             ("EXCLUSIVE", scan.exclusive.into()),
             ("REVERSE", scan.reverse.into()),
         ],
-        code: &[MAILBOX, STATE, include_str!("rows.cuh")],
+        code: &[MAILBOX, include_str!("prefetch.cuh"), STATE, include_str!("rows.cuh")],
     };
     scan.dispatch(plan, kernel.launch(Geometry::linear(tiles, THREADS), arguments));
 }

@@ -22,7 +22,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) strips(const Params p) {
     }
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        const Outputs<LANES> out = compute<LANES>(p, at[u], in[u], Given());
-        if (at[u][DOWN] >= own) store<LANES>(p, at[u], out, shift[u]);
+        if (at[u][DOWN] >= own) store<LANES>(p, at[u], compute<LANES>(p, at[u], in[u], Given()), shift[u]);
     }
 }

@@ -99,6 +99,18 @@ fn narrow_transposes_move_whole_packs() {
 }
 
 #[test]
+fn many_transposed_operands_fit_shared_memory() {
+    plan_for(GPU);
+    let (model, x) = narrow::<i8>(&[5, 128, 128]);
+    let plane = |k: usize| x.expr().slice(s![k]).t();
+    for count in [2, 3, 5] {
+        let expr = (1..count).fold(plane(0), |all, k| all ^ plane(k));
+        let expected = Model::from_fn(&[128, 128], |i| (0..count).fold(0, |all, k| all ^ model.at(&[k, i[1], i[0]])));
+        assert_stored(&expected, &expr.eval().unwrap(), &format!("{count} operands"));
+    }
+}
+
+#[test]
 fn rows_are_taken_in_whole_packs() {
     plan_for(GPU);
     let (model, x) = narrow::<i16>(&[9, 40]);

@@ -67,6 +67,15 @@ fn strips_cover_every_row_once() {
 }
 
 #[test]
+fn a_strip_takes_no_index_from_a_row_that_another_has_written() {
+    plan_for(GPU);
+    let (table, y) = (GpuArray::from_slice(&[1000]).unwrap(), GpuArray::<i32>::ones([11, 1028]).unwrap());
+    let mut x = GpuArray::<i32>::zeros([9, 1024]).unwrap();
+    x.update(|x| table.take_axis(0, x) + y.expr().slice(s![2.., ..1024]) + y.expr().slice(s![..-2, ..1024])).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [1002; 9 * 1024]);
+}
+
+#[test]
 fn rows_and_columns_at_any_split() {
     let shapes =
         [[1, 1], [1, 19], [1, 70_003], [3, 40_000], [7, 33], [300, 20], [20_001, 3], [5000, 8], [130, 260], [2000, 7]];

@@ -1,6 +1,6 @@
 //! The skeletons of work that reduces nothing across threads.
 
-use super::packing::{MIN_ACCESS_BYTES, PACK_BYTES};
+use super::packing::PACK_BYTES;
 use super::{THREADS, WARP, count, floor_power_of_two};
 use crate::dispatch::Geometry;
 use crate::expr::Scatter;
@@ -15,6 +15,9 @@ const STRIP_HEIGHT: usize = 8;
 const STRIP_REGISTERS: usize = 128;
 /// A tile narrower than this leaves most of its threads idle.
 const MIN_TILED_EXTENT: usize = 16;
+/// Crossed elements of up to this size together go through a tile in packs. A transposed add of halves takes 195 us so,
+/// and 240 one at a time.
+const MAX_PACKED_BYTES: usize = 2;
 /// Shared memory that every device offers a block.
 const SHARED_BYTES: usize = 48 << 10;
 /// The sizes in which a block's bins come.
@@ -35,12 +38,13 @@ impl Plan {
         if self.add_to_bins(kernel, schedule) {
             return;
         }
-        if !self.reads_neighbouring_rows(kernel, schedule) {
+        if schedule.packing == Packing::Flat || !self.reads_neighbouring_rows(kernel, schedule) {
             schedule.geometry = Geometry::linear(packs.div_ceil(THREADS * schedule.unroll).max(1), THREADS);
             return;
         }
-        let registers = floor_power_of_two(STRIP_REGISTERS / schedule.preloaded.len());
-        schedule.unroll = (room.min(registers) / schedule.lanes).clamp(1, STRIP_HEIGHT);
+        let copies = if schedule.packing == Packing::Ragged { 2 } else { 1 };
+        let registers = floor_power_of_two(STRIP_REGISTERS / (copies * schedule.preloaded.len()));
+        schedule.unroll = (room / schedule.lanes).min((registers / schedule.lanes).max(2)).clamp(1, STRIP_HEIGHT);
         let height = kernel.kept[kernel.kept.len() - 2].extent;
         let threads = packs / height * height.div_ceil(schedule.unroll);
         schedule.geometry = Geometry::linear(threads.div_ceil(THREADS), THREADS);
@@ -68,7 +72,7 @@ impl Plan {
     }
 
     /// Whether two loads walk one array in step, a few rows apart.
-    fn reads_neighbouring_rows(&self, kernel: &Kernel, schedule: &Schedule) -> bool {
+    pub(super) fn reads_neighbouring_rows(&self, kernel: &Kernel, schedule: &Schedule) -> bool {
         let [.., down, along] = kernel.kept[..] else { return false };
         let loads = || schedule.preloaded.iter().filter_map(|&id| self.values[id].access());
         let neighbours = |a: &Access, b: &Access| {
@@ -77,7 +81,6 @@ impl Plan {
             in_step && apart > row / 2 && apart / row < STRIP_HEIGHT as u64
         };
         !self.facts.serial
-            && schedule.packing != Packing::Flat
             && down.extent >= STRIP_HEIGHT
             && along.extent >= 2 * WARP * schedule.lanes
             && loads().any(|a| loads().any(|b| neighbours(a, b)))
@@ -118,7 +121,7 @@ impl Plan {
 
         let packs = light
             && schedule.gathered.is_empty()
-            && size(crossed[0]) < MIN_ACCESS_BYTES
+            && bytes(&crossed) <= MAX_PACKED_BYTES
             && [along, across].iter().all(|var| var.extent.is_multiple_of(most_lanes) && var.extent >= 2 * most_lanes)
             && self.are_aligned(&self.loads(&crossed), across, most_lanes)
             && self.are_aligned(&self.moving(kernel, &schedule.preloaded), along, most_lanes);

@@ -23,7 +23,8 @@ const COLUMN_TOTAL_BYTES: usize = 64;
 /// Operations in an unrolled body, past which compiling takes longer than unrolling can save.
 const MAX_UNROLLED_OPERATIONS: usize = 512;
 /// Indices are 32 bits wide below this, which leaves room for threads to count past the end.
-const NARROW_LIMIT: i64 = (1 << 31) - (1 << 22);
+const NARROW_LIMIT: i64 = (1 << 31) - INDEX_ROOM;
+pub(crate) const INDEX_ROOM: i64 = 1 << 22;
 
 fn count(vars: &[Var]) -> usize {
     vars.iter().map(|var| var.extent).product()

@@ -13,7 +13,11 @@ const SERIAL_PACK_BYTES: usize = 64;
 const MAX_LANES: usize = 16;
 /// Narrower accesses do not fill the bus. Adding misaligned arrays one element at a time reaches 4,390 GB/s with floats,
 /// and 2,750 with bytes.
-pub(super) const MIN_ACCESS_BYTES: usize = 4;
+const MIN_ACCESS_BYTES: usize = 4;
+/// Over several axes, one float at a time also spends its registers on addresses. Adding a row to 2^26 floats takes 145 us
+/// so, and 138 in ragged packs or 133 in flat ones. Stencils and reductions are quicker without, and so are five axes.
+const MIN_MAP_ACCESS_BYTES: usize = 8;
+const MAX_PACKED_RANK: usize = 3;
 /// The two ends of a ragged row are stored an element at a time, so it needs this many packs.
 const MIN_RAGGED_PACKS: usize = 16;
 
@@ -91,8 +95,11 @@ impl Plan {
         schedule.lanes = widths(most).filter(fits).find(|&lanes| self.are_aligned(&moving, along, lanes)).unwrap_or(1);
 
         let widest = moving.iter().map(|&(_, size)| size).max().unwrap_or(PACK_BYTES);
+        let is_plain_map = kernel.sharing == Sharing::None
+            && (2..=MAX_PACKED_RANK).contains(&kernel.kept.len())
+            && !self.reads_neighbouring_rows(kernel, schedule);
         if self.facts.serial
-            || schedule.lanes * widest >= MIN_ACCESS_BYTES
+            || schedule.lanes * widest >= if is_plain_map { MIN_MAP_ACCESS_BYTES } else { MIN_ACCESS_BYTES }
             || schedule.lanes == most
             || !schedule.gathered.is_empty()
         {

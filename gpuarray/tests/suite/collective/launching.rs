@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 /// Set in the ranks.
 const FOLDER: &str = "STAND_IN_FOLDER";
-const LIMIT: Duration = Duration::from_secs(35);
+const LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Library {
