@@ -51,6 +51,12 @@ pub struct WithStrides<'a, T> {
     writable: bool,
 }
 
+impl<T: Element> std::fmt::Debug for WithStrides<'_, T> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("WithStrides").field("shape", &self.view.shape()).field("writable", &self.writable).finish()
+    }
+}
+
 impl<T: Element> Args for WithStrides<'_, T> {
     fn append<'a>(self, list: &mut ArgList<'a>)
     where

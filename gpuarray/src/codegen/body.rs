@@ -92,11 +92,16 @@ impl<'a> Body<'a> {
         let late = if let Skeleton::Resident { late } = &self.schedule.skeleton { Some(late) } else { None };
         for (number, &id) in self.schedule.preloaded.iter().enumerate() {
             let (value, address) = (&self.plan.values[id], self.address(id));
-            let stride = value.affine().map_or(0, |at| at.stride(self.kernel.lane_var()));
+            let along = self.kernel.lane_var();
+            let stride = value.affine().map_or(0, |at| at.stride(along));
+            let wanted = (self.schedule.lanes * value.dtype.size()).min(16);
+            let is_misaligned = self.schedule.lanes > 1
+                && value.access().is_some_and(|access| self.plan.alignment(access, Some(along)) < wanted);
             let (lanes, lane, load) = match self.schedule.packing {
                 _ if stride == 0 => ("1", "0", "load_pack"),
                 Packing::Ragged if stride < 0 => ("V", "k", "ragged::load_backwards"),
                 Packing::Ragged => ("V", "k", "ragged::load"),
+                Packing::Aligned if is_misaligned => ("V", "k", "load_each"),
                 _ => ("V", "k", "load_pack"),
             };
             let _ = writeln!(members, "    Pack<{}, {lanes}> x{number};", value.dtype.stored_name());

@@ -34,6 +34,7 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
         ("LANES", schedule.lanes),
         ("UNROLL", schedule.unroll),
         ("THREADS", schedule.threads),
+        ("BLOCKS", schedule.blocks.unwrap_or(0)),
     ];
     let (ragged, last) = (schedule.packing == Packing::Ragged, extents.len() - 1);
     constants.extend([("RAGGED", ragged.into()), ("FLAT", (schedule.packing == Packing::Flat).into())]);

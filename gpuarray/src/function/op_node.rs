@@ -74,7 +74,9 @@ impl Definition {
         let call = (self.rule)(&inputs.iter().map(Term::shape).collect::<Result<Vec<_>>>()?)?;
         if call.outputs.len() != self.outputs.len() {
             let (given, wanted) = (call.outputs.len(), self.outputs.len());
-            return Err(Error::argument(format!("Op `{name}`: it has {wanted} outputs, but its rule gave {given}")));
+            return Err(Error::argument(format!(
+                "Op `{name}`: the number of outputs is {wanted}, but its rule gave {given}"
+            )));
         }
         if let Some(input) = call.strided.iter().find(|&&input| input >= inputs.len()) {
             let len = inputs.len();

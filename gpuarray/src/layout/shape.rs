@@ -43,7 +43,7 @@ pub(crate) fn resolve_axis(operation: &str, axis: isize, rank: usize) -> Result<
     let resolved = if axis < 0 { rank.checked_add_signed(axis) } else { Some(axis as usize) };
     resolved
         .filter(|&resolved| resolved < rank)
-        .ok_or_else(|| Error::shape(format!("{operation}: axis {axis} is out of range for {rank} axes")))
+        .ok_or_else(|| Error::shape(format!("{operation}: axis {axis} is out of range for an array of rank {rank}")))
 }
 
 /// [`resolve_axis`] for a list in which no axis may repeat.

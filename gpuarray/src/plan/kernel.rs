@@ -90,6 +90,8 @@ pub(crate) struct Schedule {
     pub(crate) unroll: usize,
     /// The most threads that a block of this kernel has.
     pub(crate) threads: usize,
+    /// If it is known, the blocks that a multiprocessor should hold. The compiler then uses all the registers that leaves.
+    pub(crate) blocks: Option<usize>,
     /// Indices need 64 bits.
     pub(crate) wide: bool,
     /// The loads that are made before any arithmetic.

@@ -8,7 +8,7 @@ fn shape_errors_name_the_operation_and_the_values() {
     let carried = ((&m + &v).cast::<f32>().exp() * 2.0).t().sum_axis(7);
     assert!(matches!(refused(carried.eval(), &["add", "[2, 3]", "[2]"]), Error::Shape { .. }));
     refused((m.sum(), &carried).eval(), &["add"]);
-    refused(m.sum_axis(-3).eval(), &["sum_axis", "axis -3", "2 axes"]);
+    refused(m.sum_axis(-3).eval(), &["sum_axis", "axis -3", "rank 2"]);
     refused(m.mean_axes([1, -1]).eval(), &["mean_axes", "twice"]);
     refused(m.dot(&v).eval(), &["dot", "[2, 3]"]);
     refused(m.permute([0]), &["permute", "[0]"]);

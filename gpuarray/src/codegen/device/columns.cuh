@@ -15,15 +15,8 @@ DEVICE State across_column(State state) {
     return state;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) columns(const Params p) {
-    const Index pack = Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x);
-    Index first = pack * LANES, shift = 0;
-    if constexpr (RAGGED) {
-        // The last pack along an axis is moved back inside it, and leaves out the lanes of the one before it.
-        const Index packs = (p.width + LANES - 1) / LANES, wanted = pack % packs * LANES;
-        shift = larger(wanted + LANES - p.width, Index(0));
-        first = smaller(pack / packs, p.rows / p.width) * p.width + wanted - shift;
-    }
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) columns(const Params p) {
+    const Index first = (Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x)) * LANES;
     const Index y = threadIdx.y, step = blockDim.y;
     begin();
     State totals[LANES];
@@ -42,6 +35,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) columns(const Params p) {
         if constexpr (!SERIAL) {
             if (step > 1) totals[k] = across_column(totals[k]);
         }
-        if (first < p.rows && y == 0 && k >= shift) finish(p, first + k, totals[k]);
+        if (first < p.rows && y == 0) finish(p, first + k, totals[k]);
     }
 }

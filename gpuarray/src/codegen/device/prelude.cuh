@@ -96,6 +96,15 @@ DEVICE Pack<T, N> load_pack(const T* from) {
     }
 }
 
+// From any address.
+template <int V, class T>
+DEVICE Pack<T, V> load_each(const T* from) {
+    Pack<T, V> pack;
+#pragma unroll
+    for (int k = 0; k < V; k++) pack.lane[k] = from[k];
+    return pack;
+}
+
 template <int N, class T>
 DEVICE void store_pack(T* to, const Pack<T, N>& pack) {
     if constexpr (N == 1) {

@@ -7,10 +7,7 @@ template <int V, class T>
 DEVICE Pack<T, V> load(const T* from) {
     constexpr int BYTES = V * sizeof(T), WORDS = BYTES / 4;
     if constexpr (V == 1 || WORDS == 0 || sizeof(T) > 4) {
-        Pack<T, V> pack;
-#pragma unroll
-        for (int k = 0; k < V; k++) pack.lane[k] = from[k];
-        return pack;
+        return load_each<V>(from);
     } else {
         const u32 skew = u64(from) % BYTES;
         const u32* low = reinterpret_cast<const u32*>(reinterpret_cast<const u8*>(from) - skew);

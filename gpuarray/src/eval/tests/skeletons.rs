@@ -53,7 +53,7 @@ fn tiles_cover_ragged_edges_and_batches() {
 #[test]
 fn strips_cover_every_row_once() {
     plan_for(GPU);
-    for [batch, rows, columns] in [[2, 10, 65], [3, 23, 301], [2, 11, 264]] {
+    for [batch, rows, columns] in [[2, 10, 65], [3, 23, 301], [2, 11, 264], [2, 12, 135]] {
         let (model, x) = array(&[batch, rows, columns]);
         let skip = if columns % 4 == 0 { 4 } else { 1 };
         let mut sum = GpuArray::<i32>::ones([batch, rows - 2, columns - skip]).unwrap();

@@ -11,6 +11,8 @@ use crate::plan::value::Id;
 
 /// Rows that a thread of a stencil takes.
 const STRIP_HEIGHT: usize = 8;
+/// In a shorter row, a block covers several rows without strips.
+pub(super) const MIN_STRIP_PACKS: usize = 2 * WARP;
 /// Registers that a strip's loads may fill.
 const STRIP_REGISTERS: usize = 128;
 /// A tile narrower than this leaves most of its threads idle.
@@ -18,6 +20,8 @@ const MIN_TILED_EXTENT: usize = 16;
 /// Crossed elements of up to this size together go through a tile in packs. A transposed add of halves takes 195 us so,
 /// and 240 one at a time.
 const MAX_PACKED_BYTES: usize = 2;
+/// With registers for all its loads at once, a transposed add of odd extents takes 214 us in place of 241.
+const LIGHT_TILE_BLOCKS: usize = 4;
 /// Shared memory that every device offers a block.
 const SHARED_BYTES: usize = 48 << 10;
 /// The sizes in which a block's bins come.
@@ -82,7 +86,7 @@ impl Plan {
         };
         !self.facts.serial
             && down.extent >= STRIP_HEIGHT
-            && along.extent >= 2 * WARP * schedule.lanes
+            && along.extent >= MIN_STRIP_PACKS * schedule.lanes
             && loads().any(|a| loads().any(|b| neighbours(a, b)))
     }
 
@@ -137,6 +141,7 @@ impl Plan {
         });
         schedule.geometry = Geometry::linear(tiles.product(), THREADS);
         (schedule.lanes, schedule.unroll) = (lanes, height * width / (lanes * THREADS));
+        schedule.blocks = light.then_some(LIGHT_TILE_BLOCKS);
         schedule.skeleton = Skeleton::Tiles { across, height, width, crossed };
         true
     }

@@ -1,4 +1,4 @@
-//! Chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200 with 2^27 floats.
+//! Chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200, with the benchmarks' arrays.
 
 mod elementwise;
 mod packing;
@@ -16,7 +16,7 @@ const THREADS: usize = 256;
 const MAX_UNROLL: usize = 8;
 /// Bytes that a thread keeps in flight. Summing rows of four takes 165 us with 16, 156 with 32 and 157 with 64.
 const MAP_BYTES: usize = 32;
-/// Summing columns takes 135 us with 32, 129 with 64 and 130 with 128.
+/// Finding each row's argmax takes 86 us with 32, and 64 with 64.
 const REDUCE_BYTES: usize = 64;
 /// Totals that a thread holds for its neighbouring columns. Twice this takes over 100 registers.
 const COLUMN_TOTAL_BYTES: usize = 64;
@@ -49,6 +49,7 @@ impl Plan {
             lanes: 1,
             unroll: 1,
             threads: THREADS,
+            blocks: None,
             wide: self.needs_wide_indices(kernel, &all),
             preloaded: per_element.iter().copied().filter(is_plain_load).collect(),
             gathered: Vec::new(),
@@ -79,7 +80,7 @@ impl Plan {
         match kernel.sharing {
             Sharing::None => self.map_or_strips(kernel, room, &mut schedule),
             Sharing::Rows => self.share_rows(kernel, &totals, &mut schedule),
-            Sharing::Columns => self.share_columns(kernel, &totals, &mut schedule),
+            Sharing::Columns => self.share_columns(kernel, &totals, room, &mut schedule),
             Sharing::Resident { .. } => self.hold_rows(kernel, &totals, &mut schedule),
         }
         schedule

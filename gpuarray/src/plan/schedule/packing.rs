@@ -1,5 +1,6 @@
 //! How many neighbouring elements one access moves, and how those packs lie in memory.
 
+use super::elementwise::MIN_STRIP_PACKS;
 use super::floor_power_of_two;
 use crate::plan::Plan;
 use crate::plan::affine::{Access, Affine, Var};
@@ -95,9 +96,17 @@ impl Plan {
         schedule.lanes = widths(most).filter(fits).find(|&lanes| self.are_aligned(&moving, along, lanes)).unwrap_or(1);
 
         let widest = moving.iter().map(|&(_, size)| size).max().unwrap_or(PACK_BYTES);
-        let is_plain_map = kernel.sharing == Sharing::None
-            && (2..=MAX_PACKED_RANK).contains(&kernel.kept.len())
-            && !self.reads_neighbouring_rows(kernel, schedule);
+        let is_stencil = kernel.sharing == Sharing::None && self.reads_neighbouring_rows(kernel, schedule);
+        if is_stencil
+            && schedule.lanes == 1
+            && most > 1
+            && widest == MIN_ACCESS_BYTES
+            && self.stores_pairs(kernel, schedule)
+        {
+            schedule.lanes = 2;
+        }
+        let is_plain_map =
+            kernel.sharing == Sharing::None && !is_stencil && (2..=MAX_PACKED_RANK).contains(&kernel.kept.len());
         if self.facts.serial
             || schedule.lanes * widest >= if is_plain_map { MIN_MAP_ACCESS_BYTES } else { MIN_ACCESS_BYTES }
             || schedule.lanes == most
@@ -113,12 +122,23 @@ impl Plan {
         }
     }
 
+    /// Whether the outputs allow two lanes. A load that is not aligned for them then reads its elements one by one.
+    fn stores_pairs(&self, kernel: &Kernel, schedule: &Schedule) -> bool {
+        let along = kernel.lane_var();
+        let is_contiguous = |&(access, size): &Moving<'_>| access.at.stride(along) == size as i64;
+        along.extent.is_multiple_of(2)
+            && along.extent >= 2 * MIN_STRIP_PACKS
+            && schedule.gathered.is_empty()
+            && self.are_aligned(&self.stores(kernel), along, 2)
+            && self.moving(kernel, &schedule.preloaded).iter().all(is_contiguous)
+    }
+
     fn ragged_lanes(&self, kernel: &Kernel, moving: &[Moving<'_>], most: usize) -> Option<usize> {
         let along = kernel.lane_var();
         let packs = match kernel.sharing {
             Sharing::None => MIN_RAGGED_PACKS,
             Sharing::Rows if kernel.reduced.len() == 1 => 1,
-            Sharing::Columns => 2,
+            // Summing odd columns of bytes takes 132 us one at a time, and 225 in ragged packs.
             _ => return None,
         };
         let contiguous = moving.iter().all(|(access, size)| access.at.stride(along).unsigned_abs() == *size as u64);

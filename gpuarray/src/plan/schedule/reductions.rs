@@ -1,6 +1,7 @@
 //! The skeletons in which threads share a reduction.
 
-use super::{THREADS, WARP, count, floor_power_of_two};
+use super::packing::PACK_BYTES;
+use super::{MAX_UNROLL, THREADS, WARP, count, floor_power_of_two};
 use crate::dispatch::Geometry;
 use crate::expr::Recorder;
 use crate::plan::Plan;
@@ -8,9 +9,15 @@ use crate::plan::folds::{MANY_ROWS, RESIDENT_THREADS, resident_items};
 use crate::plan::kernel::{Kernel, Schedule, Skeleton, Split};
 use crate::plan::value::Id;
 
-/// A reduction with fewer blocks than this for each multiprocessor splits its rows. Summing columns takes
-/// 129 us with 8 or 32, and 145 with 128.
-const BLOCKS_PER_MULTIPROCESSOR: usize = 32;
+/// A reduction with fewer blocks than this for each multiprocessor splits its rows. A variance takes 75 us
+/// with 32, and 69 with 16 or 8; the greatest of many bytes 66, 67 and 81.
+const BLOCKS_PER_MULTIPROCESSOR: usize = 16;
+/// A plain sum of few columns in whole packs does better as one wave of so many blocks, with twice the loads in flight
+/// and so many packs side by side: 122 us in place of 128.
+const ONE_WAVE_BLOCKS: usize = 4;
+const ONE_WAVE_WIDTH: usize = 64;
+/// With this many packs for each multiprocessor, no threads need to share a column.
+const FILLING_PACKS: usize = 1024;
 /// A thread makes at least this many rounds before a second launch to combine the parts pays.
 const MIN_ROUNDS: usize = 4;
 const SERIAL_MIN_ROUNDS: usize = 1024;
@@ -21,9 +28,10 @@ const USUAL_RESIDENT_BYTES: usize = 64;
 const USUAL_RESIDENT_ITEMS: usize = 32;
 
 impl Plan {
-    /// Into how many parts to cut `steps` accesses, of which a block makes `round` at a time, and each part's span.
-    fn parts(&self, blocks: usize, steps: usize, round: usize) -> (usize, usize) {
-        let wanted = self.facts.multiprocessors * BLOCKS_PER_MULTIPROCESSOR / blocks;
+    /// Into how many parts to cut `steps` accesses, of which `threads` make `unroll` at a time, and each part's span.
+    fn parts(&self, schedule: &Schedule, steps: usize, threads: usize) -> (usize, usize) {
+        let (blocks, round) = (schedule.geometry.grid[0], threads * schedule.unroll);
+        let wanted = self.facts.multiprocessors * schedule.blocks.unwrap_or(BLOCKS_PER_MULTIPROCESSOR) / blocks;
         let rounds = if self.facts.serial { SERIAL_MIN_ROUNDS } else { MIN_ROUNDS };
         let parts = wanted.min(steps / (round * rounds)).clamp(1, u16::MAX.into());
         let span = steps.div_ceil(parts).next_multiple_of(round).max(1);
@@ -50,24 +58,32 @@ impl Plan {
             Geometry { grid: [rows.div_ceil(height), 1], block: [width, height] }
         };
         schedule.geometry = geometry(packs.div_ceil(schedule.unroll));
-        let parts = self.parts(schedule.geometry.grid[0], packs, schedule.geometry.block[0] * schedule.unroll);
+        let parts = self.parts(schedule, packs, schedule.geometry.block[0]);
         schedule.geometry.grid[1] = parts.0;
         let combine = geometry(parts.0);
         schedule.skeleton = Skeleton::Rows(self.split(kernel, totals, parts, combine));
     }
 
-    pub(super) fn share_columns(&mut self, kernel: &Kernel, totals: &[Id], schedule: &mut Schedule) {
-        let width = kernel.lane_var().extent;
-        let (packs, steps) = (count(&kernel.kept) / width * width.div_ceil(schedule.lanes), count(&kernel.reduced));
-        let fills_device = packs >= self.facts.multiprocessors * BLOCKS_PER_MULTIPROCESSOR * WARP;
+    pub(super) fn share_columns(&mut self, kernel: &Kernel, totals: &[Id], room: usize, schedule: &mut Schedule) {
+        let (packs, steps) = (count(&kernel.kept) / schedule.lanes, count(&kernel.reduced));
+        let fills_device = packs >= self.facts.multiprocessors * FILLING_PACKS;
+        let one_wave = !self.facts.serial
+            && matches!(*totals, [total] if self.values[total].state_bytes() <= PACK_BYTES)
+            && matches!(self.loads(&schedule.preloaded)[..], [(_, size)] if 2 * size * schedule.lanes >= PACK_BYTES)
+            && schedule.lanes > 1
+            && room >= MAX_UNROLL * schedule.lanes
+            && packs <= self.facts.multiprocessors * ONE_WAVE_BLOCKS * ONE_WAVE_WIDTH;
+        if one_wave {
+            (schedule.unroll, schedule.blocks) = (MAX_UNROLL, Some(ONE_WAVE_BLOCKS));
+        }
         let geometry = |rounds: usize, narrowest: usize| {
             let deepest = if self.facts.serial || fills_device { 1 } else { THREADS / packs.min(narrowest) };
             let depth = floor_power_of_two(deepest.min(rounds));
             let width = packs.min(if self.facts.serial { WARP } else { THREADS / depth });
             Geometry { grid: [packs.div_ceil(width), 1], block: [width, depth] }
         };
-        schedule.geometry = geometry(steps / schedule.unroll, WARP);
-        let parts = self.parts(schedule.geometry.grid[0], steps, schedule.geometry.block[1] * schedule.unroll);
+        schedule.geometry = geometry(steps / schedule.unroll, if one_wave { ONE_WAVE_WIDTH } else { WARP });
+        let parts = self.parts(schedule, steps, schedule.geometry.block[1]);
         schedule.geometry.grid[1] = parts.0;
         // The partial results are few and cached, so many short chains of loads matter more than wide rows.
         let combine = geometry(parts.0, WARP / 4);

@@ -159,6 +159,6 @@ fn views_expressions_and_empty_arrays() -> Result<()> {
 
     let error = x.cumsum_axis(2).eval().unwrap_err();
     assert!(matches!(error, Error::Shape { .. }));
-    assert!(error.to_string().contains("cumsum_axis: axis 2 is out of range for 2 axes"), "{error}");
+    assert!(error.to_string().contains("cumsum_axis: axis 2 is out of range for an array of rank 2"), "{error}");
     Ok(())
 }

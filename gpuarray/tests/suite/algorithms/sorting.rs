@@ -132,7 +132,7 @@ fn views_expressions_and_empty_arrays() -> Result<()> {
 
     let error = x.sort_axis(-3).eval().unwrap_err();
     assert!(matches!(error, Error::Shape { .. }));
-    assert!(error.to_string().contains("sort_axis: axis -3 is out of range for 2 axes"), "{error}");
+    assert!(error.to_string().contains("sort_axis: axis -3 is out of range for an array of rank 2"), "{error}");
     assert!(Expr::from(1.0f32).sort().eval().is_err());
     Ok(())
 }
