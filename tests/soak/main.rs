@@ -74,6 +74,7 @@ fn main() -> Result<ExitCode> {
     for series in &SERIES {
         let Some(rise) = rise(&samples, series) else {
             println!("{}: NOT MEASURED here", series.name);
+            flat &= !cfg!(target_os = "linux");
             continue;
         };
         let verdict = if rise <= series.allowance { "flat" } else { "GROWING" };

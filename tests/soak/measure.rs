@@ -48,8 +48,8 @@ pub(crate) enum DeviceMeter {
     Emulator,
     /// The driver's account of the process with this id, which in a container is not the id that we know.
     Process(String),
-    /// The driver does not tell processes apart here. Only the pools' own count is left.
-    Absent,
+    /// The driver does not tell processes apart here, so the card must be ours alone.
+    WholeCard,
 }
 
 /// The id and bytes of each process that uses a GPU. Some sandboxes give several processes one id: those are left out.
@@ -81,7 +81,7 @@ impl DeviceMeter {
             }
         }
         println!("nvidia-smi shows no process that grows with ours: {:?}", processes());
-        Ok(Self::Absent)
+        Ok(Self::WholeCard)
     }
 }
 
@@ -90,7 +90,7 @@ impl fmt::Display for DeviceMeter {
         match self {
             Self::Emulator => write!(f, "device memory is the emulator's count"),
             Self::Process(id) => write!(f, "device memory is nvidia-smi's for process {id}"),
-            Self::Absent => write!(f, "device memory is only the pools' count"),
+            Self::WholeCard => write!(f, "device memory is the whole card's"),
         }
     }
 }
@@ -116,9 +116,8 @@ impl Sample {
         context.trim_pool()?;
         let card = context.memory_info().map(|info| info.total - info.free)?;
         let device = match meter {
-            DeviceMeter::Emulator => Some(card),
+            DeviceMeter::Emulator | DeviceMeter::WholeCard => Some(card),
             DeviceMeter::Process(id) => processes().into_iter().find(|row| row.0 == *id).map(|row| row.1),
-            DeviceMeter::Absent => None,
         };
         let pools = pools().iter().map(|pool| pool.in_use + pool.cached).sum();
         Ok(Self { heap: HEAP.0.load(Relaxed), resident: resident(), pools, device, cached, card })

@@ -1,5 +1,6 @@
 //! Copies to and from the host's pageable memory. Each is done with the host's slice on return.
 
+use super::fill::fill;
 use super::pipeline::{self, Sink};
 use super::{Lease, Span};
 use crate::context::stack;
@@ -29,7 +30,7 @@ impl Span<'_> {
             return self.upload_unstaged(target, values);
         };
         // SAFETY: the lease is new.
-        unsafe { lease.bytes(0..values.len()) }.copy_from_slice(values);
+        fill(unsafe { lease.bytes(0..values.len()) }, values, values.len());
         let mut queue = context.queue_on(target)?;
         lease.send(&mut queue, 0, self)
     }

@@ -1,6 +1,7 @@
 //! Moving bytes: to and from the host's pageable memory, and between allocations.
 
 mod device;
+mod fill;
 mod host;
 mod pipeline;
 mod staging;

@@ -3,6 +3,7 @@
 //! One core cannot copy as fast as the bus, so several threads share the pieces. Each has two halves of a pinned chunk,
 //! and fills or empties one while the device works on the other.
 
+use super::fill::fill;
 use super::staging::CHUNK;
 use super::workers::share;
 use super::{Lease, Span};
@@ -82,14 +83,14 @@ impl<'c> Halves<'c> {
 }
 
 pub(super) fn upload(to: Span<'_>, target: Target, values: &[u8]) -> Result<()> {
-    let (threads, piece) = plan(values.len(), 1);
+    let (whole, (threads, piece)) = (values.len(), plan(values.len(), 1));
     let pieces = Mutex::new(values.chunks(piece).enumerate());
     let next = || lock(&pieces).next().map(|(index, values)| (to.part(index * piece, values.len()), values));
     share(threads, || {
         let _bound = to.context().bind()?;
         let Some(mut halves) = Halves::new(to.context(), target, piece)? else { return Ok(()) };
         for (half, (to, values)) in [0, 1].into_iter().cycle().zip(std::iter::from_fn(next)) {
-            halves.finish(half, values.len())?.copy_from_slice(values);
+            fill(halves.finish(half, values.len())?, values, whole);
             halves.start(half, |lease, queue, offset| lease.send(queue, offset, to))?;
         }
         Ok(())

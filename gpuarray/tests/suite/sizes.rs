@@ -68,3 +68,32 @@ fn every_skeleton_past_2_to_the_32_elements() -> Result<()> {
         Ok(())
     })
 }
+
+/// Odd rows of bytes, in `periods` x 251 rows. Every row and every column holds whole periods of 0..251.
+fn odd_rows_of_bytes(periods: usize) -> Result<()> {
+    let (rows, columns) = (251 * periods, 251 * 133);
+    let (i, j) = (Expr::indices([rows, columns], 0), Expr::indices([rows, columns], 1));
+    let pattern = ((i + j) % 251).cast::<u8>();
+    let (x, each) = (pattern.eval()?, 133 * rows as i64);
+    let stencil = |x: Expr<'_, u8>| (x.slice(s![2.., 1..]) ^ x.slice(s![..-2, ..-1])).eval();
+    assert!(stencil(x.expr())?.equal(stencil(pattern.clone())?).all().item()?);
+    assert!(x.flip(1)?.copy()?.equal(pattern.flip(1)).all().item()?);
+    assert!(x.sum_axis(1).equal(133 * (0..251).sum::<u64>()).all().item()?);
+    assert!((x.max_axis(1).insert_axis(1) - &x).eval()?.equal(250 - &pattern).all().item()?);
+    let (short, steps) = ([x.len() / 7, 7], GpuArray::from_slice(&[1, 2, 3, 4, 5, 6, 7])?);
+    assert!((x.reshape(short)? + &steps).eval()?.equal(pattern.reshape(short) + &steps).all().item()?);
+    assert_eq!(x.bincount(251).to_vec()?, [each; 251]);
+    assert!((x.var().item()? - 5250.0).abs() < 1e-6);
+    Ok(())
+}
+
+#[test]
+fn odd_rows_of_bytes_in_every_skeleton() -> Result<()> {
+    odd_rows_of_bytes(1)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn odd_rows_of_bytes_past_2_to_the_32_elements() -> Result<()> {
+    alone(|_| odd_rows_of_bytes(513))
+}

@@ -164,7 +164,7 @@ fn mistakes_are_errors() -> Result<()> {
     refused(split.apply((&x, true)).0.eval(), &["split", "differ"]);
     refused(Function::new(|x: Int| split.apply((x, true)))?.call(&x), &["split", "differ"]);
     refused(op::<i32, f32>("scale", scaling(1))?.apply(&x).eval(), &["scale", "int", "f32"]);
-    refused(op::<i32, (i32, i32)>("scale", scaling(1))?.apply(&x).eval(), &["scale", "2 outputs", "gave 1"]);
+    refused(op::<i32, (i32, i32)>("scale", scaling(1))?.apply(&x).eval(), &["scale", "outputs is 2", "gave 1"]);
 
     let with = |change: fn(OpCall) -> OpCall| {
         op::<i32, i32>("scale", move |_| Ok(change(OpCall::new(Launch::new(1, 1)))))?.apply(&x).eval()
