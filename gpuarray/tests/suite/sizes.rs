@@ -76,7 +76,7 @@ fn odd_rows_of_bytes(periods: usize) -> Result<()> {
     let pattern = ((i + j) % 251).cast::<u8>();
     let (x, each) = (pattern.eval()?, 133 * rows as i64);
     let stencil = |x: Expr<'_, u8>| (x.slice(s![2.., 1..]) ^ x.slice(s![..-2, ..-1])).eval();
-    assert!(stencil(x.expr())?.equal(stencil(pattern.clone())?).all().item()?);
+    assert!(stencil(x.expr())?.equal(&stencil(pattern.clone())?).all().item()?);
     assert!(x.flip(1)?.copy()?.equal(pattern.flip(1)).all().item()?);
     assert!(x.sum_axis(1).equal(133 * (0..251).sum::<u64>()).all().item()?);
     assert!((x.max_axis(1).insert_axis(1) - &x).eval()?.equal(250 - &pattern).all().item()?);
