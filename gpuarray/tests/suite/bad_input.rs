@@ -53,6 +53,12 @@ fn sizes_that_overflow() {
 }
 
 #[test]
+fn scratch_space_of_the_longest_sort_is_counted_without_overflow() {
+    let longest = isize::MAX as usize;
+    assert!(Expr::full([longest], 1u8).sort().explain().unwrap().temporary_bytes() >= longest);
+}
+
+#[test]
 fn running_out_of_memory_leaves_the_context_usable() {
     alone(|_| {
         let x = counting([2]);

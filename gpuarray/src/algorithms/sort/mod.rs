@@ -58,7 +58,7 @@ impl Job {
         // Passes write to two buffers by turns, and the last to the first of them. The result serves as one. A buffer
         // that no pass uses is never allocated.
         let (passes, with_origins) = (self.dtype.size(), self.sort == Sort::Indices);
-        let mut spare = |bytes: usize| Pointer::from(plan.allocate(self.rows * self.length * bytes));
+        let mut spare = |bytes: usize| Pointer::from(plan.allocate((self.rows * self.length).saturating_mul(bytes)));
         let values = [self.result(Sort::Values).unwrap_or_else(|| spare(self.dtype.size())), spare(self.dtype.size())];
         let origins = [self.to, spare(count_bytes)];
         let (mut from, mut origins_from) = (self.from, None);
