@@ -93,6 +93,17 @@ fn rows_and_columns_at_any_split() {
 }
 
 #[test]
+fn a_plain_sum_of_few_columns_takes_one_wave() {
+    plan_for(GPU);
+    for shape in [[40, 4], [3001, 12], [1037, 260], [70, 2048]] {
+        let (model, x) = array(&shape);
+        let sums = x.sum_axis(0).cast::<i32>();
+        assert!(sums.explain().unwrap().sources().all(|source| source.contains("BLOCKS = 4")), "{shape:?}");
+        model.reduce(&[0], model::sum).assert_equals(&sums, &format!("{shape:?}"));
+    }
+}
+
+#[test]
 fn a_row_takes_one_kernel_if_a_block_can_hold_it() {
     plan_for(GPU);
     for shape in [[1100, 3], [70, 5], [9, 100], [5, 1000], [3, 1028], [2, 4099], [2, 16_384], [2, 16_389], [1, 16_388]]
@@ -260,6 +271,12 @@ fn compiles_with_nvrtc() {
             .explain()
             .unwrap(),
     );
+    let (grid, picks) = (GpuArray::<f32>::ones([4096, 260]).unwrap(), GpuArray::<u16>::zeros([4096, 3]).unwrap());
+    let pairs = grid.expr().slice(s![2.., 1..-1]) + grid.expr().slice(s![..-2, 2..]);
+    for expr in [pairs, grid.sum_axis(0), grid.take_along_axis(1, &picks), grid.take_along_axis(1, &picks).sum_axis(0)]
+    {
+        collect(expr.explain().unwrap());
+    }
     let (a, b) = (x.cast::<f16>(), x.cast::<bf16>());
     collect((((&a + &a) * &a - &a / &a).exp(), ((&b + &b) * &b - &b / &b).exp()).explain().unwrap());
     for source in sources {
