@@ -1,6 +1,6 @@
 //! Eight threads share four streams, two contexts and their buffers, and do 100,000 random things to them.
 //!
-//! It has its own binary, since it reads the device's free memory.
+//! It reads the device's free memory, so it has its own binary, and needs a card that no other process is using.
 
 #[allow(unused, clippy::undocumented_unsafe_blocks)]
 #[path = "suite/support.rs"]
@@ -106,6 +106,6 @@ fn random_work_gives_right_values_and_returns_its_memory() -> Result<()> {
     let before = observer.memory_info()?.free;
     round(STEPS)?;
     let after = observer.memory_info()?.free;
-    assert!(after >= before, "{before} bytes were free before, and {after} after");
+    assert!(after >= before, "{before} bytes were free before, and {after} after; is another process using the card?");
     Ok(())
 }

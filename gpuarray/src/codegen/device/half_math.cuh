@@ -18,8 +18,8 @@ DEVICE bf16 subtract(bf16 a, bf16 b) { asm("sub.rn.bf16 %0, %0, %1;" : "+h"(a.bi
 DEVICE bf16 multiply(bf16 a, bf16 b) { asm("mul.rn.bf16 %0, %0, %1;" : "+h"(a.bits) : "h"(b.bits)); return a; }
 #endif
 
-DEVICE constexpr bool has_wide_range(const f16*) { return false; }
-DEVICE constexpr bool has_wide_range(const bf16*) { return true; }
+DEVICE constexpr bool has_wide_range(const f16* type) { return false; }
+DEVICE constexpr bool has_wide_range(const bf16* type) { return true; }
 
 // Close enough to round to the same H as the true quotient. It has no branch, and one divisor needs one reciprocal.
 template <class H>

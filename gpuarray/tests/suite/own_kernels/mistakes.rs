@@ -79,5 +79,6 @@ fn compile_errors_quote_the_users_line() {
 #[test]
 fn a_compile_error_has_no_warning_about_our_own_code() {
     let message = reduction::<f32>("", ["const float *x", "a + b", "x[i]", "0"]).unwrap_err().to_string();
-    assert!(message.contains("map(1)") && !message.contains("source.cu"), "{message}");
+    // NVRTC's last line names the file too, but with no line number.
+    assert!(message.contains("map(1)") && !message.contains("source.cu("), "{message}");
 }
