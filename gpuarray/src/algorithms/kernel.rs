@@ -3,9 +3,6 @@
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, DeviceFacts, Dispatch, Geometry};
 
-/// Threads that run in step.
-pub(super) const WARP: usize = 32;
-
 /// Talk between the blocks of one launch.
 pub(super) const MAILBOX: &str = include_str!("mailbox.cuh");
 

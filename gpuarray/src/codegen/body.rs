@@ -94,9 +94,9 @@ impl<'a> Body<'a> {
             let (value, address) = (&self.plan.values[id], self.address(id));
             let along = self.kernel.lane_var();
             let stride = value.affine().map_or(0, |at| at.stride(along));
-            let wanted = (self.schedule.lanes * value.dtype.size()).min(16);
+            let bytes = self.schedule.lanes * value.dtype.size();
             let is_misaligned = self.schedule.lanes > 1
-                && value.access().is_some_and(|access| self.plan.alignment(access, Some(along)) < wanted);
+                && value.access().is_some_and(|access| !self.plan.is_aligned(access, along, bytes));
             let (lanes, lane, load) = match self.schedule.packing {
                 _ if stride == 0 => ("1", "0", "load_pack"),
                 Packing::Ragged if stride < 0 => ("V", "k", "ragged::load_backwards"),

@@ -11,7 +11,7 @@ pub(crate) use parameters::IndexedOperation;
 pub(crate) use source::Source;
 
 use crate::dispatch::{Arguments, Dispatch, Geometry, Place};
-use crate::plan::{Kernel, Packing, Plan, Schedule, Skeleton};
+use crate::plan::{Kernel, Packing, Plan, Schedule, Skeleton, count};
 use body::Body;
 
 macro_rules! device {
@@ -26,7 +26,6 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
     let code = body.generate();
     let Body { mut parameters, functions, stages, .. } = body;
 
-    let count = |vars: &[crate::plan::Var]| vars.iter().map(|var| var.extent).product::<usize>();
     let mut extents: Vec<usize> = kernel.kept.iter().chain(&kernel.reduced).map(|var| var.extent).collect();
     let mut constants = vec![
         ("RANK", extents.len()),

@@ -143,7 +143,7 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     fn fold(&mut self, reducer: &Reducer, vars: &[Var], operands: &[Id]) -> String {
         let values = &self.body.plan.values;
-        let inside = values.reach(operands.iter().copied(), |value| !matches!(value.kind, Kind::Total(_)));
+        let inside = values.reach(operands.iter().copied(), |value| !value.is_total());
         for &id in &inside {
             if values.free(id).iter().all(|var| self.levels.contains(&var.level)) {
                 self.value(id);

@@ -23,7 +23,7 @@ pub(super) struct Stages(pub(super) Vec<Stage>);
 impl Stages {
     pub(super) fn of(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Self {
         let values = &plan.values;
-        let is_total = |id: Id| matches!(values[id].kind, Kind::Total(_));
+        let is_total = |id: Id| values[id].is_total();
         let all = values.all(kernel.roots());
         // For each value, how many stages must have run before it is known.
         let mut needs: HashMap<Id, usize> = HashMap::default();
@@ -46,7 +46,7 @@ impl Stages {
 
         // A total's own variables are bound in it, but still count as free.
         let varies = |id: Id| {
-            let outside = values.reach([id], |value| !matches!(value.kind, Kind::Total(_)));
+            let outside = values.reach([id], |value| !value.is_total());
             let mut vars = outside.iter().filter_map(|&id| values[id].affine()).flat_map(Affine::vars);
             vars.any(|var| kernel.reduced.contains(var))
         };
@@ -63,7 +63,7 @@ impl Stages {
             unclaimed.retain(|&id| values[id].kind != Kind::Cast);
             for stage in &mut stages {
                 let operands = stage.totals.iter().flat_map(|&(_, total)| values[total].operands.iter().copied());
-                let used = values.reach(operands, |value| !matches!(value.kind, Kind::Total(_)));
+                let used = values.reach(operands, |value| !value.is_total());
                 stage.elements.extend(unclaimed.extract_if(.., |id| used.contains(id)).map(&mut numbered));
             }
         }

@@ -3,6 +3,11 @@
 use crate::Result;
 use cuda_safe::{Device, sys};
 
+/// Threads that run in step.
+pub(crate) const WARP: usize = 32;
+/// The widest access of a GPU thread.
+pub(crate) const PACK_BYTES: usize = 16;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct DeviceFacts {
     pub(crate) multiprocessors: usize,

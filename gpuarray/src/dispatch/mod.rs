@@ -6,7 +6,7 @@ mod facts;
 
 pub(crate) use arguments::{Arguments, Patch};
 pub(crate) use callout::{Callee, Callout, Located};
-pub(crate) use facts::DeviceFacts;
+pub(crate) use facts::{DeviceFacts, PACK_BYTES, WARP};
 
 /// A piece of device memory that a plan works on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

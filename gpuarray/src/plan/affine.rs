@@ -32,6 +32,11 @@ pub(crate) fn volume<'v>(vars: impl IntoIterator<Item = &'v Var>) -> f64 {
     vars.into_iter().map(|var| var.extent as f64).product()
 }
 
+/// [`volume`] of axes that belong to one array, so that it fits.
+pub(crate) fn count(vars: &[Var]) -> usize {
+    vars.iter().map(|var| var.extent).product()
+}
+
 /// `offset + sum(var * stride)`, with the terms sorted and no stride zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Affine {

@@ -3,14 +3,13 @@
 use super::Plan;
 use super::affine::{Affine, Var, Vars};
 use super::kernel::{Kernel, Sharing};
-use super::value::Kind;
 use std::cmp::Reverse;
 
 impl Plan {
     /// Afterwards the kernel has at least one kept axis, and its axes are numbered from the first.
     pub(super) fn arrange_axes(&mut self, kernel: &mut Kernel) {
         let all = self.values.all(kernel.roots());
-        let totals = all.iter().copied().filter(|&id| matches!(self.values[id].kind, Kind::Total(_)));
+        let totals = all.iter().copied().filter(|&id| self.values[id].is_total());
         let written = &kernel.outputs[0];
         let read = self.values.dominant(totals, &kernel.kept).unwrap_or(&written.to.at);
         if written.indexed.is_none() {

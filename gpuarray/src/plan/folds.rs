@@ -78,7 +78,7 @@ impl Plan {
             });
         }
         // An earlier kernel may have taken over every total.
-        if !self.values.all(kernel.roots()).iter().any(|&id| matches!(self.values[id].kind, Kind::Total(_))) {
+        if !self.values.all(kernel.roots()).iter().any(|&id| self.values[id].is_total()) {
             if kernel.writes_elements() {
                 kernel.kept.extend_from_slice(&kernel.reduced);
             }

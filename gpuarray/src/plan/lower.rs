@@ -5,7 +5,7 @@ use super::affine::{Access, Affine, Var, Vars, renaming, volume};
 use super::kernel::{Indexed, Output};
 use super::outputs::MAX_WEIGHT;
 use super::value::{Id, Kind};
-use crate::dispatch::{Place, Pointer};
+use crate::dispatch::{PACK_BYTES, Place, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bounds, Dense, Graph, Item, Op, Recorder, Reducer, Root, Scatter, reducer, table};
 use crate::expr::{Custom, Spaced};
@@ -313,11 +313,9 @@ impl<'a> Lowering<'a> {
     /// Where the entry lies in row-major order at a multiple of 16 bytes, if it does.
     fn already_dense(&self, entry: u32) -> Option<Pointer> {
         let value = &self.plan.values[self.value(entry)];
-        let Kind::Load(Access { place, at }) = &value.kind else { return None };
-        let start = Access { place: *place, at: Affine::new(at.offset, []) };
-        let dense = Affine::row_major(&Var::all(self.shape(entry)), value.dtype.size());
-        (at.terms() == dense.terms() && self.plan.alignment(&start, None) == 16)
-            .then_some(Pointer { place: *place, offset: at.offset })
+        let Kind::Load(access) = &value.kind else { return None };
+        let is_dense = self.plan.is_dense(access, &Var::all(self.shape(entry)), value.dtype.size(), PACK_BYTES);
+        is_dense.then_some(Pointer { place: access.place, offset: access.at.offset })
     }
 
     fn dense(&mut self, entry: u32) -> Dense {

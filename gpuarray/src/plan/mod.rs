@@ -18,13 +18,13 @@ mod schedule;
 mod temporaries;
 mod value;
 
-pub(crate) use affine::{Access, Affine, Var};
+pub(crate) use affine::{Access, Affine, Var, count};
 pub(crate) use folds::BUILT_IN_EXTENT;
 pub(crate) use kernel::{Kernel, Packing, Schedule, Skeleton};
 pub(crate) use schedule::INDEX_ROOM;
 pub(crate) use value::{Id, Kind, Values};
 
-use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
+use crate::dispatch::{Callout, DeviceFacts, Dispatch, PACK_BYTES, Place};
 use crate::expr::{Graph, Recorder};
 use foldhash::HashMap;
 
@@ -69,6 +69,17 @@ impl Plan {
         let start = if let Place::Input(input) = access.place { self.misalignments[input].into() } else { 0 };
         let strides = access.at.terms().iter().filter(|term| Some(term.0) != along).map(|term| term.1);
         1 << strides.fold(16 | (start + access.at.offset), |bits, stride| bits | stride).trailing_zeros()
+    }
+
+    /// Whether each pack of `bytes` along `along` starts at a multiple of its size, or of the widest access.
+    pub(crate) fn is_aligned(&self, access: &Access, along: Var, bytes: usize) -> bool {
+        self.alignment(access, Some(along)) >= bytes.min(PACK_BYTES)
+    }
+
+    /// Whether elements of `size` bytes lie in row-major order of `vars`, from a multiple of `alignment` bytes.
+    fn is_dense(&self, access: &Access, vars: &[Var], size: usize, alignment: usize) -> bool {
+        let start = Access { place: access.place, at: Affine::new(access.at.offset, []) };
+        access.at.terms() == Affine::row_major(vars, size).terms() && self.alignment(&start, None) >= alignment
     }
 
     fn allocate_fresh(&mut self, bytes: usize) -> usize {

@@ -59,6 +59,10 @@ impl Value {
         }
     }
 
+    pub(crate) fn is_total(&self) -> bool {
+        matches!(self.kind, Kind::Total(_))
+    }
+
     /// The variables that a fold binds; none for any other value.
     pub(crate) fn bound(&self) -> &[Var] {
         if let Kind::Fold { vars, .. } = &self.kind { vars } else { &[] }

@@ -3,8 +3,8 @@
 //! Where threads work alone, rows are scanned as columns too.
 
 use super::{STATE, Scan};
-use crate::algorithms::kernel::{Kernel, WARP, threads_work_alone};
-use crate::dispatch::{Arguments, DeviceFacts, Geometry, Pointer};
+use crate::algorithms::kernel::{Kernel, threads_work_alone};
+use crate::dispatch::{Arguments, DeviceFacts, Geometry, Pointer, WARP};
 use crate::expr::{Dense, Recorder};
 use crate::layout::count;
 

@@ -1,8 +1,8 @@
 //! Scans along the last axis: one launch, which reads and writes each element once.
 
 use super::{STATE, Scan};
-use crate::algorithms::kernel::{Kernel, MAILBOX, WARP};
-use crate::dispatch::{Arguments, Geometry};
+use crate::algorithms::kernel::{Kernel, MAILBOX};
+use crate::dispatch::{Arguments, Geometry, PACK_BYTES, WARP};
 use crate::expr::{Dense, Recorder};
 use crate::layout::count;
 
@@ -16,17 +16,15 @@ const BLOCKS: usize = 2;
 /// A block prefetches the tile of the block that starts this share of a wave later. The scan takes 354 µs with no
 /// prefetch, 325 with a quarter, 330 with a half and 410 with a whole wave.
 const WAVE_DIVISOR: usize = 4;
-/// The widest load or store.
-const ACCESS_BYTES: usize = 16;
 /// Entries of the tree that make one of the next level: one for each lane of the warp that merges them.
 const FAN_IN: usize = WARP;
 
 pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, result: &Dense, length: usize) {
     let sizes = [values.dtype.size(), result.dtype.size()];
     let widest = sizes[0].max(sizes[1]);
-    let lanes = if sizes.iter().all(|size| size.is_power_of_two()) { (ACCESS_BYTES / widest).max(1) } else { 1 };
+    let lanes = if sizes.iter().all(|size| size.is_power_of_two()) { (PACK_BYTES / widest).max(1) } else { 1 };
     // A thread keeps its elements in registers until the tiles before it have reported.
-    let rounds = (MAX_ROUNDS * ACCESS_BYTES / (lanes * widest.max(size_of::<u32>())).max(scan.state_bytes)).max(1);
+    let rounds = (MAX_ROUNDS * PACK_BYTES / (lanes * widest.max(size_of::<u32>())).max(scan.state_bytes)).max(1);
     let rounds = rounds.min(MAX_ROUNDS);
     let tile = THREADS * rounds * lanes;
 
@@ -57,7 +55,7 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, resul
         source: scan.source(values, result),
         constants: &[
             ("THREADS", THREADS),
-            ("BLOCKS", if scan.state_bytes <= ACCESS_BYTES { BLOCKS } else { 1 }),
+            ("BLOCKS", if scan.state_bytes <= PACK_BYTES { BLOCKS } else { 1 }),
             ("ROUNDS", rounds),
             ("LANES", lanes),
             ("STATE_WORDS", scan.state_words()),

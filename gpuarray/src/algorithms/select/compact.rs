@@ -1,9 +1,9 @@
 //! Packs what a mask selects: count each span, sum the counts, wait for the total, and move the elements.
 
 use crate::algorithms::cumulative::SUM;
-use crate::algorithms::kernel::{Kernel, WARP, threads_work_alone};
+use crate::algorithms::kernel::{Kernel, threads_work_alone};
 use crate::codegen::Source;
-use crate::dispatch::{Arguments, Geometry};
+use crate::dispatch::{Arguments, Geometry, WARP};
 use crate::dtype::DType;
 use crate::eval::context_of;
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};

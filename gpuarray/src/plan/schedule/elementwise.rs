@@ -1,8 +1,7 @@
 //! The skeletons of work that reduces nothing across threads.
 
-use super::packing::PACK_BYTES;
-use super::{THREADS, WARP, count, floor_power_of_two};
-use crate::dispatch::Geometry;
+use super::{THREADS, count, floor_power_of_two};
+use crate::dispatch::{Geometry, PACK_BYTES, WARP};
 use crate::expr::Scatter;
 use crate::plan::Plan;
 use crate::plan::affine::{Access, Var};

@@ -5,12 +5,11 @@ mod packing;
 mod reductions;
 
 use super::Plan;
-use super::affine::{Var, volume};
+use super::affine::{count, volume};
 use super::kernel::{Kernel, Packing, Schedule, Sharing, Skeleton};
 use super::value::{Id, Kind};
 use crate::dispatch::Geometry;
 
-const WARP: usize = 32;
 /// 128 and 512 are within 3% on most workloads, and 512 takes a stencil from 418 to 497 us.
 const THREADS: usize = 256;
 const MAX_UNROLL: usize = 8;
@@ -26,10 +25,6 @@ const MAX_UNROLLED_OPERATIONS: usize = 512;
 const NARROW_LIMIT: i64 = (1 << 31) - INDEX_ROOM;
 pub(crate) const INDEX_ROOM: i64 = 1 << 22;
 
-fn count(vars: &[Var]) -> usize {
-    vars.iter().map(|var| var.extent).product()
-}
-
 fn floor_power_of_two(n: usize) -> usize {
     1 << n.max(1).ilog2()
 }
@@ -37,8 +32,7 @@ fn floor_power_of_two(n: usize) -> usize {
 impl Plan {
     pub(super) fn schedule(&mut self, kernel: &Kernel) -> Schedule {
         let all = self.values.all(kernel.roots());
-        let totals: Vec<Id> =
-            all.iter().copied().filter(|&id| matches!(self.values[id].kind, Kind::Total(_))).collect();
+        let totals: Vec<Id> = all.iter().copied().filter(|&id| self.values[id].is_total()).collect();
         let per_element = if kernel.writes_elements() { all.clone() } else { self.values.all(totals.iter().copied()) };
         let is_plain_load = |&id: &Id| {
             matches!(self.values[id].kind, Kind::Load(_)) && self.values.free(id).iter().all(|var| var.level == 0)

@@ -2,13 +2,12 @@
 
 use super::elementwise::MIN_STRIP_PACKS;
 use super::floor_power_of_two;
+use crate::dispatch::PACK_BYTES;
 use crate::plan::Plan;
-use crate::plan::affine::{Access, Affine, Var};
+use crate::plan::affine::{Access, Var};
 use crate::plan::kernel::{Kernel, Packing, Schedule, Sharing};
 use crate::plan::value::{Id, Kind};
 
-/// The widest access of a GPU thread.
-pub(super) const PACK_BYTES: usize = 16;
 /// A cache line, for a serial device to fill its vector registers from.
 const SERIAL_PACK_BYTES: usize = 64;
 const MAX_LANES: usize = 16;
@@ -79,8 +78,7 @@ impl Plan {
     /// Whether every pack of `lanes` along `along` starts at a multiple of its size, or of 16 bytes.
     pub(super) fn are_aligned(&self, moving: &[Moving<'_>], along: Var, lanes: usize) -> bool {
         moving.iter().all(|&(access, size)| {
-            access.at.stride(along) == size as i64
-                && self.alignment(access, Some(along)) >= PACK_BYTES.min(lanes * size)
+            access.at.stride(along) == size as i64 && self.is_aligned(access, along, lanes * size)
         })
     }
 
@@ -148,11 +146,7 @@ impl Plan {
 
     /// The loads that are dense like the outputs, if all others are broadcast, and so come from a cache.
     fn flat_loads(&self, kernel: &Kernel, preloaded: &[Id], lanes: usize) -> Option<Vec<Id>> {
-        let is_dense = |&(access, size): &Moving<'_>| {
-            let start = Access { place: access.place, at: Affine::new(access.at.offset, []) };
-            access.at.terms() == Affine::row_major(&kernel.kept, size).terms()
-                && self.alignment(&start, None) >= lanes * size
-        };
+        let is_dense = |&(access, size): &Moving<'_>| self.is_dense(access, &kernel.kept, size, lanes * size);
         let whole: Vec<Id> =
             preloaded.iter().copied().filter(|&id| self.values.free(id).len() == kernel.kept.len()).collect();
         let all_dense = self.loads(&whole).iter().chain(&self.stores(kernel)).all(is_dense);

@@ -1,8 +1,7 @@
 //! The skeletons in which threads share a reduction.
 
-use super::packing::PACK_BYTES;
-use super::{MAX_UNROLL, THREADS, WARP, count, floor_power_of_two};
-use crate::dispatch::Geometry;
+use super::{MAX_UNROLL, THREADS, count, floor_power_of_two};
+use crate::dispatch::{Geometry, PACK_BYTES, WARP};
 use crate::expr::Recorder;
 use crate::plan::Plan;
 use crate::plan::folds::{MANY_ROWS, RESIDENT_THREADS, resident_items};
