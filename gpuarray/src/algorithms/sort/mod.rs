@@ -12,6 +12,7 @@ use crate::layout::{Reindex, count, resolve_axis};
 use crate::{Expr, Ordered};
 
 const PARTITION: &str = include_str!("partition.cuh");
+const ROUTE: &str = include_str!("route.cuh");
 /// The values of a digit, which is a byte.
 const DIGITS: usize = 256;
 /// The longest row that is counted in 32 bits. A sweep spends two of them on marks, and counts a tile's padding too.
@@ -52,31 +53,26 @@ impl Job {
         (self.sort == kind).then_some(self.to)
     }
 
-    /// For each byte of the elements, the arguments that say from where to where its pass moves them. An element's
-    /// origin is its index in the operand's row, in `count_bytes` bytes.
+    /// For each byte of the elements, the arguments that `route.cuh` reads. An origin takes `count_bytes`.
     fn passes(&self, plan: &mut dyn Recorder, count_bytes: usize) -> Vec<Arguments> {
-        // Passes write to two buffers by turns, and the last to the first of them. The result serves as one. A buffer
-        // that no pass uses is never allocated.
-        let (passes, with_origins) = (self.dtype.size(), self.sort == Sort::Indices);
-        let mut spare = |bytes: usize| Pointer::from(plan.allocate((self.rows * self.length).saturating_mul(bytes)));
-        let values = [self.result(Sort::Values).unwrap_or_else(|| spare(self.dtype.size())), spare(self.dtype.size())];
-        let origins = [self.to, spare(count_bytes)];
-        let (mut from, mut origins_from) = (self.from, None);
-        let arguments_of = |pass: usize| {
-            let (turn, gives_indices) = ((passes - 1 - pass) % 2, with_origins && pass == passes - 1);
-            let origins_to = (with_origins && !gives_indices).then_some(origins[turn]);
-            let mut arguments = Arguments::default();
-            arguments.read("const void* from", Some(from));
-            arguments.read("const void* origins_from", origins_from);
-            arguments.write("void* to", (!gives_indices).then_some(values[turn]));
-            arguments.write("void* origins_to", origins_to);
-            arguments.write("i64* indices", gives_indices.then_some(self.to));
-            arguments.number("i64 length", self.length as i64);
+        let (passes, origins) = (self.dtype.size(), self.result(Sort::Indices));
+        let mut spare = |is_used: bool, bytes: usize| {
+            is_used.then(|| Pointer::from(plan.allocate((self.rows * self.length).saturating_mul(bytes))))
+        };
+        let mut arguments = Arguments::default();
+        arguments.read("const void* operand", Some(self.from));
+        // The result serves as one of the buffers.
+        arguments.write("void* values0", self.result(Sort::Values).or_else(|| spare(passes > 2, self.dtype.size())));
+        arguments.write("void* values1", spare(passes > 1, self.dtype.size()));
+        arguments.write("void* origins0", origins);
+        arguments.write("void* origins1", spare(passes > 1 && origins.is_some(), count_bytes));
+        arguments.number("i64 length", self.length as i64);
+        let numbered = |pass: usize| {
+            let mut arguments = arguments.clone();
             arguments.number("i32 pass", pass as i32);
-            (from, origins_from) = (values[turn], origins_to);
             arguments
         };
-        (0..passes).map(arguments_of).collect()
+        (0..passes).map(numbered).collect()
     }
 
     fn record(&self, plan: &mut dyn Recorder, count_bytes: usize) {

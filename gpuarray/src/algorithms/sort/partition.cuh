@@ -37,7 +37,7 @@ DEVICE N sum_before(N count, N* warp_sums) {
 DEVICE u32 lanes_that_agree(u32 digit, u32 bit) {
     u32 lanes;
 #if __CUDA_ARCH__ >= 800
-    // The C below compiles to six instructions for the integer units, which limit a pass. Here a multiplier inverts the
+    // The C below compiles to six instructions for the integer units, the busiest. Here a multiplier inverts the
     // votes, by a -1 that the compiler cannot see through: 2^27 f32 on an H200 take 2,224 us, and 2,353 with a plain not.
     asm volatile(
         "{ .reg .pred set; .reg .b32 masked; and.b32 masked, %1, %2; setp.ne.u32 set, masked, 0;"
@@ -51,12 +51,25 @@ DEVICE u32 lanes_that_agree(u32 digit, u32 bit) {
     return lanes;
 }
 
+// The compiler would spend two instructions on it, and a sort 2 to 4% longer.
+DEVICE u32 in_all(u32 a, u32 b, u32 c) {
+#if __CUDA_ARCH__ >= 800
+    asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(a) : "r"(b), "r"(c));
+    return a;
+#else
+    return a & b & c;
+#endif
+}
+
 // The lanes of the warp that hold this digit.
 DEVICE u32 lanes_with(u32 digit) {
+    static_assert(MATCHED_BITS % 2 == 0, "votes come in pairs");
     u32 lanes = ALL;
     if constexpr (MATCHED_BITS > 0) lanes = __match_any_sync(ALL, digit >> (8 - MATCHED_BITS));
 #pragma unroll
-    for (int bit = 0; bit < 8 - MATCHED_BITS; bit++) lanes &= lanes_that_agree(digit, 1 << bit);
+    for (int bit = 0; bit < 8 - MATCHED_BITS; bit += 2) {
+        lanes = in_all(lanes, lanes_that_agree(digit, 1 << bit), lanes_that_agree(digit, 2 << bit));
+    }
     return lanes;
 }
 

@@ -3,12 +3,12 @@
 // If rows have several parts, a first launch stores how often each digit occurs in each part.
 
 constexpr int DIGITS = 256;
-typedef Unsigned<COUNT_BYTES>::Bits Count;
 
 extern "C" __global__ void sort_serial(const Params p) {
     const i64 row_start = i64(blockIdx.x) * p.length;
     const i64 first = blockIdx.y * p.span, end = smaller(first + p.span, p.length);
-    const Bits* from = static_cast<const Bits*>(p.from) + row_start;
+    const Route route(p, (1u << BYTES) - 1);
+    const Bits* from = route.from(p) + row_start;
     const auto digit_of = [shift = 8 * p.pass](Bits bits) { return u32(key_of(bits) >> shift) % DIGITS; };
     const auto counts_of = [&](u32 part) {
         return static_cast<Count*>(p.counts) + (i64(blockIdx.x) * gridDim.y + part) * DIGITS;
@@ -32,14 +32,19 @@ extern "C" __global__ void sort_serial(const Params p) {
             before += count;
         }
     }
+    const bool gives_indices = p.origins0 && route.after == 0;
+    const Count* origins_from = p.origins0 && route.before > 0 ? route.origins_from(p) : nullptr;
+    Bits* to = gives_indices ? nullptr : route.to(p);
+    Count* origins_to = gives_indices ? nullptr : route.origins_to(p);
+    i64* indices = gives_indices ? route.indices(p) : nullptr;
     for (i64 at = first; at < end; at++) {
         const Bits bits = from[at];
         const i64 place = row_start + next[digit_of(bits)]++;
         // Only if a graph on another thread has written to the operand since it was counted.
         if (place >= row_start + p.length) continue;
-        const Count origin = p.origins_from ? static_cast<const Count*>(p.origins_from)[row_start + at] : at;
-        if (p.to) static_cast<Bits*>(p.to)[place] = bits;
-        if (p.origins_to) static_cast<Count*>(p.origins_to)[place] = origin;
-        if (p.indices) p.indices[place] = origin;
+        const Count origin = origins_from ? origins_from[row_start + at] : at;
+        if (to) to[place] = bits;
+        if (origins_to) origins_to[place] = origin;
+        if (indices) indices[place] = origin;
     }
 }

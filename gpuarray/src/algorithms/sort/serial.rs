@@ -1,6 +1,6 @@
 //! Radix sorts for a device whose threads work best alone.
 
-use super::{DIGITS, Job};
+use super::{DIGITS, Job, ROUTE};
 use crate::algorithms::order::launch_ordered;
 use crate::dispatch::Geometry;
 use crate::expr::Recorder;
@@ -15,7 +15,7 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
         for only_counts in [true, false].into_iter().skip(usize::from(parts == 1)) {
             let mut arguments = pass.clone();
             arguments.number("u32 only_counts", u32::from(only_counts));
-            let (constants, code) = ([("COUNT_BYTES", count_bytes)], [include_str!("serial.cuh")]);
+            let (constants, code) = ([("COUNT_BYTES", count_bytes)], [ROUTE, include_str!("serial.cuh")]);
             let geometry = Geometry { grid: [job.rows, parts], block: [1, 1] };
             plan.dispatch(launch_ordered("sort_serial", job.dtype, &constants, &code, geometry, arguments));
         }

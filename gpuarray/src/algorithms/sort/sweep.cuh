@@ -3,10 +3,9 @@
 // A block partitions a tile by digit. For each digit it posts its own count at once, and where the digit's elements
 // end in the row as soon as it knows. It learns that by adding up the counts of earlier tiles, back to a posted end.
 
-typedef Unsigned<COUNT_BYTES>::Bits Count;
-
 // The top two bits of a posted word are its stage. Stages go on counting, modulo 4, from one pass to the next, so the
-// ends that a pass leaves behind read as "nothing yet" in the next, and the words are cleared only once.
+// ends that a pass leaves behind read as "nothing yet" in the next, and the words are cleared only once. Here `pass`
+// counts only those that run.
 enum Stage { NOTHING, OWN_COUNT, END };
 constexpr int STAGE_SHIFT = 8 * COUNT_BYTES - 2;
 constexpr Count VALUE = ~Count(0) >> 2;
@@ -36,6 +35,17 @@ DEVICE Count look_back(Count* own, u32 tile, int pass) {
     }
 }
 
+template <class Visit>
+DEVICE void for_own_slots(u32 count, Visit visit) {
+    if (count == TILE) {
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + threadIdx.x);
+    } else {
+#pragma unroll 1
+        for (u32 slot = threadIdx.x; slot < count; slot += THREADS) visit(slot);
+    }
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const Params p) {
     __shared__ Partition partition;
     __shared__ Bits moved_bits[TILE];
@@ -50,9 +60,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     partition.clear(warp);
     begin();
 
+    // A byte that is the same throughout each row needs no pass, like the high bytes of small integers. If all are, one
+    // pass still has to make the result.
+    const u32 passes = larger(*p.varying, 1u);
+    if (!(passes >> p.pass & 1)) return;
+    const Route route(p, passes);
+
     // Padding sorts after the tile's elements, and no tile follows that would read its counts.
     Key bits[ROUNDS];
-    const Bits* from = static_cast<const Bits*>(p.from) + row_start + in_row + first;
+    const Bits* from = route.from(p) + row_start + in_row + first;
     if (count == TILE) {
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) bits[r] = from[r * 32];
@@ -61,22 +77,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
         for (int r = 0; r < ROUNDS; r++) bits[r] = first + r * 32 < count ? from[r * 32] : LAST;
     }
     const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
-    const Count in_whole_row = histogram[threadIdx.x % DIGITS];
+    const Count in_whole_row = tile == 0 ? histogram[threadIdx.x % DIGITS] : 0;
     Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
 
     const auto origin = [&](int r) {
-        if (!WITH_ORIGINS || !p.origins_from || first + r * 32 >= count) return Count(in_row + first + r * 32);
-        return (static_cast<const Count*>(p.origins_from) + row_start + in_row + first)[r * 32];
-    };
-    const auto write = [&](Count place, Bits bits, Count origin) {
-        // It can be too large if a graph on another thread has written to the operand since the histogram was taken.
-        place = smaller(place, Count(p.length - 1));
-        if (WITH_ORIGINS && p.indices) {
-            (p.indices + row_start)[place] = origin;
-        } else {
-            (static_cast<Bits*>(p.to) + row_start)[place] = bits;
-            if constexpr (WITH_ORIGINS) (static_cast<Count*>(p.origins_to) + row_start)[place] = origin;
-        }
+        if (!WITH_ORIGINS || route.before == 0 || first + r * 32 >= count) return Count(in_row + first + r * 32);
+        return (route.origins_from(p) + row_start + in_row + first)[r * 32];
     };
 
     // Four to a register.
@@ -92,20 +98,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     Count origins[ROUNDS];
 #pragma unroll
     for (int r = 0; r < ROUNDS; r++) origins[r] = origin(r);
-
-    // If the whole row has one digit, as in the high bytes of small integers, the pass is a copy.
-    if (__syncthreads_or(in_whole_row == p.length)) {
-        if (has_digit) mailbox::post(own, posted(p.pass, END, 0));
-#pragma unroll
-        for (int r = 0; r < ROUNDS; r++) {
-            if (first + r * 32 < count) write(in_row + first + r * 32, bits[r], origins[r]);
-        }
-        return;
-    }
+    __syncthreads();
 
     const u32 total = partition.total();
     Count start = tile == 0 ? sum_before(in_whole_row, warp_sums) : 0;
-    if (has_digit) mailbox::post(own, posted(p.pass, tile == 0 ? END : OWN_COUNT, start + total));
+    if (has_digit) mailbox::post(own, posted(route.before, tile == 0 ? END : OWN_COUNT, start + total));
     const u32 first_slot = partition.assign(total);
     __syncthreads();
 
@@ -119,21 +116,28 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     }
     if (has_digit) {
         if (tile > 0) {
-            start = look_back(own, tile, p.pass);
-            mailbox::post(own, posted(p.pass, END, start + total));
+            start = look_back(own, tile, route.before);
+            mailbox::post(own, posted(route.before, END, start + total));
         }
         shifts[threadIdx.x] = start - first_slot;
     }
     __syncthreads();
 
-    const auto write_slot = [&](u32 slot) {
-        const Bits moved = moved_bits[slot];
-        write(shifts[digit_of(moved, p.pass)] + slot, moved, WITH_ORIGINS ? moved_origins[slot] : 0);
+    const auto place_of = [&](u32 slot, Bits moved) {
+        // It can be too large if a graph on another thread has written to the operand since the histogram was taken.
+        return smaller(Count(shifts[digit_of(moved, p.pass)] + slot), Count(p.length - 1));
     };
-    if (count == TILE) {
-#pragma unroll
-        for (int r = 0; r < ROUNDS; r++) write_slot(r * THREADS + threadIdx.x);
+    if (WITH_ORIGINS && route.after == 0) {
+        i64* indices = route.indices(p) + row_start;
+        for_own_slots(count, [&](u32 slot) { indices[place_of(slot, moved_bits[slot])] = moved_origins[slot]; });
     } else {
-        for (u32 slot = threadIdx.x; slot < count; slot += THREADS) write_slot(slot);
+        Bits* to = route.to(p) + row_start;
+        Count* origins_to = WITH_ORIGINS ? route.origins_to(p) + row_start : nullptr;
+        for_own_slots(count, [&](u32 slot) {
+            const Bits moved = moved_bits[slot];
+            const Count place = place_of(slot, moved);
+            to[place] = moved;
+            if constexpr (WITH_ORIGINS) origins_to[place] = moved_origins[slot];
+        });
     }
 }

@@ -1,6 +1,6 @@
-//! Radix sorts of long rows: a histogram, then one sweep over memory for each byte, from the lowest.
+//! Radix sorts of long rows: a histogram, then one sweep over memory for each byte that varies, from the lowest.
 
-use super::{DIGITS, Job, PARTITION, Sort, matched_bits};
+use super::{DIGITS, Job, PARTITION, ROUTE, Sort, matched_bits};
 use crate::algorithms::kernel::MAILBOX;
 use crate::algorithms::order::launch_ordered;
 use crate::dispatch::{Arguments, Geometry, Pointer};
@@ -31,12 +31,15 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
     let tiles = job.length.div_ceil(THREADS * rounds);
 
     let histogram_bytes = job.rows * job.dtype.size() * DIGITS * count_bytes;
-    let place = plan.zeroed(histogram_bytes + job.rows * tiles * DIGITS * count_bytes);
-    let (histograms, posts) = (place.into(), Pointer { place, offset: histogram_bytes as i64 });
-    histogram(plan, job, count_bytes, histograms);
+    let post_bytes = job.rows * tiles * DIGITS * count_bytes;
+    let place = plan.zeroed(histogram_bytes + post_bytes + size_of::<u32>());
+    let [histograms, posts, varying] =
+        [0, histogram_bytes, histogram_bytes + post_bytes].map(|offset| Pointer { place, offset: offset as i64 });
+    histogram(plan, job, count_bytes, histograms, varying);
 
     for mut arguments in job.passes(plan, count_bytes) {
         arguments.read("const void* histograms", Some(histograms));
+        arguments.read("const u32* varying", Some(varying));
         arguments.write("void* posts", Some(posts));
         arguments.number("u32 tiles", tiles as u32);
         let constants = [
@@ -49,12 +52,12 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
             ("WITH_ORIGINS", with_origins.into()),
         ];
         let (code, geometry) =
-            ([MAILBOX, PARTITION, include_str!("sweep.cuh")], Geometry::linear(job.rows * tiles, THREADS));
+            ([MAILBOX, PARTITION, ROUTE, include_str!("sweep.cuh")], Geometry::linear(job.rows * tiles, THREADS));
         plan.dispatch(launch_ordered("sort_sweep", job.dtype, &constants, &code, geometry, arguments));
     }
 }
 
-fn histogram(plan: &mut dyn Recorder, job: &Job, count_bytes: usize, histograms: Pointer) {
+fn histogram(plan: &mut dyn Recorder, job: &Job, count_bytes: usize, histograms: Pointer, varying: Pointer) {
     let wanted = (plan.facts().multiprocessors * HISTOGRAM_BLOCKS).div_ceil(job.rows);
     let span =
         job.length.div_ceil(wanted).next_multiple_of(HISTOGRAM_THREADS * HISTOGRAM_ROUNDS).min(MAX_HISTOGRAM_SPAN);
@@ -62,6 +65,7 @@ fn histogram(plan: &mut dyn Recorder, job: &Job, count_bytes: usize, histograms:
     let mut arguments = Arguments::default();
     arguments.read("const void* from", Some(job.from));
     arguments.write("void* histograms", Some(histograms));
+    arguments.write("u32* varying", Some(varying));
     arguments.number("i64 length", job.length as i64);
     arguments.number("i64 span", span as i64);
     arguments.number("u32 parts", parts as u32);

@@ -86,6 +86,17 @@ fn bytes_that_a_whole_row_shares() -> Result<()> {
 }
 
 #[test]
+fn any_choice_of_bytes_that_vary() -> Result<()> {
+    for varying in 0..16 {
+        let mask = u32::from_le_bytes([0, 1, 2, 3].map(|byte| if varying >> byte & 1 == 1 { 0x83 } else { 0 }));
+        // Each row has its own constant bytes.
+        let mut drawn = 0..;
+        check(&[2, 9300], 1, |random| 0x0404_0404 << (drawn.next().unwrap() / 9300) | random.u32(..) & mask)?;
+    }
+    Ok(())
+}
+
+#[test]
 fn any_axis() -> Result<()> {
     check(&[5, 6, 7], 0, float)?;
     check(&[3, 200, 2], 1, float)
