@@ -97,3 +97,16 @@ fn odd_rows_of_bytes_in_every_skeleton() -> Result<()> {
 fn odd_rows_of_bytes_past_2_to_the_32_elements() -> Result<()> {
     alone(|_| odd_rows_of_bytes(513))
 }
+
+#[test]
+fn sums_of_narrow_integers_are_exact_on_both_sides_of_32_bits() -> Result<()> {
+    for len in [1 << 15, (1 << 15) + 1, (1 << 16) + 2] {
+        assert_eq!(GpuArray::full([2, len], u16::MAX)?.sum_axis(1).to_vec()?, [len as u64 * 0xffff; 2]);
+        assert_eq!(GpuArray::full([len, 2], i16::MIN)?.sum_axis(0).to_vec()?, [len as i64 * -0x8000; 2]);
+    }
+    for len in [1 << 23, (1 << 24) + (1 << 17)] {
+        assert_eq!(GpuArray::full([len], u8::MAX)?.sum().item()?, len as u64 * 0xff);
+        assert_eq!(GpuArray::full([len], i8::MIN)?.sum().item()?, len as i64 * -0x80);
+    }
+    Ok(())
+}
