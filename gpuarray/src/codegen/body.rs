@@ -171,28 +171,27 @@ impl<'a> Body<'a> {
         let (mut members, mut stores) = (String::new(), String::new());
         let packing = self.schedule.packing;
         let stores_ragged = packing == Packing::Ragged && self.kernel.writes_elements();
-        let mut scope = Scope::new(self, known);
-        let gathers = scope.gather_packs();
-        if packing == Packing::Flat {
-            scope.line("Index own[RANK];");
-            scope.line("locate<RANK>(p.axes, at[RANK - 1] + k, own);");
-        }
-        for (n, output) in outputs.iter().enumerate() {
-            let value = scope.value(output.value);
-            scope.line(&format!("out.y{n}.lane[k] = {value};"));
-            let _ = writeln!(members, "    Pack<{}, V> y{n};", values[output.value].dtype.stored_name());
-            if let Some(indexed) = output.indexed {
-                let operation = match indexed.mode {
-                    Scatter::Put => IndexedOperation::Put,
-                    Scatter::Add => IndexedOperation::ScatterAdd,
-                    Scatter::Count => IndexedOperation::Count,
-                };
-                let index = scope.checked_index(indexed.index, indexed.extent, operation);
-                scope.line(&format!("out.index{n} = {index};"));
-                let _ = writeln!(members, "    i64 index{n};");
+        let statements = Scope::new(self, known).for_lanes(|scope| {
+            if packing == Packing::Flat {
+                scope.line("Index own[RANK];");
+                scope.line("locate<RANK>(p.axes, at[RANK - 1] + k, own);");
             }
-        }
-        let statements = scope.code;
+            for (n, output) in outputs.iter().enumerate() {
+                let value = scope.value(output.value);
+                scope.assign(&format!("out.y{n}.lane[k]"), &value);
+                let _ = writeln!(members, "    Pack<{}, V> y{n};", values[output.value].dtype.stored_name());
+                if let Some(indexed) = output.indexed {
+                    let operation = match indexed.mode {
+                        Scatter::Put => IndexedOperation::Put,
+                        Scatter::Add => IndexedOperation::ScatterAdd,
+                        Scatter::Count => IndexedOperation::Count,
+                    };
+                    let index = scope.checked_index(indexed.index, indexed.extent, operation);
+                    scope.assign(&format!("out.index{n}"), &index);
+                    let _ = writeln!(members, "    i64 index{n};");
+                }
+            }
+        });
         let binned = matches!(self.schedule.skeleton, Skeleton::Bins { .. });
         let mut bins = String::new();
         for (n, output) in outputs.iter().enumerate() {
@@ -230,10 +229,7 @@ struct Outputs {{
 template <int V, class In>
 DEVICE Outputs<V> compute(const Params& p, const Index* at, const In& in, const Given& given) {{
     Outputs<V> out;
-{gathers}#pragma unroll
-    for (int k = 0; k < V; k++) {{
-{statements}    }}
-    return out;
+{statements}    return out;
 }}
 
 template <int V>

@@ -15,6 +15,8 @@ pub(super) struct Scope<'s, 'a> {
     levels: Vec<u8>,
     indent: usize,
     variables: usize,
+    /// Each statement has a loop over the lanes of its own, and each variable is an array.
+    by_operation: bool,
     pub(super) code: String,
 }
 
@@ -29,7 +31,7 @@ pub(super) fn axis_name(var: Var) -> Option<String> {
 
 impl<'s, 'a> Scope<'s, 'a> {
     pub(super) fn new(body: &'s mut Body<'a>, known: HashMap<Id, String>) -> Self {
-        Self { body, known, levels: vec![0], indent: 2, variables: 0, code: String::new() }
+        Self { body, known, levels: vec![0], indent: 2, variables: 0, by_operation: false, code: String::new() }
     }
 
     pub(super) fn line(&mut self, line: &str) {
@@ -43,8 +45,40 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     fn bind(&mut self, type_name: &str, expression: &str) -> String {
         let name = self.variable();
+        if self.by_operation {
+            self.line(&format!("{type_name} {name}[V];"));
+            self.assign(&format!("{name}[k]"), expression);
+            return format!("{name}[k]");
+        }
         self.line(&format!("const {type_name} {name} = {expression};"));
         name
+    }
+
+    pub(super) fn assign(&mut self, place: &str, expression: &str) {
+        if self.by_operation {
+            self.line("#pragma unroll");
+            self.line(&format!("for (int k = 0; k < V; k++) {place} = {expression};"));
+        } else {
+            self.line(&format!("{place} = {expression};"));
+        }
+    }
+
+    /// Makes what `statements` emits run for each of `V` lanes, after the schedule's gathered packs are fetched.
+    pub(super) fn for_lanes(mut self, statements: impl FnOnce(&mut Self)) -> String {
+        self.indent = 1;
+        self.gather_packs();
+        if self.body.schedule.by_operation {
+            self.by_operation = true;
+            statements(&mut self);
+        } else {
+            self.line("#pragma unroll");
+            self.line("for (int k = 0; k < V; k++) {");
+            self.indent += 1;
+            statements(&mut self);
+            self.indent -= 1;
+            self.line("}");
+        }
+        self.code
     }
 
     fn var_names(&self) -> impl Fn(Var) -> Option<String> + use<> {
@@ -121,16 +155,12 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
-    /// The statements, to come before the loop over lanes, that fetch the schedule's gathered packs.
-    pub(super) fn gather_packs(&mut self) -> String {
-        self.indent -= 1;
+    fn gather_packs(&mut self) {
         for &id in &self.body.schedule.gathered {
             let pack = self.gather(id, "V", axis_name);
             let pack = self.bind("auto", &pack);
             self.known.insert(id, from_stored(format!("{pack}.lane[k]"), self.body.plan.values[id].dtype));
         }
-        self.indent += 1;
-        std::mem::take(&mut self.code)
     }
 
     /// The index counted from the front, or -1 if it is bad.

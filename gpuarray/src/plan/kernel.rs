@@ -88,6 +88,9 @@ pub(crate) struct Schedule {
     pub(crate) lanes: usize,
     /// Accesses that a thread has in flight for each operand.
     pub(crate) unroll: usize,
+    /// Each operation runs for all lanes before the next. The compiler cannot reorder so across the branches inside a
+    /// division or a sine, and would fetch every constant again for each lane.
+    pub(crate) by_operation: bool,
     /// The most threads that a block of this kernel has.
     pub(crate) threads: usize,
     /// If it is known, the blocks that a multiprocessor should hold. The compiler then uses all the registers that leaves.

@@ -18,6 +18,10 @@ pub(super) fn skeletons<T: Scalar>(expr: &Expr<'_, T>) -> Vec<String> {
     plan.lines().skip(1).map(|line| line.split([' ', ':']).nth(1).unwrap().to_owned()).collect()
 }
 
+fn is_compiled_with(expr: &Expr<'_, i32>, constant: &str) -> bool {
+    expr.explain().unwrap().sources().all(|source| source.contains(constant))
+}
+
 #[test]
 fn map_ends_exactly() {
     plan_for(GPU);
@@ -98,7 +102,7 @@ fn a_plain_sum_of_few_columns_takes_one_wave() {
     for shape in [[40, 4], [3001, 12], [1037, 260], [70, 2048]] {
         let (model, x) = array(&shape);
         let sums = x.sum_axis(0).cast::<i32>();
-        assert!(sums.explain().unwrap().sources().all(|source| source.contains("BLOCKS = 4")), "{shape:?}");
+        assert!(is_compiled_with(&sums, "BLOCKS = 4"), "{shape:?}");
         model.reduce(&[0], model::sum).assert_equals(&sums, &format!("{shape:?}"));
     }
 }
@@ -136,6 +140,53 @@ fn pairs_that_are_only_reduced_are_never_stored() {
         let expected = md.zip(&md, i32::wrapping_mul).reduce(&[2], model::sum).reduce(&[1], model::argmin);
         expected.assert_equals(&Expr::from(nearest.eval().unwrap()).slice(s![..150]), &format!("{space} dimensions"));
     }
+}
+
+#[test]
+fn many_points_go_to_threads_in_pairs() {
+    plan_for(GPU);
+    for (count, space, lanes) in [(4098, 3, 2), (4610, 8, 2), (4099, 3, 1), (4094, 3, 1)] {
+        let ((mp, points), (mc, centres)) = (array(&[count, 1, space]), array(&[1, 19, space]));
+        let (d, md) = (&points - &centres, mp.zip(&mc, i32::wrapping_sub));
+        let nearest = (&d * &d).sum_axis(2).argmin_axis(1).cast::<i32>();
+        assert!(is_compiled_with(&nearest, &format!("LANES = {lanes},")), "{count} x {space}");
+        let expected = md.zip(&md, i32::wrapping_mul).reduce(&[2], model::sum).reduce(&[1], model::argmin);
+        expected.assert_equals(&nearest, &format!("{count} x {space}"));
+    }
+}
+
+#[test]
+fn a_long_map_of_many_operations_takes_two_packs_a_thread() {
+    plan_for(GPU);
+    for (len, rounds, unroll) in [(40_003, 12, 2), (40_003, 2, 1), (4003, 12, 1)] {
+        let ((ma, a), (mb, b)) = (array(&[len]), array(&[len + 1]));
+        let b = b.expr().slice(s![..len]);
+        let expr = (0..rounds).fold(a.expr(), |x, _| x * &a + &b);
+        assert!(is_compiled_with(&expr, &format!("UNROLL = {unroll},")), "{len}, {rounds}");
+        let horner = |a: i32, b: i32| (0..rounds).fold(a, |x, _| x.wrapping_mul(a).wrapping_add(b));
+        Model::from_fn(&[len], |i| horner(ma.at(i), mb.at(i))).assert_equals(&expr, &format!("{len}, {rounds}"));
+    }
+}
+
+#[test]
+fn an_operation_at_a_time_gives_the_same_bits() {
+    fn heavy<T: crate::Float>(len: usize) -> Expr<'static, T> {
+        let x = (Expr::positions([len]) % 1001 - 300).cast::<T>().eval().unwrap();
+        let x = Expr::from(x);
+        (0..4).fold(x.clone(), |y, _| (&y / &x + x.abs()).sqrt().maximum(&y - &x) * &x)
+    }
+    fn check<T: crate::Float>() {
+        plan_for(SERIAL);
+        let expected = heavy::<T>(70_003).cast::<f64>().to_vec().unwrap();
+        plan_for(GPU);
+        let expr = heavy::<T>(70_003);
+        assert!(expr.explain().unwrap().sources().all(|source| source.contains(" v1[V];")));
+        let got = expr.eval().unwrap().cast::<f64>().to_vec().unwrap();
+        assert!(got.iter().zip(&expected).all(|(a, b)| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan()));
+    }
+    check::<f16>();
+    check::<f32>();
+    check::<f64>();
 }
 
 #[test]
@@ -277,6 +328,9 @@ fn compiles_with_nvrtc() {
     {
         collect(expr.explain().unwrap());
     }
+    let (points, centres) = (GpuArray::<f32>::ones([5000, 1, 8]).unwrap(), GpuArray::<f32>::ones([40, 8]).unwrap());
+    collect((&points - &centres).square().sum_axis(2).argmin_axis(1).explain().unwrap());
+    collect((0..8).fold(grid.expr(), |y, _| (y / &grid).sqrt() + &grid).explain().unwrap());
     let (a, b) = (x.cast::<f16>(), x.cast::<bf16>());
     collect((((&a + &a) * &a - &a / &a).exp(), ((&b + &b) * &b - &b / &b).exp()).explain().unwrap());
     for source in sources {

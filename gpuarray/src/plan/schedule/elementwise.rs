@@ -8,6 +8,8 @@ use crate::plan::affine::{Access, Var};
 use crate::plan::kernel::{Kernel, Output, Packing, Schedule, Skeleton};
 use crate::plan::value::Id;
 
+/// Counting loads and scalars. A chain of 11 is bound by memory, and gains nothing.
+const HEAVY_OPERATIONS: usize = 24;
 /// Rows that a thread of a stencil takes.
 const STRIP_HEIGHT: usize = 8;
 /// In a shorter row, a block covers several rows without strips.
@@ -32,7 +34,7 @@ const BINNED_BLOCKS: usize = 8;
 
 impl Plan {
     /// `room` is how many elements a thread's code may be unrolled for.
-    pub(super) fn map_or_strips(&self, kernel: &Kernel, room: usize, schedule: &mut Schedule) {
+    pub(super) fn map_or_strips(&self, kernel: &Kernel, per_element: &[Id], room: usize, schedule: &mut Schedule) {
         let width = kernel.lane_var().extent;
         let packs = match schedule.packing {
             Packing::Ragged => count(&kernel.kept) / width * schedule.ragged_packs(width),
@@ -42,6 +44,7 @@ impl Plan {
             return;
         }
         if schedule.packing == Packing::Flat || !self.reads_neighbouring_rows(kernel, schedule) {
+            self.spare_instructions(kernel, per_element, room, schedule);
             schedule.geometry = Geometry::linear(packs.div_ceil(THREADS * schedule.unroll).max(1), THREADS);
             return;
         }
@@ -52,6 +55,21 @@ impl Plan {
         let threads = packs / height * height.div_ceil(schedule.unroll);
         schedule.geometry = Geometry::linear(threads.div_ceil(THREADS), THREADS);
         schedule.skeleton = Skeleton::Strips;
+    }
+
+    /// A large map of many operations is bound by its instructions. Black-Scholes takes 688 us as any other map, 675 with
+    /// two packs a thread, 655 an operation at a time, and 635 with both.
+    fn spare_instructions(&self, kernel: &Kernel, per_element: &[Id], room: usize, schedule: &mut Schedule) {
+        let has_loops = per_element.iter().any(|&id| !self.values[id].bound().is_empty());
+        let is_heavy = per_element.len() >= HEAVY_OPERATIONS && room >= 2 * schedule.lanes;
+        if is_heavy
+            && !has_loops
+            && schedule.packing == Packing::Aligned
+            && self.fills_device(kernel, 4 * schedule.lanes)
+        {
+            schedule.unroll = schedule.unroll.max(2);
+            schedule.by_operation = schedule.lanes > 1;
+        }
     }
 
     /// Chooses bins, and says so, if many values are added to a few places.

@@ -21,6 +21,8 @@ const REDUCE_BYTES: usize = 64;
 const COLUMN_TOTAL_BYTES: usize = 64;
 /// Operations in an unrolled body, past which compiling takes longer than unrolling can save.
 const MAX_UNROLLED_OPERATIONS: usize = 512;
+/// For each multiprocessor.
+const FILLING_THREADS: usize = 1024;
 /// Indices are 32 bits wide below this, which leaves room for threads to count past the end.
 const NARROW_LIMIT: i64 = (1 << 31) - INDEX_ROOM;
 pub(crate) const INDEX_ROOM: i64 = 1 << 22;
@@ -42,6 +44,7 @@ impl Plan {
             packing: Packing::Aligned,
             lanes: 1,
             unroll: 1,
+            by_operation: false,
             threads: THREADS,
             blocks: None,
             wide: self.needs_wide_indices(kernel, &all),
@@ -72,12 +75,20 @@ impl Plan {
             bytes => floor_power_of_two((in_flight / (bytes.max(1) * lanes)).min(MAX_UNROLL).min(room / lanes)),
         };
         match kernel.sharing {
-            Sharing::None => self.map_or_strips(kernel, room, &mut schedule),
+            Sharing::None => self.map_or_strips(kernel, &per_element, room, &mut schedule),
             Sharing::Rows => self.share_rows(kernel, &totals, &mut schedule),
-            Sharing::Columns => self.share_columns(kernel, &totals, room, &mut schedule),
+            Sharing::Columns => {
+                self.pair_columns(kernel, &totals, &per_element, &mut schedule);
+                self.share_columns(kernel, &totals, room, &mut schedule)
+            }
             Sharing::Resident { .. } => self.hold_rows(kernel, &totals, &mut schedule),
         }
         schedule
+    }
+
+    /// Whether a GPU is kept busy when each thread takes `elements` of the kept axes.
+    fn fills_device(&self, kernel: &Kernel, elements: usize) -> bool {
+        !self.facts.serial && count(&kernel.kept) / elements >= self.facts.multiprocessors * FILLING_THREADS
     }
 
     /// How often a value's code appears for one element, once short loops are unrolled.

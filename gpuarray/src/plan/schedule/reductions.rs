@@ -1,10 +1,11 @@
 //! The skeletons in which threads share a reduction.
 
-use super::{MAX_UNROLL, THREADS, count, floor_power_of_two};
+use super::{COLUMN_TOTAL_BYTES, MAX_UNROLL, THREADS, count, floor_power_of_two};
 use crate::dispatch::{Geometry, PACK_BYTES, WARP};
 use crate::expr::Recorder;
 use crate::plan::Plan;
-use crate::plan::folds::{MANY_ROWS, RESIDENT_THREADS, resident_items};
+use crate::plan::affine::Var;
+use crate::plan::folds::{BUILT_IN_EXTENT, MANY_ROWS, RESIDENT_THREADS, resident_items};
 use crate::plan::kernel::{Kernel, Schedule, Skeleton, Split};
 use crate::plan::value::Id;
 
@@ -15,8 +16,8 @@ const BLOCKS_PER_MULTIPROCESSOR: usize = 16;
 /// and so many packs side by side: 122 us in place of 128.
 const ONE_WAVE_BLOCKS: usize = 4;
 const ONE_WAVE_WIDTH: usize = 64;
-/// With this many packs for each multiprocessor, no threads need to share a column.
-const FILLING_PACKS: usize = 1024;
+/// What a thread may hold of each column when it takes a pair of them.
+const MAX_HELD_BYTES: usize = 64;
 /// A thread makes at least this many rounds before a second launch to combine the parts pays.
 const MIN_ROUNDS: usize = 4;
 const SERIAL_MIN_ROUNDS: usize = 1024;
@@ -63,9 +64,33 @@ impl Plan {
         schedule.skeleton = Skeleton::Rows(self.split(kernel, totals, parts, combine));
     }
 
+    /// Gives a thread two columns if it holds what is their own in registers, and each step reads the same for both.
+    /// The nearest of 64 centres takes 82 us so, 99 with one column and 83 with four.
+    pub(super) fn pair_columns(&self, kernel: &Kernel, totals: &[Id], per_element: &[Id], schedule: &mut Schedule) {
+        let (along, values) = (kernel.lane_var(), &self.values);
+        let reads = per_element.iter().copied().filter(|&id| values[id].access().is_some());
+        let own: Vec<Id> = reads.filter(|&id| values.free(id).contains(&along)).collect();
+        let is_held = |id: &Id| {
+            let stays = |var: &Var| !kernel.reduced.contains(var) && (var.level == 0 || var.extent <= BUILT_IN_EXTENT);
+            !schedule.preloaded.contains(id) && values.free(*id).iter().all(stays)
+        };
+        let held: usize = own.iter().map(|&id| values[id].dtype.size() * self.repeats(id)).sum();
+        let total_bytes: usize = totals.iter().map(|&id| values[id].dtype.size()).sum();
+        if schedule.lanes == 1
+            && own.iter().all(is_held)
+            && (1..=MAX_HELD_BYTES).contains(&held)
+            && 2 * total_bytes <= COLUMN_TOTAL_BYTES
+            && along.extent.is_multiple_of(2)
+            && self.fills_device(kernel, 2)
+        {
+            (schedule.lanes, schedule.unroll) = (2, 1);
+        }
+    }
+
     pub(super) fn share_columns(&mut self, kernel: &Kernel, totals: &[Id], room: usize, schedule: &mut Schedule) {
         let (packs, steps) = (count(&kernel.kept) / schedule.lanes, count(&kernel.reduced));
-        let fills_device = packs >= self.facts.multiprocessors * FILLING_PACKS;
+        // Then no threads need to share a column.
+        let fills_device = self.fills_device(kernel, schedule.lanes);
         let one_wave = !self.facts.serial
             && matches!(*totals, [total] if self.values[total].state_bytes() <= PACK_BYTES)
             && matches!(self.loads(&schedule.preloaded)[..], [(_, size)] if 2 * size * schedule.lanes >= PACK_BYTES)
