@@ -69,6 +69,26 @@ fn of_floats<T: Float>(family: &str, a: &GpuArray<T>, axes: &[isize], visitor: V
             let (b, c) = (data::<T>(a.shape(), 2)?, data::<T>(a.shape(), 3)?);
             visitor(&|| (a * &b + &c) * (-a * a).exp() - &b * T::from_f64(0.5))
         }
+        "haversine" => {
+            let (b, c, d) = (data::<T>(a.shape(), 2)?, data::<T>(a.shape(), 3)?, data::<T>(a.shape(), 4)?);
+            let half = T::from_f64(0.5);
+            visitor(&|| {
+                let (north, east) = (((a - &b) * half).sin(), ((&c - &d) * half).sin());
+                (&north * &north + a.cos() * b.cos() * &east * &east).sqrt().asin() * T::from_f64(2.0)
+            })
+        }
+        "nearest" => {
+            let centres = data::<T>(&[axes[0] as usize, a.shape()[1]], 2)?;
+            visitor(&|| {
+                let d = a.expr().insert_axis(1) - &centres;
+                (&d * &d).sum_axis(2).min_axis(1)
+            })
+        }
+        "sort_spread" => {
+            // Of both signs and with full mantissas, so that every byte varies.
+            let spread = ((a - T::from_f64(1.0)) * a * a).eval()?;
+            visitor(&|| spread.sort())
+        }
         "mean" => visitor(&|| a.mean_axes(axes)),
         "var" => visitor(&|| a.var_axes(axes)),
         "softmax" => visitor(&|| {

@@ -55,10 +55,21 @@ def layer_norm(o: Ops, k: Axes, a: Array, scale: Array, bias: Array) -> Array:
     return centred / o.sqrt(o.mean(centred * centred, 1)[:, None] + 1e-5) * scale + bias
 
 
+def haversine(o: Ops, k: Axes, a: Array, b: Array, c: Array, d: Array) -> Array:
+    north, east = o.sin((a - b) * 0.5), o.sin((c - d) * 0.5)
+    return o.arcsin(o.sqrt(north * north + o.cos(a) * o.cos(b) * east * east)) * 2.0
+
+
+def nearest(o: Ops, k: Axes, points: Array, centres: Array) -> Array:
+    d = points[:, None, :] - centres
+    return o.min(o.sum(d * d, 2), 1)
+
+
 FAMILIES: dict[str, Callable[..., Array]] = {
     "add": lambda o, k, a, b: a + b,
     "broadcast": lambda o, k, a, b: a + b,
     "chain": lambda o, k, a, b, c: (a * b + c) * o.exp(-a * a) - b * 0.5,
+    "haversine": haversine,
     "offset": lambda o, k, a, b: a[1:] + b[:-1],
     "every_other": lambda o, k, a, b: a[::2] + b[::2],
     "reversed": lambda o, k, a, b: a + o.flip(b, (0,)),
@@ -72,8 +83,10 @@ FAMILIES: dict[str, Callable[..., Array]] = {
     "var": lambda o, k, a: o.var(a, k),
     "softmax": softmax,
     "layer_norm": layer_norm,
+    "nearest": nearest,
     "cumsum": lambda o, k, a: o.cumsum(a, k[0]),
     "sort": lambda o, k, a: o.sort(a),
+    "sort_spread": lambda o, k, a: o.sort(a),
     "take": lambda o, k, a, rows: a[rows],
     "bincount": lambda o, k, a: o.bincount(a),
 }
@@ -102,8 +115,10 @@ def hashed(shape: Axes, seed: int, dtype: str) -> Array:
 def inputs(case: str) -> list[Array]:
     family, dtype, shape, axes = parse(case)
     others: list[Axes] = []
-    if family in ("add", "offset", "every_other", "reversed", "chain"):
-        others = [shape] * (2 if family == "chain" else 1)
+    if family in ("add", "offset", "every_other", "reversed", "chain", "haversine"):
+        others = [shape] * {"chain": 2, "haversine": 3}.get(family, 1)
+    elif family == "nearest":
+        others = [(axes[0], shape[1])]
     elif family == "broadcast":
         others = [tuple(1 if axis in axes else n for axis, n in enumerate(shape))]
     elif family == "permuted":
@@ -111,11 +126,14 @@ def inputs(case: str) -> list[Array]:
     elif family == "layer_norm":
         others = [shape[1:]] * 2
     arrays = [hashed(own, seed, DTYPES[dtype]) for seed, own in enumerate([shape, *others], 1)]
+    if family == "sort_spread":
+        return [(arrays[0] - 1) * arrays[0] * arrays[0]]
     return [*arrays, hashed(shape[:1], 2, "int64") % shape[0]] if family == "take" else arrays
 
 
 def operations(xp: Any, **own: Callable[..., Array]) -> Ops:
-    names = ("exp", "sqrt", "flip", "sum", "mean", "max", "argmax", "var", "cumsum", "sort")
+    functions = ("exp", "sqrt", "sin", "cos", "arcsin")
+    names = (*functions, "flip", "sum", "mean", "min", "max", "argmax", "var", "cumsum", "sort")
     shared = {name: getattr(xp, name) for name in names}
     if xp.__name__ != "torch":
         shared |= {"expand": xp.expand_dims, "permute": xp.transpose}
@@ -148,6 +166,7 @@ class Peer:
                 torch,
                 expand=torch.unsqueeze,
                 permute=torch.permute,
+                min=torch.amin,
                 max=torch.amax,
                 var=lambda a, k: torch.var(a, k, correction=0),
                 sort=lambda a: torch.sort(a).values,
@@ -226,7 +245,7 @@ def work(cases: list[str], names: list[str], pipe: Any) -> None:
 
 def is_right(case: str, ours: list[float], expected: list[float]) -> bool:
     family, dtype, _, _ = parse(case)
-    tolerance = 0.0 if family in ("argmax", "max", "sort", "take") else TOLERANCES[dtype]
+    tolerance = 0.0 if family in ("argmax", "max", "sort", "sort_spread", "take") else TOLERANCES[dtype]
     # These two subtract numbers near 1.
     least = 1.0 if family in ("chain", "layer_norm") else 0.0
     return all(abs(a - b) <= tolerance * max(abs(b), least) for a, b in zip(ours, expected, strict=True))
