@@ -2,7 +2,7 @@
 
 use crate::memory::check_mode;
 use cuda_sys::*;
-use std::fmt;
+use std::{fmt, io};
 
 /// `Result` with [`Error`] as its default error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -77,6 +77,8 @@ pub enum Error {
     Io {
         /// The file and the cause.
         message: String,
+        /// What the system reported.
+        kind: io::ErrorKind,
     },
     /// The driver, NVRTC or another library is missing or failed.
     #[error("{message}")]
@@ -131,8 +133,14 @@ macro_rules! constructors {
 }
 
 impl Error {
-    constructors!(argument Argument shape Shape index Index data Data io Io library Library);
+    constructors!(argument Argument shape Shape index Index data Data library Library);
     constructors!(unsupported Unsupported capture Capture);
+
+    /// Makes an [`Error::Io`], whose message starts with what was being done.
+    #[cold]
+    pub fn io(doing: impl fmt::Display, cause: io::Error) -> Self {
+        Self::Io { message: format!("{doing}: {cause}"), kind: cause.kind() }
+    }
 
     /// The driver's code, if the error came from the driver.
     pub fn code(&self) -> Option<CUresult> {
@@ -158,6 +166,13 @@ impl fmt::Debug for Error {
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
         Self::library(error.to_string())
+    }
+}
+
+/// So that `?` works on files inside closures such as that of [`Stream::with`](crate::Stream::with).
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Io { message: error.to_string(), kind: error.kind() }
     }
 }
 

@@ -177,11 +177,11 @@ impl<R> Graph<R> {
     #[doc(alias = "cuGraphDebugDotPrint")]
     pub fn write_dot(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let cannot = |cause: &dyn fmt::Display| Error::io(format!("cannot write {}: {cause}", path.display()));
+        let cannot = |cause| Error::io(format!("cannot write {}", path.display()), cause);
         let bound = self.context().bind()?;
         // The driver would not say why it cannot.
-        std::fs::File::create(path).map_err(|error| cannot(&error))?;
-        let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| cannot(&error))?;
+        std::fs::File::create(path).map_err(cannot)?;
+        let name = CString::new(path.as_os_str().as_encoded_bytes()).map_err(|error| cannot(error.into()))?;
         let graph = lock(&self.graph);
         // SAFETY: the graph and the name are alive.
         unsafe { call!(bound, cuGraphDebugDotPrint(graph.get(), name.as_ptr(), 0)) }

@@ -56,8 +56,7 @@ impl Input {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let bytes =
-            std::fs::read(path).map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?;
+        let bytes = std::fs::read(path).map_err(|error| Error::io(format!("cannot read {}", path.display()), error))?;
         Ok(Self::recognize(&path.to_string_lossy(), &bytes))
     }
 

@@ -66,8 +66,7 @@ impl Module {
     #[doc(alias = "module_from_file", alias = "cuModuleLoad")]
     pub unsafe fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let image =
-            std::fs::read(path).map_err(|error| Error::io(format!("cannot read {}: {error}", path.display())))?;
+        let image = std::fs::read(path).map_err(|error| Error::io(format!("cannot read {}", path.display()), error))?;
         // SAFETY: the caller's promise.
         unsafe { Self::from_image(&image) }
     }

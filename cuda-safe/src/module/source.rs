@@ -161,7 +161,7 @@ impl SourceBuilder {
     /// Starts from a file. Headers beside it are found, and messages name it.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let cannot = |error| Error::io(format!("cannot read {}: {error}", path.display()));
+        let cannot = |error| Error::io(format!("cannot read {}", path.display()), error);
         let (source, absolute) = (std::fs::read(path).map_err(cannot)?, std::path::absolute(path).map_err(cannot)?);
         let builder = SourceModule::builder(&String::from_utf8_lossy(&source)).name(&path.to_string_lossy());
         Ok(builder.include_dir(absolute.parent().unwrap_or(&absolute)))

@@ -31,7 +31,7 @@ fn watch(new: Weak<Watch>) -> Result<()> {
         let (sender, receiver) = mpsc::channel();
         let thread = std::thread::Builder::new().name("cuda-safe-futures".into());
         let started = thread.spawn(move || run_watcher(vec![new], &receiver));
-        started.map_err(|error| Error::io(format!("cannot start the thread that wakes futures: {error}")))?;
+        started.map_err(|error| Error::io("cannot start the thread that wakes futures", error))?;
         *watcher = Some(sender);
     }
     Ok(())

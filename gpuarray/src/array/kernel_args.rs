@@ -5,43 +5,42 @@ use crate::layout::{Layout, Order};
 use crate::{Element, Error};
 use cuda_safe::{ArgList, Args};
 
-/// `order` is the one in which the kernel's author can expect the elements.
-fn push<T: Element>(array: &Strided, order: Order, writable: bool, list: &mut ArgList<'_>) {
+/// A kernel cannot tell the order of what it gets, so that is always row-major.
+fn push<T: Element>(array: &Strided, writable: bool, list: &mut ArgList<'_>) {
     let layout @ Layout { shape, strides, .. } = &array.layout;
-    if layout.is_dense(order) {
+    if layout.is_dense(Order::RowMajor) {
         // SAFETY: the elements are `T`s that follow one another from the offset, and `writable` comes from a unique
         // borrow that lasts as long as the list.
         unsafe { list.push_memory::<T>(array.memory(), array.byte_offset(), layout.len(), writable) }
     } else {
         list.push_error(Error::argument(format!(
-            "a view of shape {shape:?} with strides {strides:?} is not contiguous: pass a copy from \
-             `.copy()`, or the view and its strides with `.with_strides()`"
+            "shape {shape:?} with strides {strides:?} is not contiguous in row-major order: pass a copy from \
+             `.copy()`, the strides too with `.with_strides()`, or a column-major array's memory as `.t()`"
         )));
     }
 }
 
 macro_rules! kernel_args {
-    ($($form:ty: $writable:literal, |$array:ident| $order:expr;)*) => {$(
+    ($($form:ty: $writable:literal;)*) => {$(
         impl<T: Element> Args for $form {
             fn append<'a>(self, list: &mut ArgList<'a>)
             where
                 Self: 'a,
             {
-                let $array = &self;
-                push::<T>(&self.strided, $order, $writable, list);
+                push::<T>(&self.strided, $writable, list);
             }
         }
     )*};
 }
 
 kernel_args! {
-    &GpuArray<T>: false, |array| array.order();
-    &mut GpuArray<T>: true, |array| array.order();
-    View<'_, T>: false, |_view| Order::RowMajor;
-    &View<'_, T>: false, |_view| Order::RowMajor;
-    &ViewMut<'_, T>: false, |_view| Order::RowMajor;
-    ViewMut<'_, T>: true, |_view| Order::RowMajor;
-    &mut ViewMut<'_, T>: true, |_view| Order::RowMajor;
+    &GpuArray<T>: false;
+    &mut GpuArray<T>: true;
+    View<'_, T>: false;
+    &View<'_, T>: false;
+    &ViewMut<'_, T>: false;
+    ViewMut<'_, T>: true;
+    &mut ViewMut<'_, T>: true;
 }
 
 /// A view of any layout as kernel arguments: the pointer to its element at index zero, then one `long long` for each

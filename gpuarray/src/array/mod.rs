@@ -23,6 +23,7 @@ pub struct GpuArray<T> {
 }
 
 /// Part of an array, or the same elements arranged otherwise, with no copy.
+#[must_use = "a view leaves its array as it is"]
 pub struct View<'a, T> {
     pub(crate) strided: Arc<Strided>,
     borrow: PhantomData<&'a [T]>,
@@ -36,6 +37,7 @@ pub struct View<'a, T> {
 /// row.broadcast([2, 3])?.assign(1.0)?;
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+#[must_use = "a view leaves its array as it is"]
 pub struct ViewMut<'a, T> {
     pub(crate) strided: Arc<Strided>,
     borrow: PhantomData<&'a mut [T]>,

@@ -18,11 +18,11 @@ impl Strided {
         self.reindexed(&Reindex::transpose(&self.layout.shape))
     }
 
-    fn reshaped(&self, shape: &[usize]) -> Result<Arc<Self>> {
+    fn reshaped(&self, operation: &str, shape: &[usize]) -> Result<Arc<Self>> {
         let Layout { shape: old, strides, .. } = &self.layout;
         let layout = self.layout.reshaped(&checked_reshape(old, shape, self.dtype.size())?).ok_or_else(|| {
             Error::shape(format!(
-                "reshape: shape {old:?} with strides {strides:?} cannot be viewed as {shape:?}; \
+                "{operation}: shape {old:?} with strides {strides:?} cannot be viewed as {shape:?}; \
                  `.expr().reshape(..)` copies where it must"
             ))
         })?;
@@ -60,13 +60,13 @@ stored_methods! {
         /// The same elements, in row-major order, under another shape. Where that needs a copy it is an error:
         /// [`Expr::reshape`](crate::Expr::reshape) always works.
         pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'r, T>> {
-            self.strided.reshaped(shape.as_ref()).map(View::new)
+            self.strided.reshaped("reshape", shape.as_ref()).map(View::new)
         }
 
         /// [`reshape`](Self::reshape) to one axis.
         #[doc(alias = "ravel")]
         pub fn flatten(&self) -> Result<View<'r, T>> {
-            self.reshape([self.len()])
+            self.strided.reshaped("flatten", &[self.len()]).map(View::new)
         }
 
         /// With a new axis of length 1 at position `axis`.
@@ -198,7 +198,7 @@ impl<T: Element> GpuArray<T> {
         if !self.is_contiguous(crate::Order::RowMajor) {
             return Err(Error::shape("into_shape: the array is column-major; `.expr().reshape(..)` copies it"));
         }
-        self.strided.reshaped(shape.as_ref()).map(Self::new)
+        self.strided.reshaped("into_shape", shape.as_ref()).map(Self::new)
     }
 
     /// [`t`](Self::t) that keeps the memory: a row-major array becomes column-major, and the reverse.

@@ -30,7 +30,7 @@ impl Source {
         for dtype in dtypes {
             let family = match dtype {
                 DType::BF16 => DType::F16,
-                DType::C64 => DType::C32,
+                DType::ComplexF64 => DType::ComplexF32,
                 other => other,
             };
             if defined.contains(&family) {
@@ -39,7 +39,7 @@ impl Source {
             defined.push(family);
             match family {
                 DType::F16 => source.push(include_str!("device/half.cuh")),
-                DType::C32 => source.push(include_str!("device/complex.cuh")),
+                DType::ComplexF32 => source.push(include_str!("device/complex.cuh")),
                 DType::Opaque(size) => {
                     let (name, width) = (dtype.name(), dtype.alignment());
                     let _ = writeln!(source.text, "typedef Pack<Word<{width}>::Type, {}> {name};", size / width);

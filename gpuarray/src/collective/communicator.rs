@@ -106,7 +106,7 @@ impl Communicator {
                 let id = &id;
                 let join = move || context.with(|| Self::open(rank, devices.len(), timeout, || Result::clone(id)));
                 let thread = std::thread::Builder::new().spawn_scoped(threads, join);
-                thread.map_err(|error| Error::io(format!("cannot start a thread: {error}")))
+                thread.map_err(|error| Error::io("cannot start a thread", error))
             };
             let joining = contexts.into_iter().enumerate().map(start).collect::<Result<Vec<_>>>()?;
             let joined = joining.into_iter().map(|thread| thread.join());

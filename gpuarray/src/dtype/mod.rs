@@ -39,9 +39,9 @@ pub enum DType {
     /// `f64`
     F64,
     /// `Complex<f32>`, which NumPy calls `complex64`
-    C32,
+    ComplexF32,
     /// `Complex<f64>`, which NumPy calls `complex128`
-    C64,
+    ComplexF64,
     /// Any other element, of this many bytes. It can only be moved.
     Opaque(usize),
 }
@@ -137,8 +137,8 @@ describe! {
     U64: u64, "u64", UNSIGNED;
     F16: f16, "f16", FLOAT;
     BF16: bf16, "bf16", FLOAT;
-    C32: Complex<f32>, "c32", COMPLEX;
-    C64: Complex<f64>, "c64", COMPLEX;
+    ComplexF32: Complex<f32>, "c32", COMPLEX;
+    ComplexF64: Complex<f64>, "c64", COMPLEX;
 }
 
 impl DType {
@@ -164,14 +164,14 @@ impl DType {
 
     /// The complex type whose parts are `f32` or `f64`.
     pub(crate) fn complex(self) -> Self {
-        if self == Self::F32 { Self::C32 } else { Self::C64 }
+        if self == Self::F32 { Self::ComplexF32 } else { Self::ComplexF64 }
     }
 
     /// The type of a complex number's parts; any other type itself.
     pub(crate) fn real(self) -> Self {
         match self {
-            Self::C32 => Self::F32,
-            Self::C64 => Self::F64,
+            Self::ComplexF32 => Self::F32,
+            Self::ComplexF64 => Self::F64,
             other => other,
         }
     }

@@ -79,7 +79,7 @@ fn pin_in_capture(context: &Context, flag: &mut Option<IndexFlag>) -> Result<()>
     // A capture records only its own thread.
     let pinned = std::thread::scope(|threads| {
         let thread = std::thread::Builder::new().spawn_scoped(threads, || merge(context, old.as_slice()));
-        let thread = thread.map_err(|error| Error::io(format!("cannot start a thread: {error}")))?;
+        let thread = thread.map_err(|error| Error::io("cannot start a thread", error))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })?;
     *flag = Some(IndexFlag::Pinned(pinned));

@@ -136,7 +136,7 @@ impl<T: Inexact> GpuArray<T> {
     /// `len` evenly spaced values from `start` to `stop`, both included.
     pub fn linspace(start: T, stop: T, len: usize) -> Result<Self> {
         let dtype = DType::of::<T>();
-        let working = if dtype.is(class::COMPLEX) { DType::C64 } else { DType::F64 };
+        let working = if dtype.is(class::COMPLEX) { DType::ComplexF64 } else { DType::F64 };
         checked_shape("linspace", &[len], working.size())?;
         let (start, stop) = (Term::scalar(start).cast(working), Term::scalar(stop).cast(working));
         let (index, gaps) = (Expr::positions([len]), len.saturating_sub(1).max(1) as i64);

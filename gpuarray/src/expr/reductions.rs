@@ -217,18 +217,48 @@ reductions! {
     [Inexact] nanstd nanstd_axis nanstd_axes -> T::Real = |over, x| root(over.variance(x.clone(), Some(&nans(&x)), 0));
 }
 
+macro_rules! with_ddof {
+    ($($(#[$doc:meta])* $whole:ident $axis:ident $axes:ident = $finish:expr;)*) => {$(
+        array_methods! {
+            impl[T: Scalar] for T {
+                $(#[$doc])*
+                pub fn $whole(&self, ddof: usize) -> Expr<'r, Spread<T>> {
+                    spread(stringify!($whole), self.term(), None, ddof, $finish)
+                }
+
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`. The result lacks that axis.")]
+                pub fn $axis(&self, axis: isize, ddof: usize) -> Expr<'r, Spread<T>> {
+                    spread(stringify!($axis), self.term(), Some(&[axis]), ddof, $finish)
+                }
+
+                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") over `axes`. The result lacks them.")]
+                pub fn $axes(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
+                    spread(stringify!($axes), self.term(), Some(axes.as_ref()), ddof, $finish)
+                }
+            }
+        }
+    )*};
+}
+
+fn spread<'r, R: Scalar>(
+    name: &'static str,
+    values: Term,
+    axes: Option<&[isize]>,
+    ddof: usize,
+    finish: fn(Term) -> Term,
+) -> Expr<'r, R> {
+    reduction(name, values, axes, move |over, x| finish(over.variance(x, None, ddof)))
+}
+
+with_ddof! {
+    /// The sum of squared distances from the mean, divided by the count less `ddof`: 1 gives the sample variance.
+    var_ddof var_ddof_axis var_ddof_axes = |variance| variance;
+    /// The square root of [`var_ddof`](Self::var_ddof).
+    std_ddof std_ddof_axis std_ddof_axes = root;
+}
+
 array_methods! {
     impl[T: Scalar] for T {
-        /// The variance over `axes`, divided by the count less `ddof`: 1 gives the sample variance.
-        pub fn var_ddof(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
-            reduction("var_ddof", self.term(), Some(axes.as_ref()), move |over, x| over.variance(x, None, ddof))
-        }
-
-        /// The square root of [`var_ddof`](Self::var_ddof).
-        pub fn std_ddof(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
-            reduction("std_ddof", self.term(), Some(axes.as_ref()), move |over, x| root(over.variance(x, None, ddof)))
-        }
-
         /// The inner product of two vectors of one length, with no conjugation.
         #[doc(alias = "inner")]
         pub fn dot(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T::Sum> {

@@ -30,8 +30,8 @@ fn types(dtype: DType) -> Option<(c_int, c_int)> {
         DType::F32 => (0, COMPUTE_32F),
         DType::F64 => (1, COMPUTE_64F),
         DType::F16 => (2, COMPUTE_32F),
-        DType::C32 => (4, COMPUTE_32F),
-        DType::C64 => (5, COMPUTE_64F),
+        DType::ComplexF32 => (4, COMPUTE_32F),
+        DType::ComplexF64 => (5, COMPUTE_64F),
         DType::BF16 => (14, COMPUTE_32F),
         _ => return None,
     })

@@ -251,7 +251,7 @@ impl Recorder for Launches {
 #[ignore = "needs NVRTC"]
 fn compiles_with_nvrtc() {
     let mut launches = Launches::default();
-    for dtype in [Bool, I8, U32, I64, F16, BF16, F32, F64, C32, C64] {
+    for dtype in [Bool, I8, U32, I64, F16, BF16, F32, F64, ComplexF32, ComplexF64] {
         for [side, depth] in [[4096, 64], [9, 9000]] {
             let dense = |shape: [usize; 2]| Dense { pointer: Place::Fresh(0).into(), dtype, shape: shape[..].into() };
             let [left, right] = [[side, depth], [depth, side]].map(|shape| Spaced::from(&dense(shape)));

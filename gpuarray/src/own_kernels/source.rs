@@ -149,7 +149,7 @@ impl Definition {
 
         let dtype = self.fold().map(|fold| fold.dtype);
         let halves = mentions("f16") || mentions("bf16") || matches!(dtype, Some(DType::F16 | DType::BF16));
-        let complex = mentions("complex") || matches!(dtype, Some(DType::C32 | DType::C64));
+        let complex = mentions("complex") || matches!(dtype, Some(DType::ComplexF32 | DType::ComplexF64));
         let mut source = library(variant, tuning, halves, complex, matches!(self.purpose, Purpose::Reduce(_)));
 
         let is_type =
@@ -270,7 +270,8 @@ const DETAIL: &str = "::gpuarray::detail";
 
 /// The hand-written device code.
 fn library(variant: &Variant, tuning: Tuning, halves: bool, complex: bool, reduces: bool) -> String {
-    let mut detail = Source::new([halves.then_some(DType::F16), complex.then_some(DType::C32)].into_iter().flatten());
+    let mut detail =
+        Source::new([halves.then_some(DType::F16), complex.then_some(DType::ComplexF32)].into_iter().flatten());
     let (index, unsigned) = if variant.wide { ("i64", "u64") } else { ("i32", "u32") };
     let (rank, Tuning { threads, unroll }) = (variant.rank, tuning);
     detail.push(&format!(

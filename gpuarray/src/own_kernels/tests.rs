@@ -72,7 +72,7 @@ fn compiles_with_nvrtc() -> Result<()> {
     let map = "h[i] * g[i] + abs(z[i] /= exp(2.0 * z[i])) + table[max(i - 1, 0) % table_size] + state.p + x[i]";
     let folds = [
         ("a + b", "0", DType::F16),
-        ("a * b", "1", DType::C64),
+        ("a * b", "1", DType::ComplexF64),
         ("a || b", "false", DType::Bool),
         ("State(max(a.p, b.p))", "State(-INFINITY)", DType::Opaque(8)),
     ];

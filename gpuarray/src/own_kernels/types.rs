@@ -69,8 +69,8 @@ pub(super) fn c_name(dtype: DType) -> Option<String> {
         DType::Opaque(_) => None,
         DType::Bool => Some("bool".into()),
         DType::F16 | DType::BF16 => Some(format!("::gpuarray::{}", dtype.name())),
-        DType::C32 => Some("::gpuarray::complex<float>".into()),
-        DType::C64 => Some("::gpuarray::complex<double>".into()),
+        DType::ComplexF32 => Some("::gpuarray::complex<float>".into()),
+        DType::ComplexF64 => Some("::gpuarray::complex<double>".into()),
         _ => Some(format!("::gpuarray::detail::{}", dtype.name())),
     }
 }

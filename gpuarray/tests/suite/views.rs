@@ -103,5 +103,12 @@ fn arrays_and_views_are_kernel_arguments() -> Result<()> {
     assert_eq!(to.to_vec()?, [0, 0, 0, 0, 1, 3, 0, 2]);
     // SAFETY: refused before it runs.
     refused(unsafe { copy.launch(&launch, (&mut to, from.t(), 2i64, 1i64)) }, &["not contiguous"]);
+    let by_columns = from.into_t();
+    // SAFETY: refused before it runs.
+    refused(unsafe { copy.launch(&launch, (&mut to, &by_columns, 2i64, 1i64)) }, &["row-major", ".t()"]);
+    // SAFETY: as the first launch, on a dense 2 x 2 view.
+    unsafe { copy.launch(&launch, (to.slice_mut(s![0])?, by_columns.t(), 2i64, 1i64)) }?;
+    assert_eq!(to.to_vec()?[..4], [0, 1, 2, 3]);
+    refused(by_columns.flatten(), &["flatten", "[2, 2]"]);
     Ok(())
 }

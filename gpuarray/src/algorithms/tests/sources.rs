@@ -11,7 +11,7 @@ use crate::dtype::class;
 use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
 use std::collections::BTreeSet;
 
-const SCALARS: [DType; 15] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C32, C64];
+const SCALARS: [DType; 15] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, ComplexF32, ComplexF64];
 
 /// The sources of all that was dispatched.
 #[derive(Default)]

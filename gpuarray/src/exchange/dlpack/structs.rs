@@ -54,6 +54,6 @@ pub(super) const CODES: [(u8, &[DType]); 6] = [
     (1, &[DType::U8, DType::U16, DType::U32, DType::U64]),
     (2, &[DType::F16, DType::F32, DType::F64]),
     (4, &[DType::BF16]),
-    (5, &[DType::C32, DType::C64]),
+    (5, &[DType::ComplexF32, DType::ComplexF64]),
     (6, &[DType::Bool]),
 ];

@@ -26,8 +26,8 @@ const NAMES: [(&str, DType); 14] = [
     ("f2", DType::F16),
     ("f4", DType::F32),
     ("f8", DType::F64),
-    ("c8", DType::C32),
-    ("c16", DType::C64),
+    ("c8", DType::ComplexF32),
+    ("c16", DType::ComplexF64),
 ];
 
 /// Its shape passed [`checked_shape`].

@@ -39,7 +39,7 @@ impl Subject {
         match error.kind() {
             io::ErrorKind::UnexpectedEof => self.invalid("the file is cut short"),
             io::ErrorKind::InvalidData => self.invalid(format_args!("the file is damaged: {error}")),
-            _ => Error::io(format!("{}: {error}", self.0)),
+            _ => Error::io(&self.0, error),
         }
     }
 }

@@ -47,8 +47,8 @@ fn dot<T: Words<Sum: Words>>(sheet: &mut Sheet) {
 
 fn sample_spread<T: Words<Real: Words> + Inexact>(sheet: &mut Sheet) {
     let [x] = sheet.operands::<T, 1>(["x"]);
-    sheet.add("var ddof", x.var_ddof([0], 1));
-    sheet.add("std ddof", x.std_ddof([0], 1));
+    sheet.add("var ddof", x.var_ddof(1));
+    sheet.add("std ddof", x.std_ddof_axis(0, 1));
 }
 
 pub(crate) fn reductions() -> Sheet {

@@ -118,7 +118,10 @@ fn a_bad_file_names_its_fault_and_allocates_nothing() -> Result<()> {
         let path = folder.holding("good.npy", &good);
         refused(GpuArray::<f64>::load_npy(&path), &["good.npy", "holds f32, not f64"]);
         refused(GpuArray::<bf16>::load_npy(&path), &["holds f32, not bf16"]);
-        assert!(matches!(refused(DynArray::load_npy(folder.path("absent.npy")), &["absent.npy"]), Error::Io { .. }));
+        assert!(matches!(
+            refused(DynArray::load_npy(folder.path("absent.npy")), &["absent.npy"]),
+            Error::Io { kind: std::io::ErrorKind::NotFound, .. }
+        ));
         assert_eq!(context.pool_stats().allocations, 0);
 
         refused(DynArray::read_npy(&good[..good.len() - 1]), &["cut short"]);

@@ -64,7 +64,7 @@ fn no_writable_view_overlaps_itself() -> Result<()> {
 
     let mut cube = counting([3, 4, 5]);
     let mut turned = cube.permute_mut([2, 0, 1])?;
-    view_mut(turned.slice_mut(s![..;-2, 1.., ..;3])?.hand_to(&Stream::current()?))?;
+    view_mut(turned.slice_mut(s![..;-2, 1.., ..;3])?.hand_to(&Stream::current()?)).map(drop)?;
     view_mut(turned.diagonal_mut(1)?.hand_to(&Stream::current()?)).map(drop)
 }
 

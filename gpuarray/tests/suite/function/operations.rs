@@ -39,7 +39,7 @@ fn elementwise_operations_and_views() {
 #[test]
 fn reductions_scans_and_sorts() {
     each_plans_alike! { x, at:
-        x.sum(), x.max_axis(0), x.argmin_axes([0, -1]), x.mean_axis(-1), x.var(), x.std_ddof([1], 1), x.nanmean(),
+        x.sum(), x.max_axis(0), x.argmin_axes([0, -1]), x.mean_axis(-1), x.var(), x.std_ddof_axes([1], 1), x.nanmean(),
         x.norm(), x.any(), x.dot(&x), at.prod(), at.mean(), &x / x.sum_axis(-1).insert_axis(-1),
         x.cumsum(), x.cummax_axis(1), x.cumprod_with(0, Running::ReverseExclusive), at.cumsum(),
         x.sort(), x.argsort_axis(0), x.searchsorted(at.cast::<f32>()), at.searchsorted_right(x.cast::<i32>()),
