@@ -107,8 +107,8 @@ pub enum Error {
     Check {
         /// The kernel and the argument.
         message: String,
-        /// The driver's code, if the kernel faulted.
-        code: Option<CUresult>,
+        /// What the driver reported: `CUDA_SUCCESS` unless the kernel faulted.
+        code: CUresult,
     },
     /// A host callback panicked or used the device.
     #[error("{message}")]
@@ -145,8 +145,7 @@ impl Error {
     /// The driver's code, if the error came from the driver.
     pub fn code(&self) -> Option<CUresult> {
         match self {
-            Self::Driver { code, .. } => Some(*code),
-            Self::Check { code, .. } => *code,
+            Self::Driver { code, .. } | Self::Check { code, .. } if *code != CUDA_SUCCESS => Some(*code),
             _ => None,
         }
     }

@@ -105,10 +105,8 @@ impl Context {
 
     /// Names the kernel in a fault, now and whenever the fault is returned again.
     pub(crate) fn blame(&self, kernel: &str, error: Error) -> Error {
-        if !error.is_sticky() {
-            return error;
-        }
-        let named = || Error::Check { message: format!("kernel `{kernel}` failed: {error}"), code: error.code() };
+        let Some(code) = error.code().filter(|_| error.is_sticky()) else { return error };
+        let named = || Error::Check { message: format!("kernel `{kernel}` failed: {error}"), code };
         self.0.blame.get_or_init(named).clone()
     }
 

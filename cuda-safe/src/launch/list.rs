@@ -217,7 +217,8 @@ impl Context {
         if findings.is_empty() {
             return Ok(());
         }
-        Err(Error::Check { message: format!("kernel `{kernel}` wrote {}", findings.join(", and ")), code: None })
+        let message = format!("kernel `{kernel}` wrote {}", findings.join(", and "));
+        Err(Error::Check { message, code: cuda_sys::CUDA_SUCCESS })
     }
 }
 
