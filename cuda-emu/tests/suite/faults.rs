@@ -67,6 +67,8 @@ fn a_misaligned_vector_faults_however_it_is_reached() {
         "*out = reinterpret_cast<const float4 *>(in)[0].y;",
         "*out = (*reinterpret_cast<const float4 *>(in)).y;",
         "*out = ((const float4 *)in)->y + *reinterpret_cast<int *>(out);",
+        "*out = ((const float4 &)*in).y + *reinterpret_cast<int *>(out);",
+        "*out = static_cast<const float4 *>(static_cast<const void *>(in))->y + *reinterpret_cast<int *>(out);",
         "auto wide = reinterpret_cast<const float4 *>(in); *out = wide[0].y + *reinterpret_cast<int *>(out);",
     ] {
         let _context = Context::new();

@@ -126,7 +126,6 @@ impl<'a> Body<'a> {
     /// Ragged packs are laid so that those of the first output are aligned.
     fn settle(&mut self) -> String {
         if self.schedule.packing != Packing::Ragged || !self.kernel.writes_elements() {
-            // The emulator would take an unnamed pointer for a cast, and check every access: twice the time.
             return "\nDEVICE int settle(const Params& p, Index* at) { return 0; }\n".into();
         }
         let (output, along) = (&self.kernel.outputs[0], self.kernel.lane_var());

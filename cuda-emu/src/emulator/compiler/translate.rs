@@ -107,7 +107,7 @@ impl<'a> Translator<'a> {
             }
             ";" => self.start = at + 1,
             "<" if (self.text(at + 1), self.text(at + 2)) == ("<", "<") => self.nested_launch(at),
-            "*" => self.has_unchecked_pointers |= self.text(at + 1) == ")",
+            "*" | "&" => self.has_unchecked_pointers |= self.may_end_a_cast(at),
             short if short.len() == 1 => {}
             "__global__" => self.kernel(at),
             "__shared__" => self.shared(at),
@@ -152,8 +152,23 @@ impl<'a> Translator<'a> {
         self.words.insert(word);
         if word.ends_with(['2', '4']) && builtin::part_with(word) == Some("vectors.h") && !self.is_in_class_head(at) {
             self.has_aligned_types = true;
-            self.has_unchecked_pointers |= self.text(at + 1) == "*" && self.text(at + 2) != ">";
+            self.has_unchecked_pointers |= self.text(at + 1) == "*" && !self.is_reinterpreted(at);
         }
+    }
+
+    /// Whether the type at `name` is the target of a `reinterpret_cast`, which has its own check.
+    fn is_reinterpreted(&self, name: usize) -> bool {
+        let open = (0..name).rev().find(|&at| !matches!(self.text(at), "const" | "volatile"));
+        open.is_some_and(|open| self.text(open.wrapping_sub(1)) == "reinterpret_cast")
+    }
+
+    /// Whether the `*` or `&` at `mark` may end the type of a C-style cast. A parameter list can end in the same way,
+    /// but no operand follows it.
+    fn may_end_a_cast(&self, mark: usize) -> bool {
+        let is_qualifier = |at| matches!(self.text(at), "const" | "volatile" | "__restrict__" | "__restrict");
+        let close = (mark + 1..).find(|&at| !is_qualifier(at)).unwrap_or(mark);
+        let follows = self.text(close + 1);
+        self.text(close) == ")" && !matches!(follows, "{" | ";" | ")" | "," | "=" | "const" | "noexcept")
     }
 
     fn reinterpret_cast(&mut self, keyword: usize) {
@@ -313,4 +328,25 @@ fn record(label: &str, address: &str, name: Option<&str>, bounds: &str) -> Strin
          __attribute__((used)) static const __emu::Record {label} asm(\"{label}\") = \
          {{{identity}, {label}_t::run, {label}_t::layout, {label}_t::parameters, __emu::launch_bounds({bounds})}};"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::translate;
+
+    fn checks_every_access(code: &str) -> bool {
+        translate(&format!("{code} float f(int *p) {{ return *reinterpret_cast<float *>(p); }}"), true).checks.alignment
+    }
+
+    #[test]
+    fn a_parameter_list_is_no_cast() {
+        for code in
+            ["void g(int *) {}", "void g(int *const);", "struct S { void g(S &) const; };", "int n = sizeof(S *);"]
+        {
+            assert!(!checks_every_access(code), "{code}");
+        }
+        for code in ["auto q = (S *)p;", "auto q = (S *const)(p + 1);", "auto &q = (S &)*p;", "auto q = (S *)&x;"] {
+            assert!(checks_every_access(code), "{code}");
+        }
+    }
 }
