@@ -13,9 +13,14 @@ fn push<T: Element>(array: &Strided, writable: bool, list: &mut ArgList<'_>) {
         // borrow that lasts as long as the list.
         unsafe { list.push_memory::<T>(array.memory(), array.byte_offset(), layout.len(), writable) }
     } else {
+        // A launch cannot tell whether its kernel writes, so it would accept the read-only forms for an output too.
+        let remedy = if writable {
+            "the strides too with `.with_strides_mut()`, or a column-major array's memory as `.t_mut()`"
+        } else {
+            "a copy from `.copy()`, the strides too with `.with_strides()`, or a column-major array's memory as `.t()`"
+        };
         list.push_error(Error::argument(format!(
-            "shape {shape:?} with strides {strides:?} is not contiguous in row-major order: pass a copy from \
-             `.copy()`, the strides too with `.with_strides()`, or a column-major array's memory as `.t()`"
+            "shape {shape:?} with strides {strides:?} is not contiguous in row-major order: pass {remedy}"
         )));
     }
 }

@@ -103,12 +103,19 @@ fn arrays_and_views_are_kernel_arguments() -> Result<()> {
     assert_eq!(to.to_vec()?, [0, 0, 0, 0, 1, 3, 0, 2]);
     // SAFETY: refused before it runs.
     refused(unsafe { copy.launch(&launch, (&mut to, from.t(), 2i64, 1i64)) }, &["not contiguous"]);
-    let by_columns = from.into_t();
+    let mut by_columns = from.into_t();
     // SAFETY: refused before it runs.
     refused(unsafe { copy.launch(&launch, (&mut to, &by_columns, 2i64, 1i64)) }, &["row-major", ".t()"]);
     // SAFETY: as the first launch, on a dense 2 x 2 view.
     unsafe { copy.launch(&launch, (to.slice_mut(s![0])?, by_columns.t(), 2i64, 1i64)) }?;
     assert_eq!(to.to_vec()?[..4], [0, 1, 2, 3]);
     refused(by_columns.flatten(), &["flatten", "[2, 2]"]);
+
+    // SAFETY: refused before it runs.
+    let written = unsafe { copy.launch(&launch, (&mut by_columns, &to, 4i64, 1i64)) };
+    assert!(!refused(written, &[".t_mut()", ".with_strides_mut()"]).to_string().contains(".copy()"));
+    // SAFETY: four threads write a dense 2 x 2 view, and read the first two columns of `to`.
+    unsafe { copy.launch(&launch, (by_columns.t_mut(), &to, 4i64, 1i64)) }?;
+    assert_eq!(by_columns.to_vec()?, [0, 1, 1, 3]);
     Ok(())
 }
