@@ -190,6 +190,42 @@ fn an_operation_at_a_time_gives_the_same_bits() {
 }
 
 #[test]
+fn a_heavy_map_updates_its_own_operand() {
+    plan_for(GPU);
+    let len = 40_003;
+    let horner = |x: i32| (0..12).fold(x, |y, _| y.wrapping_mul(x).wrapping_add(x));
+    for step in [1, -1] {
+        let (model, mut x) = array(&[len]);
+        x.update(|x| {
+            let x = x.slice(s![..;step]);
+            (0..12).fold(x.clone(), |y, _| y * &x + &x)
+        })
+        .unwrap();
+        let expected = Model::from_fn(&[len], |i| horner(model.at(&[if step == 1 { i[0] } else { len - 1 - i[0] }])));
+        expected.assert_equals(&x.expr(), &format!("step {step}"));
+    }
+}
+
+#[test]
+fn gathers_join_a_map_that_runs_an_operation_at_a_time() {
+    plan_for(GPU);
+    let ((mx, x), (mt, table), (mp, picks)) = (array(&[601, 64]), array(&[100, 64]), array(&[601]));
+    // Whole rows come as packs, and one element for each row comes lane by lane.
+    let heavy = |picks| {
+        let (rows, firsts) = (table.take_axis(0, &picks), table.expr().slice(s![.., ..1]).take_axis(0, &picks));
+        (0..12).fold(rows, |y, _| y * &x + &firsts)
+    };
+    assert!(is_compiled_with(&heavy(picks.expr()), "[V];"));
+    let expected = Model::from_fn(&[601, 64], |i| {
+        let row = mp.at(&i[..1]).rem_euclid(100) as usize;
+        (0..12).fold(mt.at(&[row, i[1]]), |y, _| y.wrapping_mul(mx.at(i)).wrapping_add(mt.at(&[row, 0])))
+    });
+    expected.assert_equals(&heavy(picks.expr()), "good indices");
+    let error = heavy(Expr::positions([601]).equal(600).select(100, &picks)).to_vec().unwrap_err();
+    assert!(error.to_string().contains("index 100"), "{error}");
+}
+
+#[test]
 fn what_no_total_needs_is_loaded_after_them() {
     plan_for(GPU);
     for columns in [37, 1100] {

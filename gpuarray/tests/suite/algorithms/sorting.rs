@@ -97,6 +97,24 @@ fn any_choice_of_bytes_that_vary() -> Result<()> {
 }
 
 #[test]
+fn a_replayed_sort_finds_the_bytes_that_vary_anew() -> Result<()> {
+    let (len, mut random) = (19_001, fastrand::Rng::with_seed(1));
+    let mut x = GpuArray::<i64>::zeros([len])?;
+    let sort = cuda_safe::Graph::capture(|| (x.sort(), x.argsort()).eval())?;
+    for varying in [0xff, 0, 1, 0x80, 0x54, 0xf0, 0xfe] {
+        let mask = i64::from_le_bytes(std::array::from_fn(|byte| if varying >> byte & 1 == 1 { 0x81 } else { 0 }));
+        let values: Vec<i64> = (0..len).map(|_| 0x7e7e_7e7e_7e7e_7e7e | random.i64(..) & mask).collect();
+        x.assign(&GpuArray::from_slice(&values)?)?;
+        let mut order: Vec<i64> = (0..len as i64).collect();
+        order.sort_by_key(|&at| values[at as usize]);
+        let (sorted, indices) = sort.launch()?;
+        assert!(indices.to_vec()? == order, "{varying:#x}");
+        assert!(sorted.to_vec()?.into_iter().eq(order.iter().map(|&at| values[at as usize])), "{varying:#x}");
+    }
+    Ok(())
+}
+
+#[test]
 fn any_axis() -> Result<()> {
     check(&[5, 6, 7], 0, float)?;
     check(&[3, 200, 2], 1, float)
