@@ -10,6 +10,7 @@ usage: run.sh COMMAND... [OPTION...] [-- ARGUMENTS FOR THE TEST BINARIES]
   examples          every example; those that Python runs are python-files, python-torch and python-cupy
   bench             the benchmarks, and the peers that are installed
   sanitize          the examples under compute-sanitizer's memcheck
+  races             a tour of the kernel families under compute-sanitizer's racecheck
   list              the programs in this bundle
 
   --programs A,B    only these programs (shell patterns; the peers are `peers`). sanitize takes tests by name too
@@ -26,7 +27,7 @@ END
 commands=() test_arguments=() workloads=() programs='' skip='' limit=600 json='' peers=''
 while [ $# -gt 0 ]; do
     case $1 in
-        test | examples | bench | sanitize | list) commands+=("$1") ;;
+        test | examples | bench | sanitize | races | list) commands+=("$1") ;;
         --programs) programs=${2:?}; shift ;;
         --skip) skip=${2:?}; shift ;;
         --timeout) limit=${2:?}; shift ;;
@@ -77,7 +78,7 @@ attempt() {
         *) verdict=FAILED ;;
     esac
     [ $verdict = ok ] || failures=$((failures + 1))
-    detail=$(grep -aoE '[0-9]+ passed; [0-9]+ failed|ERROR SUMMARY.*' "$scratch/log" | tail -n 1)
+    detail=$(grep -aoE '[0-9]+ passed; [0-9]+ failed|(ERROR|RACECHECK) SUMMARY.*' "$scratch/log" | tail -n 1)
     summary+=("$(printf '%-8s %-40s %4d s  %s' $verdict "$label" $((SECONDS - start)) "$detail")")
     mapfile -t -O ${#summary[@]} summary < <(sed -n 's/^test \(.*\) \.\.\. FAILED$/           \1/p' "$scratch/log")
 }
@@ -107,10 +108,19 @@ run_examples() {
     done
 }
 
+# An API error is the program's to handle, and some are provoked on purpose.
+sanitizer=(env "PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin" compute-sanitizer --error-exitcode 1 --report-api-errors no)
+
+run_races() {
+    for program in test/gpuarray-{suite,unit}; do
+        # With two test threads racecheck hangs.
+        attempt races "${program#*/}" "${sanitizer[@]}" --tool racecheck \
+            "$scratch/$program" --test-threads 1 sanitizer_tour "${test_arguments[@]}"
+    done
+}
+
 run_sanitize() {
-    # An API error is the program's to handle, and some are provoked on purpose.
-    local memcheck=(compute-sanitizer --tool memcheck --error-exitcode 1 --report-api-errors no)
-    PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+    local memcheck=("${sanitizer[@]}" --tool memcheck)
     for program in examples/*; do
         # The sanitizer fails a program that makes no CUDA call, and an example may choose the CPU.
         attempt sanitize "${program#*/}" "${memcheck[@]}" --require-cuda-init no "$scratch/$program"
