@@ -61,7 +61,7 @@ impl Routine {
         let mut queue = context.queue()?;
         let Some(&(module, _)) = queue.state.routines.0.get(&self.0.id) else {
             drop(queue);
-            self.load(context)?;
+            self.load_anew(context)?;
             // SAFETY: the caller's promise.
             return unsafe { self.launch(context, launch, parameters, reads, writes) };
         };
@@ -82,8 +82,15 @@ impl Routine {
         Ok(())
     }
 
+    /// Loads it into `context` unless it is there, so that a later launch cannot fail at that.
+    pub fn load(&self, context: &Context) -> Result<()> {
+        process::usable()?;
+        let is_loaded = context.state().routines.0.contains_key(&self.0.id);
+        if is_loaded { Ok(()) } else { self.load_anew(context) }
+    }
+
     #[cold]
-    fn load(&self, context: &Context) -> Result<()> {
+    fn load_anew(&self, context: &Context) -> Result<()> {
         let Inner { id, entry, device, .. } = &*self.0;
         if !device.shares_driver_with(context.device()) {
             return Err(Error::argument(format!("`{entry}` was compiled for {device}, not for {}", context.device())));

@@ -96,6 +96,8 @@ struct Call {
 
 pub(super) struct Program {
     steps: Vec<Timed<Compiled>>,
+    /// Those that run after an array has changed. Loading one can run out of memory, so that comes first.
+    late_routines: Vec<Routine>,
     fresh: Vec<usize>,
     results: Vec<usize>,
     /// The inputs whose values matter, as against those that are only overwritten.
@@ -107,15 +109,20 @@ impl Program {
     pub(super) fn compile(device: &Device, graph: &Graph<'_>) -> Result<Self> {
         let plan = plan::plan(graph, cache::facts(device)?);
         let (mut steps, mut checks_indices) = (Vec::new(), false);
+        let (mut late_routines, mut has_changed_an_array) = (Vec::new(), false);
         for Timed { work, allocates, releases } in timeline(&plan) {
+            let is_late = has_changed_an_array;
+            has_changed_an_array |= work.writes_an_input();
             let work = match work {
                 Work::Clear(fresh) => Compiled::Clear(fresh),
                 Work::Callout(callout) => Compiled::Callout(Box::new(callout)),
                 Work::Launch(Dispatch { entry, source, geometry, arguments }) => {
                     checks_indices |= arguments.writes.contains(&Place::IndexFlag);
                     let launch = Launch::new(<(_, _)>::from(geometry.grid), <(_, _)>::from(geometry.block));
+                    let routine = cache::routine(device, entry, source)?;
+                    late_routines.extend(is_late.then(|| routine.clone()));
                     Compiled::Launch(Box::new(Call {
-                        routine: cache::routine(device, entry, source)?,
+                        routine,
                         // SAFETY: every dispatched kernel calls `begin()`, which waits, before it touches memory.
                         launch: unsafe { launch.dependent() },
                         parameters: arguments.bytes(),
@@ -127,7 +134,8 @@ impl Program {
             };
             steps.push(Timed { work, allocates, releases });
         }
-        Ok(Self { steps, fresh: plan.fresh, results: plan.results, inputs_read: inputs_read(graph), checks_indices })
+        let (fresh, results) = (plan.fresh, plan.results);
+        Ok(Self { steps, late_routines, fresh, results, inputs_read: inputs_read(graph), checks_indices })
     }
 
     /// `bindings` must come from a graph that hashes as this program's did, and `flag` be there if it checks indices.
@@ -138,6 +146,7 @@ impl Program {
         flag: Option<&Memory>,
         fresh: &mut Fresh,
     ) -> Result<()> {
+        self.late_routines.iter().try_for_each(|routine| routine.load(context))?;
         (0..self.fresh.len()).for_each(|_| fresh.push(None));
         for step in &self.steps {
             for &number in &step.allocates {

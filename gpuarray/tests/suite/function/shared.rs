@@ -2,7 +2,7 @@
 
 use super::Int;
 use crate::{alone, counting, refused};
-use gpuarray::cuda_safe::Stream;
+use gpuarray::cuda_safe::{Device, Stream, sys};
 use gpuarray::prelude::*;
 use gpuarray::{Error, Function, Order, Result, Shared};
 
@@ -90,6 +90,25 @@ fn a_call_that_runs_out_of_memory_changes_nothing() -> Result<()> {
         assert_eq!((count.get()?.item()?, values.get()?.to_vec()?), (0, vec![0, 1, 2, 3]));
         reverse.call(())?;
         assert_eq!((count.get()?.item()?, values.get()?.to_vec()?), (1, vec![3, 2, 1, 0]));
+        Ok(())
+    })
+}
+
+#[test]
+fn a_call_whose_second_kernel_cannot_be_loaded_changes_nothing() -> Result<()> {
+    Device::cpu()?.create_context()?.with(|| {
+        let (count, values) = (Shared::new(GpuArray::full([], 0)?), Shared::new(counting([4])));
+        let both = Function::with_updates(|(), next| {
+            next.set(&count, count.expr() + 1);
+            next.set(&values, values.expr() * 3);
+        })?;
+        // This loads the first kernel.
+        count.set(count.expr() + 1)?;
+        cuda_emu::testing::fail_next("cuModuleLoadDataEx", sys::CUDA_ERROR_OUT_OF_MEMORY);
+        refused(both.call(()), &["OUT_OF_MEMORY"]);
+        assert_eq!((count.get()?.item()?, values.get()?.to_vec()?), (1, vec![0, 1, 2, 3]));
+        both.call(())?;
+        assert_eq!((count.get()?.item()?, values.get()?.to_vec()?), (2, vec![0, 3, 6, 9]));
         Ok(())
     })
 }
