@@ -2,18 +2,24 @@
 //!
 //! Usage: `matmul [--json FILE] [--size 8192]`
 
+#[path = "common/clock.rs"]
+mod clock;
+#[path = "common/options.rs"]
+mod options;
+
 use gpuarray::cuda_safe::Context;
 use gpuarray::prelude::*;
 use gpuarray::{Float, Generator, Matmul, bf16, cublas_version};
+use options::Options;
 use serde_json::{Map, json};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 type Failure = Box<dyn std::error::Error>;
 
 /// A GPU slows down under load, so each workload starts after the same rest and runs a fixed number of times.
 const REST: Duration = Duration::from_millis(200);
 
-/// Microseconds a call: the median of 7 batches after one to warm up, each from an idle device to an idle device.
+/// Microseconds a call.
 fn measure<T: Float>(size: usize, method: Matmul, calls: u32, tolerance: f64) -> Result<f64, Failure> {
     let (context, mut random) = (Context::current()?, Generator::new(1));
     let mut matrix = || random.normal::<f32>([size, size]).cast::<T>().eval();
@@ -28,33 +34,13 @@ fn measure<T: Float>(size: usize, method: Matmul, calls: u32, tolerance: f64) ->
     }
 
     std::thread::sleep(REST);
-    let mut batches = Vec::new();
-    for _ in 0..8 {
-        let start = Instant::now();
-        for _ in 0..calls {
-            a.matmul_with(&b, method).eval()?;
-        }
-        context.synchronize()?;
-        batches.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(calls));
-    }
-    batches[1..].sort_by(f64::total_cmp);
-    Ok(batches[4])
+    Ok(clock::steady_us(&context, calls, || a.matmul_with(&b, method).eval().map(drop))?)
 }
 
 fn main() -> Result<(), Failure> {
     let device = Context::current()?.device().clone();
-    let (mut json_path, mut size) = (None, if device.is_cpu() { 256 } else { 8192 });
-    let mut arguments = std::env::args().skip(1);
-    while let Some(flag) = arguments.next() {
-        let mut value = || arguments.next().ok_or(format!("{flag} needs a value"));
-        match flag.as_str() {
-            "--json" => json_path = Some(value()?),
-            "--size" => size = value()?.parse()?,
-            // `cargo bench` passes it.
-            "--bench" => {}
-            _ => return Err(format!("unknown option {flag}; there are --json and --size").into()),
-        }
-    }
+    let options = Options::parse(&["--size"])?;
+    let size = options.get("--size")?.unwrap_or(if device.is_cpu() { 256 } else { 8192 });
     let cublas = match cublas_version() {
         Ok((major, minor, patch)) if !device.is_cpu() => format!("cuBLAS {major}.{minor}.{patch}"),
         _ => "no cuBLAS".into(),
@@ -73,9 +59,5 @@ fn main() -> Result<(), Failure> {
     report("tf32", measure::<f32>(size, Matmul::Tf32, 10, 0.01))?;
     report("bf16_built_in", measure::<bf16>(size, Matmul::BuiltIn, 1, 0.03))?;
     report("f32_built_in", measure::<f32>(size, Matmul::BuiltIn, 1, 1e-4))?;
-    if let Some(path) = json_path {
-        let all = json!({"device": device.name(), "library": cublas, "size": size, "workloads": results});
-        std::fs::write(path, serde_json::to_string_pretty(&all)?)?;
-    }
-    Ok(())
+    Ok(options.save(&json!({"device": device.name(), "library": cublas, "size": size, "workloads": results}))?)
 }

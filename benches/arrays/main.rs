@@ -2,27 +2,21 @@
 //!
 //! Usage: `arrays [--only add_f32,sum] [--json FILE] [--log2-size 27]`
 
+#[path = "../common/clock.rs"]
+mod clock;
 mod measure;
+#[path = "../common/options.rs"]
+mod options;
 mod workloads;
 
 use gpuarray::cuda_safe::Context;
 use measure::{Data, Failure};
+use options::Options;
 use serde_json::{Map, json};
 
 fn main() -> Result<(), Failure> {
-    let (mut only, mut json_path, mut log2_size) = (None, None, 27);
-    let mut arguments = std::env::args().skip(1);
-    while let Some(flag) = arguments.next() {
-        let mut value = || arguments.next().ok_or(format!("{flag} needs a value"));
-        match flag.as_str() {
-            "--only" => only = Some(value()?),
-            "--json" => json_path = Some(value()?),
-            "--log2-size" => log2_size = value()?.parse()?,
-            // `cargo bench` passes it.
-            "--bench" => {}
-            _ => return Err(format!("unknown option {flag}; there are --only, --json and --log2-size").into()),
-        }
-    }
+    let options = Options::parse(&["--only", "--log2-size"])?;
+    let (only, log2_size) = (options.get::<String>("--only")?, options.get("--log2-size")?.unwrap_or(27));
     if !(16..=30).contains(&log2_size) {
         return Err("--log2-size must be from 16 to 30".into());
     }
@@ -42,8 +36,5 @@ fn main() -> Result<(), Failure> {
         let ours = json!({"us": timing.us, "first_ms": timing.first_ms, "allocations": timing.allocations});
         results.insert(name.into(), json!({"ours": ours}));
     }
-    if let Some(path) = json_path {
-        std::fs::write(path, serde_json::to_string_pretty(&json!({"device": device, "workloads": results}))?)?;
-    }
-    Ok(())
+    Ok(options.save(&json!({"device": device, "workloads": results}))?)
 }

@@ -1,5 +1,6 @@
-//! Inputs, the clock, and comparison with values computed on the host.
+//! Inputs, timings, and comparison with values computed on the host.
 
+use crate::clock::steady_us;
 use gpuarray::cuda_safe::Context;
 use gpuarray::{Element, GpuArray};
 use std::cell::OnceCell;
@@ -38,7 +39,7 @@ pub(crate) struct Timing {
     pub(crate) allocations: u64,
 }
 
-/// The median of 7 batches after one to warm up, each from an idle device to an idle device. Also returns a result.
+/// Times the first call and batches of `calls`. Also returns a result.
 pub(crate) fn measure<R>(calls: u32, call: impl Fn() -> gpuarray::Result<R>) -> Result<(Timing, R), Failure> {
     let context = Context::current()?;
     context.synchronize()?;
@@ -47,18 +48,8 @@ pub(crate) fn measure<R>(calls: u32, call: impl Fn() -> gpuarray::Result<R>) -> 
     context.synchronize()?;
     let first_ms = start.elapsed().as_secs_f64() * 1e3;
     let allocations = context.pool_stats().allocations - allocated;
-
-    let mut batches = Vec::new();
-    for _ in 0..8 {
-        let start = Instant::now();
-        for _ in 0..calls {
-            result = call()?;
-        }
-        context.synchronize()?;
-        batches.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(calls));
-    }
-    batches[1..].sort_by(f64::total_cmp);
-    Ok((Timing { us: batches[4], first_ms, allocations }, result))
+    let us = steady_us(&context, calls, || call().map(|next| result = next))?;
+    Ok((Timing { us, first_ms, allocations }, result))
 }
 
 /// Holds both ends of `result`, and some thousands of elements between, against `expected`.

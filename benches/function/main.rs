@@ -5,9 +5,13 @@
 //! Times are from the host's clock, idle device to idle device, so the small rows show the host's share and the large
 //! ones the kernels'. The two take turns, and each figure is the median of its batches. Their results must be equal.
 
+#[path = "../common/options.rs"]
+mod options;
+
 use cuda_safe::Context;
 use gpuarray::prelude::*;
 use gpuarray::{Function, Generator, Shared};
+use options::Options;
 use serde_json::{Map, Value, json};
 use std::time::{Duration, Instant};
 
@@ -66,7 +70,7 @@ impl Table {
 }
 
 fn main() -> Result<()> {
-    let json = std::env::args().skip_while(|argument| argument != "--json").nth(1);
+    let options = Options::parse(&[])?;
     let mut table = Table { context: Context::current()?, rows: Map::new() };
     let device = table.context.device().clone();
     println!("{device}\n{:<24}{:>12}{:>12}{:>13}", "row", "eval, us", "call, us", "call / eval");
@@ -89,9 +93,5 @@ fn main() -> Result<()> {
         let mut eval = || (&x * &y + plain.uniform::<f32>(shape)).eval();
         table.row(format!("shared_draw_{size}"), &mut eval, &mut || noisy.call(&x))?;
     }
-    if let Some(path) = json {
-        let report = json!({ "device": device.name(), "workloads": table.rows });
-        std::fs::write(path, serde_json::to_string_pretty(&report)?)?;
-    }
-    Ok(())
+    Ok(options.save(&json!({ "device": device.name(), "workloads": table.rows }))?)
 }

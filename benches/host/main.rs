@@ -5,12 +5,15 @@
 //! Times are from the host's clock, idle device to idle device. The contestants of a row take turns, and each figure is
 //! the median of its batches. Every contestant's results are checked.
 
+#[path = "../common/options.rs"]
+mod options;
 mod ours;
 #[cfg(feature = "cudarc")]
 mod peer;
 mod plain;
 
 use cuda_safe::{Device, SourceModule};
+use options::Options;
 use serde_json::{Map, Value, json};
 use std::process::Command;
 use std::time::{Instant, SystemTime};
@@ -125,11 +128,11 @@ fn first_call() -> Result<[f64; 2]> {
 }
 
 fn main() -> Result<()> {
-    let arguments: Vec<String> = std::env::args().collect();
-    let option = |name: &str| arguments.iter().skip_while(|argument| *argument != name).nth(1);
+    let options = Options::parse(&["--only", "--first-call"])?;
+    let only: String = options.get("--only")?.unwrap_or_default();
     let context = cuda_safe::Context::current()?;
     let device = context.device();
-    if let Some(salt) = option("--first-call") {
+    if let Some(salt) = options.get::<String>("--first-call")? {
         let start = Instant::now();
         SourceModule::new(&format!("{SOURCE} // {salt}"))?.kernel("product")?;
         println!("{}", start.elapsed().as_secs_f64() * 1e3);
@@ -150,7 +153,7 @@ fn main() -> Result<()> {
     let empty_context = device.create_context()?;
     let empty = plain::Plain::new(&empty_context, &image, &data)?;
     println!("{device}\n{:<22}{:<20}{:>12}{:>9}{:>10}", "row", "who", "us a call", "GB/s", "/ plain");
-    let wanted = |name: &str| option("--only").is_none_or(|parts| parts.split(',').any(|part| name.contains(part)));
+    let wanted = |name: &str| only.split(',').any(|part| name.contains(part));
     for row in rows.into_iter().filter(|row| wanted(&row.name())) {
         let mut batches: Vec<(&str, Batch<'_>)> = Vec::new();
         if row == Row::InOut {
@@ -185,8 +188,5 @@ fn main() -> Result<()> {
             results.insert(name.into(), json!({ "ours": { "us": ms * 1e3 } }));
         }
     }
-    if let Some(path) = option("--json") {
-        std::fs::write(path, serde_json::to_string_pretty(&json!({ "device": device.name(), "workloads": results }))?)?;
-    }
-    Ok(())
+    Ok(options.save(&json!({ "device": device.name(), "workloads": results }))?)
 }

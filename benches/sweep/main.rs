@@ -4,31 +4,25 @@
 //!
 //! Usage: `sweep [--only 'sum f32,softmax'] [--json FILE]`, where `--only` gives the starts of lines.
 
+#[path = "../common/clock.rs"]
+mod clock;
 mod families;
+#[path = "../common/options.rs"]
+mod options;
 
-use families::Call;
+use clock::{batch_us, steady_us};
 use gpuarray::cuda_safe::Context;
+use options::Options;
 use serde_json::{Map, Value, json};
-use std::time::Instant;
 
 type Failure = Box<dyn std::error::Error>;
 
-/// How long a batch of calls should take, in seconds.
-const BATCH: f64 = 4e-3;
+/// How long a batch of calls should take.
+const BATCH_US: f64 = 4e3;
 
 fn main() -> Result<(), Failure> {
-    let (mut only, mut json_path) = (String::new(), None);
-    let mut arguments = std::env::args().skip(1);
-    while let Some(flag) = arguments.next() {
-        let mut value = || arguments.next().ok_or(format!("{flag} needs a value"));
-        match flag.as_str() {
-            "--only" => only = value()?,
-            "--json" => json_path = Some(value()?),
-            // `cargo bench` passes it.
-            "--bench" => {}
-            _ => return Err(format!("unknown option {flag}; there are --only and --json").into()),
-        }
-    }
+    let options = Options::parse(&["--only"])?;
+    let only: String = options.get("--only")?.unwrap_or_default();
     let context = Context::current()?;
     println!("{}\n{:40}{:>10}{:>9}{:>18}", context.device().name(), "", "us", "kernels", "temporary bytes");
     let mut results = Map::new();
@@ -38,9 +32,7 @@ fn main() -> Result<(), Failure> {
         let [us, kernels, bytes] = ["us", "kernels", "temporary_bytes"].map(|key| result[key].as_f64().unwrap_or(0.0));
         println!("{case:40}{us:10.1}{kernels:9}{bytes:18}");
         results.insert(case.into(), result);
-        if let Some(path) = &json_path {
-            std::fs::write(path, json!({"device": context.device().name(), "cases": results}).to_string())?;
-        }
+        options.save(&json!({"device": context.device().name(), "cases": results}))?;
     }
     Ok(())
 }
@@ -53,21 +45,8 @@ fn run(context: &Context, case: &str) -> Result<Value, Failure> {
     let axes: Vec<isize> = word().split_terminator(',').map(str::parse).collect::<Result<_, _>>()?;
     families::visit(family, dtype, &shape, &axes, &mut |call| {
         let (samples, plan) = (call.samples()?, call.explain()?);
-        let us = measure(context, call)?;
+        let calls = ((BATCH_US / batch_us(context, 2, || call.run())?) as u32).clamp(2, 500);
+        let us = steady_us(context, calls, || call.run())?;
         Ok(json!({"us": us, "kernels": plan.kernels(), "temporary_bytes": plan.temporary_bytes(), "samples": samples}))
     })
-}
-
-/// Microseconds a call: the median of 7 batches after one to warm up, each from an idle device to an idle device.
-fn measure(context: &Context, call: &dyn Call) -> Result<f64, Failure> {
-    let batch = |calls: u32| -> Result<f64, Failure> {
-        let start = Instant::now();
-        (0..calls).try_for_each(|_| call.run())?;
-        context.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(calls))
-    };
-    let calls = ((BATCH / batch(2)?) as u32).clamp(2, 500);
-    let mut batches = (0..8).map(|_| batch(calls)).collect::<Result<Vec<_>, _>>()?;
-    batches[1..].sort_by(f64::total_cmp);
-    Ok(batches[4] * 1e6)
 }
