@@ -12,6 +12,7 @@ import argparse
 import json
 import os
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -187,6 +188,8 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}, copy {bytes_per_us / 1e3:.0f} GB/s; us per call (first call, ms)")
     print(f"{'':16}{'floor':>7}" + "".join(f"{name:>18}" for name in peers))
 
+    versions = {name: str(sys.modules[name].__version__) for name in ("cupy", "torch", "jax") if name in sys.modules}
+    run_facts = {"device": torch.cuda.get_device_name(), "copy_gb_per_s": bytes_per_us / 1e3, "versions": versions}
     results: dict[str, dict[str, Any]] = {}
     for name in args.only.split(","):
         inputs, min_bytes, function = WORKLOADS[name]
@@ -204,7 +207,7 @@ def main() -> None:
         print(line, flush=True)
         if args.json:
             with open(args.json, "w") as file:
-                json.dump({"device": torch.cuda.get_device_name(), "workloads": results}, file, indent=1)
+                json.dump(run_facts | {"workloads": results}, file, indent=1)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,15 @@ usage: run.sh COMMAND... [OPTION...] [-- ARGUMENTS FOR THE TEST BINARIES]
   test              every test, with the ignored ones
   examples          every example; those that Python runs are python-files, python-torch and python-cupy
   bench             the benchmarks, and the peers that are installed
-  sanitize          the examples under compute-sanitizer's memcheck
-  races             a tour of the kernel families under compute-sanitizer's racecheck
+  sanitize          the examples and a tour of the kernel families under compute-sanitizer's memcheck
+  races             that tour under racecheck
+  release           test, examples, sanitize, races, two NCCL ranks and a 180 s soak, side by side
   list              the programs in this bundle
 
   --programs A,B    only these programs (shell patterns; the peers are `peers`). sanitize takes tests by name too
   --skip A,B        not these programs
   --timeout S       seconds for each program (default 600)
-  --json DIR        bench: write ours.json, peers.json and a file for each other benchmark to DIR
+  --json DIR        bench: write the results to DIR, for benches/report
   --only A,B        bench: only these array workloads
   --peers A,B       bench: only these of cupy, torch, compile, jax
 
@@ -27,7 +28,7 @@ END
 commands=() test_arguments=() workloads=() programs='' skip='' limit=600 json='' peers=''
 while [ $# -gt 0 ]; do
     case $1 in
-        test | examples | bench | sanitize | races | list) commands+=("$1") ;;
+        test | examples | bench | sanitize | races | release | list) commands+=("$1") ;;
         --programs) programs=${2:?}; shift ;;
         --skip) skip=${2:?}; shift ;;
         --timeout) limit=${2:?}; shift ;;
@@ -44,7 +45,8 @@ done
 
 bundle=$(dirname "$(realpath "$0")")
 scratch=$(mktemp -d) || exit 2
-trap 'rm -rf "$scratch"' EXIT
+# An interrupt reaches neither the lanes nor what runs under `timeout`.
+trap 'kill $(jobs -p) $(cat "$scratch"/*.pid 2>/dev/null) 2>/dev/null; rm -rf "$scratch"' EXIT
 cd "$scratch" || exit 2
 if command -v xz >/dev/null; then
     tar -xJf "$bundle/programs.tar.xz"
@@ -54,7 +56,8 @@ fi || exit 2
 
 # A missing GPU must fail, not fall back to the emulator.
 export CUDA_SAFE_DEVICE=${CUDA_SAFE_DEVICE:-gpu} PYTHONUNBUFFERED=1
-summary=() failures=0
+summary=$scratch/summary
+: >"$summary"
 
 # matches NAME A,B
 matches() {
@@ -68,19 +71,24 @@ matches() {
 
 # attempt PART NAME COMMAND...
 attempt() {
-    local label="$1 $2" start=$SECONDS verdict detail
+    local label="$1 $2" start=$SECONDS log verdict detail
     if matches "$2" "$skip" || ! matches "$2" "${programs:-*}"; then return; fi
     echo "=== $label"
-    timeout --kill-after=5 "$limit" "${@:3}" </dev/null 2>&1 | tee "$scratch/log"
+    log=$scratch/$BASHPID
+    (echo $BASHPID >"$log.pid" && exec timeout --kill-after=5 "$limit" "${@:3}") </dev/null 2>&1 | tee "$log"
     case ${PIPESTATUS[0]} in
         0) verdict=ok ;;
         124 | 137) verdict=TIMEOUT ;;
         *) verdict=FAILED ;;
     esac
-    [ $verdict = ok ] || failures=$((failures + 1))
-    detail=$(grep -aoE '[0-9]+ passed; [0-9]+ failed|(ERROR|RACECHECK) SUMMARY.*' "$scratch/log" | tail -n 1)
-    summary+=("$(printf '%-8s %-40s %4d s  %s' $verdict "$label" $((SECONDS - start)) "$detail")")
-    mapfile -t -O ${#summary[@]} summary < <(sed -n 's/^test \(.*\) \.\.\. FAILED$/           \1/p' "$scratch/log")
+    rm -f "$log.pid"
+    detail=$(grep -aoE '[0-9]+ passed; [0-9]+ failed|(ERROR|RACECHECK) SUMMARY.*' "$log" | tail -n 1)
+    detail+=$(awk '/^test .* \.\.\. FAILED$/ { printf "\n           %s", $2 }' "$log")
+    printf '%-8s %-40s %4d s  %s\n' $verdict "$label" $((SECONDS - start)) "$detail" >>"$summary"
+}
+
+failures() {
+    grep -cE '^(FAILED|TIMEOUT)' "$summary"
 }
 
 python_groups() {
@@ -111,24 +119,87 @@ run_examples() {
 # An API error is the program's to handle, and some are provoked on purpose.
 sanitizer=(env "PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin" compute-sanitizer --error-exitcode 1 --report-api-errors no)
 
-run_races() {
+# These tests reach every kernel family, at sizes that the sanitizer can bear.
+tour_tests=(sanitizer_tour any_choice_of_bytes packs:: few_bins strip in_pairs two_packs an_operation_at_a_time
+    voting_and_wide)
+
+# tour PART TOOL
+tour() {
     for program in test/gpuarray-{suite,unit}; do
         # With two test threads racecheck hangs.
-        attempt races "${program#*/}" "${sanitizer[@]}" --tool racecheck \
-            "$scratch/$program" --test-threads 1 sanitizer_tour "${test_arguments[@]}"
+        attempt "$1" "${program#*/}" "${sanitizer[@]}" --tool "$2" \
+            "$scratch/$program" --test-threads 1 "${tour_tests[@]}" "${test_arguments[@]}"
+    done
+}
+
+run_races() {
+    tour races racecheck
+}
+
+sanitize_examples() {
+    for program in examples/*; do
+        # The sanitizer fails a program that makes no CUDA call, and an example may choose the CPU.
+        attempt sanitize "${program#*/}" "${sanitizer[@]}" --tool memcheck --require-cuda-init no "$scratch/$program"
     done
 }
 
 run_sanitize() {
-    local memcheck=("${sanitizer[@]}" --tool memcheck)
-    for program in examples/*; do
-        # The sanitizer fails a program that makes no CUDA call, and an example may choose the CPU.
-        attempt sanitize "${program#*/}" "${memcheck[@]}" --require-cuda-init no "$scratch/$program"
-    done
-    [ -n "$programs" ] || return
+    sanitize_examples
+    if [ -z "$programs" ]; then
+        # A bundle may hold the examples alone.
+        [ ! -f test/gpuarray-unit ] || tour sanitize memcheck
+        return
+    fi
     for program in test/*; do
-        attempt sanitize "${program#*/}" "${memcheck[@]}" --leak-check full \
+        attempt sanitize "${program#*/}" "${sanitizer[@]}" --tool memcheck --leak-check full \
             "$scratch/$program" --include-ignored "${test_arguments[@]}"
+    done
+}
+
+# NCCL lets two ranks share a card only if they seem to be on two hosts.
+two_ranks() {
+    attempt example two-ranks env WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 bash -c \
+        'RANK=1 NCCL_HOSTID=second "$0" & RANK=0 NCCL_HOSTID=first "$0"; first=$?; wait $! && exit $first' \
+        "$scratch/examples/data_parallel"
+}
+
+# tests_among A,B [BUT_NOT,C]
+tests_among() {
+    for program in test/*; do
+        if matches "${program#*/}" "$1" && ! matches "${program#*/}" "${2:-}"; then
+            attempt test "${program#*/}" "$scratch/$program" --include-ignored
+        fi
+    done
+}
+
+# lane NAME: a part of `release` that can share the card with the others.
+lane() {
+    case $1 in
+        soak) attempt test root-soak "$scratch/test/root-soak" --seconds 180 ;;
+        # Together, these would not fit in the card's memory.
+        large) attempt large gpuarray-suite "$scratch/test/gpuarray-suite" --ignored --skip collective --test-threads 1 ;;
+        arrays)
+            attempt test gpuarray-suite "$scratch/test/gpuarray-suite"
+            attempt ranks gpuarray-suite "$scratch/test/gpuarray-suite" --ignored collective
+            tests_among 'gpuarray-*' gpuarray-suite,gpuarray-numpy,gpuarray-nvrtc
+            ;;
+        numpy) tests_among gpuarray-numpy,gpuarray-nvrtc ;;
+        driver) tests_among '*' 'gpuarray-*,cuda-safe-stress,root-soak' ;;
+        examples) run_examples; two_ranks; sanitize_examples ;;
+        tour) run_races; tour sanitize memcheck ;;
+    esac
+}
+
+run_release() {
+    # It reads the card's free memory.
+    attempt test cuda-safe-stress "$scratch/test/cuda-safe-stress" --include-ignored
+    local lanes=(soak large arrays numpy driver examples tour)
+    for name in "${lanes[@]}"; do
+        { lane "$name"; : >"$scratch/$name.ended"; } 2>&1 | sed -u "s/^/[$name] /" &
+    done
+    wait
+    for name in "${lanes[@]}"; do
+        [ -f "$scratch/$name.ended" ] || echo "FAILED   lane $name was cut short" >>"$summary"
     done
 }
 
@@ -139,11 +210,29 @@ peers = {"cupy": "cupy", "torch": "torch", "compile": "torch", "jax": "jax"}
 print(",".join(peer for peer, package in peers.items() if has(package) and has("torch")))' 2>/dev/null
 }
 
+# Says what the results were measured on. `benches/report` refuses a folder without it.
+describe_run() {
+    local banner
+    banner=$(nvidia-smi 2>/dev/null)
+    printf '{"build": "%s", "driver": "%s", "cuda": "%s", "processor": "%s", "cores": %d, "failed": %d}\n' \
+        "$(cat "$bundle/BUILD")" \
+        "$(sed -n 's/.*Driver Version: *\([0-9]*\).*/\1/p' <<<"$banner")" \
+        "$(sed -n 's/.*CUDA Version: *\([0-9.]*\).*/\1/p' <<<"$banner")" \
+        "$(sed -n '/^model name/{s/.*: //;s/([A-Z]*)//g;p;q}' /proc/cpuinfo)" "$(nproc)" "$1"
+}
+
 run_bench() {
+    local earlier_failures
+    earlier_failures=$(failures)
+    [ -z "$json" ] || rm -f "$json/run.json"
     for program in bench/*; do
         local name=${program#*/}
         if [ "$name" = arrays ]; then
-            attempt bench arrays "$scratch/$program" "${workloads[@]}" ${json:+--json "$json/ours.json"}
+            # First calls are timed with an empty disk cache, and then with a full one.
+            local arrays=(env "CUDA_SAFE_CACHE_DIR=$scratch/kernels" "$scratch/$program")
+            attempt bench arrays "${arrays[@]}" "${workloads[@]}" ${json:+--json "$json/ours.json"}
+            [ ${#workloads[@]} -gt 0 ] ||
+                attempt bench arrays "${arrays[@]}" --only add_f32,chain ${json:+--json "$json/cached.json"}
         elif [ "$name" = sweep ]; then
             # The peers check the sweep's results, so they need its file.
             local ours=${json:-$scratch}/sweep.json
@@ -165,6 +254,7 @@ run_bench() {
     else
         echo "No peers were timed: they need PyTorch."
     fi
+    [ -z "$json" ] || describe_run $(($(failures) - earlier_failures)) >"$json/run.json"
 }
 
 for command in "${commands[@]}"; do
@@ -173,7 +263,7 @@ done
 [ "${commands[*]}" != list ] || exit 0
 
 echo "=== summary ($(cat "$bundle/BUILD"); CUDA_SAFE_DEVICE=$CUDA_SAFE_DEVICE)"
-[ ${#summary[@]} -gt 0 ] || { echo "No program matched." >&2; exit 1; }
-printf '%s\n' "${summary[@]}"
-echo "$failures failed"
-[ $failures -eq 0 ]
+[ -s "$summary" ] || { echo "No program matched." >&2; exit 1; }
+cat "$summary"
+echo "$(failures) failed"
+[ "$(failures)" -eq 0 ]

@@ -1,0 +1,72 @@
+"""The files that one `run.sh bench --json DIR` wrote."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+PEERS = {"cupy": "CuPy", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX"}
+CASES = Path(__file__).parent.parent / "sweep" / "cases.txt"
+
+# For each row, microseconds by library; ours is "ours".
+Times = dict[str, dict[str, float]]
+
+
+class UnusableRun(Exception):
+    pass
+
+
+def sweep_cases() -> list[str]:
+    return [line for line in CASES.read_text().splitlines() if line and not line.startswith("#")]
+
+
+def best_peer(row: dict[str, float]) -> float:
+    return min(row[peer] for peer in PEERS if peer in row)
+
+
+def ratios(times: Times) -> list[float]:
+    return [row["ours"] / best_peer(row) for row in times.values()]
+
+
+class Results:
+    """A whole run, in which nothing failed."""
+
+    def __init__(self, folder: Path) -> None:
+        def read(name: str) -> Any:
+            path = folder / f"{name}.json"
+            try:
+                return json.loads(path.read_text())
+            except (OSError, ValueError) as error:
+                raise UnusableRun(f"cannot read {path}: {error}") from None
+
+        self.run = read("run")
+        if self.run["failed"]:
+            raise UnusableRun(f"{self.run['failed']} of the run's benchmarks failed")
+        self.ours, self.cached, self.peers = read("ours"), read("cached"), read("peers")
+        self.matmul, self.matmul_peer = read("matmul"), read("matmul_peer")
+        self.swept, self.function, self.host = read("sweep"), read("function"), read("host")
+        measured = (
+            self.ours,
+            self.cached,
+            self.peers,
+            self.matmul,
+            self.matmul_peer,
+            self.swept,
+            self.function,
+            self.host,
+        )
+        devices = sorted({file["device"] for file in measured})
+        if len(devices) > 1:
+            raise UnusableRun(f"the files are from several devices: {', '.join(devices)}")
+        self.device: str = devices[0]
+
+        self.arrays: Times = {
+            name: {"ours": row["ours"]["us"]} | {peer: self.peers["workloads"][name][peer]["us"] for peer in PEERS}
+            for name, row in self.ours["workloads"].items()
+        }
+        # A peer that cannot run a case has no figure for it.
+        peers = read("sweep_peers")["cases"]
+        self.sweep: Times = {
+            case: {"ours": self.swept["cases"][case]["us"]}
+            | {who: us for who, us in peers[case].items() if who in PEERS}
+            for case in sweep_cases()
+        }

@@ -1,0 +1,99 @@
+"""The report on a made-up run, in which every peer takes twice as long as we do unless a test says otherwise."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from results import PEERS, sweep_cases
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent.parent
+PAGES = ["README.md", "docs/performance.md", "docs/sweep.md", "docs/performance.svg"]
+WORKLOADS = re.findall(r'^    \("(\w+)", ', (ROOT / "benches/arrays/workloads.rs").read_text(), re.MULTILINE)
+
+
+def made_up_run():
+    def file(workloads, **more):
+        return {"device": "Card", "workloads": workloads, **more}
+
+    def times(*names, **more):
+        return {name: {"us": 2000.0, **more} for name in names}
+
+    copies = [f"{way}_{size}" for way in ("from_slice", "to_vec") for size in ("64kib", "1mib", "16mib", "512mib")]
+    calls = ["launch", "allocate_launch_free", "graph_kernel", "in_out_400", "first_kernel_cold", "first_kernel_cached"]
+    host = times("plain", "plain_page_kept", "cudarc", "ours", "ours_pushed", gb_per_s=7.0)
+    return {
+        "run": {"build": "abc", "driver": "1", "cuda": "2.0", "processor": "EPYC", "cores": 3, "failed": 0},
+        "ours": file({name: {"ours": {"us": 1000.0, "first_ms": 50.0}} for name in WORKLOADS}),
+        "cached": file({"chain": {"ours": {"first_ms": 0.75}}}),
+        "peers": file(
+            {name: {"floor_us": 900.0} | times(*PEERS) for name in WORKLOADS},
+            copy_gb_per_s=4000.0,
+            versions={"cupy": "1.2.3", "torch": "4.5.6+cu130", "jax": "7.8.9"},
+        ),
+        "sweep": {"device": "Card", "cases": {case: {"us": 10.0, "temporary_bytes": 1} for case in sweep_cases()}},
+        "sweep_peers": {"cases": {case: {"samples": [], "torch": 20.0} for case in sweep_cases()}},
+        "function": file({name: times("eval", "function") for name in ("add_small", "add_large")}),
+        "matmul": file({name: times("ours") for name in ("bf16", "f32", "tf32")}, size=8, library="cuBLAS"),
+        "matmul_peer": file({name: times("torch") for name in ("bf16", "f32", "tf32")}),
+        "host": file(dict.fromkeys(copies + calls, host)),
+    }
+
+
+class Report(unittest.TestCase):
+    def setUp(self):
+        self.files = made_up_run()
+
+    def report(self):
+        """Returns the message and the pages, each on one line."""
+        with tempfile.TemporaryDirectory() as name:
+            root = Path(name)
+            (root / "docs").mkdir()
+            for page in PAGES:
+                shutil.copy(ROOT / page, root / page)
+            for file, content in self.files.items():
+                (root / f"{file}.json").write_text(json.dumps(content))
+            command = [sys.executable, "-B", HERE, root, "--root", root]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            unchanged = [(root / page).read_bytes() == (ROOT / page).read_bytes() for page in PAGES]
+            self.assertEqual(unchanged, [done.returncode != 0] * len(PAGES), done.stderr)
+            return done.stderr, [" ".join((root / page).read_text(encoding="utf-8").split()) for page in PAGES]
+
+    def test_a_lost_row_shows_in_the_table_and_in_the_headline(self):
+        self.files["peers"]["workloads"]["stencil"]["jax"]["us"] = 500.0
+        _, (readme, performance, sweep, _) = self.report()
+        self.assertIn("| stencil | 1,000 | 2,000 | 2,000 | 2,000 | **500** | 2.00 | 900 |", performance)
+        self.assertIn("fastest in 23 of 24 rows", performance)
+        self.assertIn("| stencil | 1,000 | 500 |", readme)
+        self.assertIn(f"24 workloads it is {2 ** (22 / 24):.2f} times as fast", readme)
+        self.assertIn("worst rows take 2.00 and 0.50 times", readme)
+        self.assertIn("| add f32 1000 | **10.0** | | 20.0 | | | 0.50 | 1 |", sweep)
+
+    def test_the_steepest_steps_are_named(self):
+        self.files["sweep"]["cases"]["sum f32 1000000007 0"]["us"] = 125.0
+        self.files["sweep"]["cases"]["add f32 10007"]["us"] = 30.0
+        _, (_, performance, _, _) = self.report()
+        self.assertIn(
+            "12.5 times as long (`sum f32` from 10^8) and 3.0 times as long (`add f32` from 10^3)", performance
+        )
+
+    def test_a_failed_run_is_refused(self):
+        self.files["run"]["failed"] = 1
+        self.assertIn("1 of the run's benchmarks failed", self.report()[0])
+
+    def test_a_missing_file_is_refused(self):
+        del self.files["host"]
+        self.assertIn("host.json", self.report()[0])
+
+    def test_a_sweep_that_was_cut_short_is_refused(self):
+        case, _ = self.files["sweep"]["cases"].popitem()
+        self.assertIn(case, self.report()[0])
+
+    def test_files_from_two_cards_are_refused(self):
+        self.files["matmul"]["device"] = "Other"
+        self.assertIn("Card, Other", self.report()[0])

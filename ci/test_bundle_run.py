@@ -1,0 +1,74 @@
+"""The bundle's run.sh, on stand-ins that record how they were called."""
+
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import unittest
+from pathlib import Path
+
+TESTS = ["cuda-safe-stress", "cuda-sys-unit", "gpuarray-numpy", "gpuarray-suite", "gpuarray-unit", "root-soak"]
+PROGRAMS = [*(f"test/{name}" for name in TESTS), "examples/data_parallel", "bench/arrays"]
+STAND_IN = """#!/usr/bin/env bash
+call="${0##*/}${RANK:-} $*"
+echo "$call" >>"$CALLS"
+[[ $call != $FAILING ]] || { echo 'test a::b ... FAILED'; exit 1; }
+"""
+
+
+class BundleRun(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+        stand_in = self.folder / "compute-sanitizer"
+        stand_in.write_text(STAND_IN)
+        stand_in.chmod(0o755)
+        with tarfile.open(self.folder / "programs.tar.xz", "w:xz") as archive:
+            for program in PROGRAMS:
+                archive.add(stand_in, program)
+        shutil.copy(Path(__file__).with_name("bundle-run.sh"), self.folder / "run.sh")
+        (self.folder / "BUILD").write_text("abc\n")
+
+    def run_sh(self, *arguments, failing=""):
+        calls = self.folder / "calls"
+        calls.write_text("")
+        path = f"{self.folder}:{os.environ['PATH']}"
+        environment = os.environ | {"CALLS": str(calls), "FAILING": failing, "PATH": path, "RANK": ""}
+        command = ["bash", self.folder / "run.sh", *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        return done.returncode, done.stdout.partition("=== summary")[2], calls.read_text().splitlines()
+
+    def test_release_runs_the_stress_test_first_and_everything_once(self):
+        status, summary, calls = self.run_sh("release")
+        self.assertEqual(status, 0, summary)
+        self.assertEqual(calls[0], "cuda-safe-stress --include-ignored")
+        sanitized = [call for call in calls if call.startswith("compute-sanitizer")]
+        self.assertEqual([sum(tool in call for call in sanitized) for tool in ("racecheck", "memcheck")], [2, 3])
+        self.assertCountEqual(
+            [call.strip() for call in calls[1:] if call not in sanitized],
+            [
+                *(f"{name} --include-ignored" for name in ("cuda-sys-unit", "gpuarray-numpy", "gpuarray-unit")),
+                "gpuarray-suite",
+                "gpuarray-suite --ignored collective",
+                "gpuarray-suite --ignored --skip collective --test-threads 1",
+                "root-soak --seconds 180",
+                *("data_parallel", "data_parallel0", "data_parallel1"),
+            ],
+        )
+
+    def test_a_failure_in_any_lane_fails_the_release(self):
+        for failing in ["root-soak*", "*--skip*", "gpuarray-unit*", "data_parallel0*", "data_parallel1*"]:
+            with self.subTest(failing):
+                status, summary, _ = self.run_sh("release", failing=failing)
+                self.assertEqual(status, 1)
+                self.assertIn("\n           a::b\n", summary)
+                self.assertTrue(summary.endswith("\n1 failed\n"), summary)
+
+    def test_results_record_the_failures_of_the_benchmarks_alone(self):
+        results = self.folder / "results"
+        for failing, expected in [("root-soak*", 0), ("arrays --only*", 1)]:
+            status, _, _ = self.run_sh("test", "bench", "--skip", "peers", "--json", results, failing=failing)
+            run = json.loads((results / "run.json").read_text())
+            self.assertEqual((status, run["build"], run["failed"]), (1, "abc", expected))
