@@ -8,12 +8,15 @@ TOOLS=${CI_TOOLS:-$PWD/target/tools}
 wheels() {
     local folder="$TOOLS/${*//==/-}"
     folder=${folder// /+}
-    if [ ! -d "$folder" ]; then
+    mkdir -p "$TOOLS"
+    (
+        # Two steps may ask at once.
+        flock 9 || exit
+        [ ! -d "$folder" ] || exit 0
         rm -rf "$folder.part"
         PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --disable-pip-version-check \
-            --target "$folder.part" "$@" >&2 || return
-        mv "$folder.part" "$folder"
-    fi
+            --target "$folder.part" "$@" >&2 && mv "$folder.part" "$folder"
+    ) 9>"$folder.lock" || return
     echo "$folder"
 }
 
