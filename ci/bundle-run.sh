@@ -11,42 +11,55 @@ usage: run.sh COMMAND... [OPTION...] [-- ARGUMENTS FOR THE TEST BINARIES]
   bench             the benchmarks, and the peers that are installed
   sanitize          the examples and a tour of the kernel families under compute-sanitizer's memcheck
   races             that tour under racecheck
-  release           test, examples, sanitize, races, two NCCL ranks and a 180 s soak, side by side
+  release           test, examples, sanitize, races, two NCCL ranks and a 180 s soak
   list              the programs in this bundle
 
-  --programs A,B    only these programs (shell patterns; the peers are `peers`). sanitize takes tests by name too
+  --programs A,B    only these programs, as the summary names them (shell patterns). sanitize takes tests by name too
   --skip A,B        not these programs
   --timeout S       seconds for each program (default 600)
   --json DIR        bench: write the results to DIR, for benches/report
-  --only A,B        bench: only these array workloads
+  --only A,B        bench: only these workloads of `arrays` and `peers`
   --peers A,B       bench: only these of cupy, torch, compile, jax
 
 A failure does not stop the run. A summary comes last, and the exit status is 1 if anything failed.
 END
 }
 
+refuse() {
+    echo "run.sh: $1" >&2
+    exit 2
+}
+
 commands=() test_arguments=() workloads=() programs='' skip='' limit=600 json='' peers=''
 while [ $# -gt 0 ]; do
     case $1 in
         test | examples | bench | sanitize | races | release | list) commands+=("$1") ;;
-        --programs) programs=${2:?}; shift ;;
-        --skip) skip=${2:?}; shift ;;
-        --timeout) limit=${2:?}; shift ;;
-        --json) mkdir -p "${2:?}" && json=$(realpath "$2") || exit 2; shift ;;
-        --only) workloads=(--only "${2:?}"); shift ;;
-        --peers) peers=${2:?}; shift ;;
+        --programs | --skip | --timeout | --json | --only | --peers)
+            [ -n "${2:-}" ] || refuse "$1 needs a value"
+            ;;&
+        --programs) programs=$2; shift ;;
+        --skip) skip=$2; shift ;;
+        --timeout) limit=$2; shift ;;
+        --json) mkdir -p "$2" && json=$(realpath "$2") || exit 2; shift ;;
+        --only) workloads=(--only "$2"); shift ;;
+        --peers) peers=$2; shift ;;
         --) test_arguments=("${@:2}"); break ;;
         -h | --help) usage; exit ;;
-        *) usage >&2; exit 2 ;;
+        *) refuse "there is no command or option $1; see --help" ;;
     esac
     shift
 done
 [ ${#commands[@]} -gt 0 ] || { usage >&2; exit 2; }
+[[ $limit =~ ^[0-9]+$ ]] || refuse "--timeout needs a number of seconds, not $limit"
+[[ ${#test_arguments[@]} -eq 0 || (${commands[*]} =~ test|sanitize|races && ! ${commands[*]} =~ release) ]] ||
+    refuse "only test, sanitize and races take arguments after --"
+[ -z "$json" ] || [ -z "$(echo "$json"/*.json)" ] || refuse "$json holds results already, and two runs must not mix"
 
 bundle=$(dirname "$(realpath "$0")")
 scratch=$(mktemp -d) || exit 2
 # An interrupt reaches neither the lanes nor what runs under `timeout`.
-trap 'kill $(jobs -p) $(cat "$scratch"/*.pid 2>/dev/null) 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'kill $(jobs -p) $(cat /dev/null "$scratch"/*.pid) 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'exit 130' INT
 cd "$scratch" || exit 2
 if command -v xz >/dev/null; then
     tar -xJf "$bundle/programs.tar.xz"
@@ -75,8 +88,13 @@ attempt() {
     if matches "$2" "$skip" || ! matches "$2" "${programs:-*}"; then return; fi
     echo "=== $label"
     log=$scratch/$BASHPID
-    (echo $BASHPID >"$log.pid" && exec timeout --kill-after=5 "$limit" "${@:3}") </dev/null 2>&1 | tee "$log"
-    case ${PIPESTATUS[0]} in
+    # The shell heeds an interrupt at once only in `wait`.
+    {
+        (echo $BASHPID >"$log.pid" && exec timeout --kill-after=5 "$limit" "${@:3}") </dev/null 2>&1 | tee "$log"
+        exit "${PIPESTATUS[0]}"
+    } &
+    wait $!
+    case $? in
         0) verdict=ok ;;
         124 | 137) verdict=TIMEOUT ;;
         *) verdict=FAILED ;;
@@ -84,7 +102,7 @@ attempt() {
     rm -f "$log.pid"
     detail=$(grep -aoE '[0-9]+ passed; [0-9]+ failed|(ERROR|RACECHECK) SUMMARY.*' "$log" | tail -n 1)
     detail+=$(awk '/^test .* \.\.\. FAILED$/ { printf "\n           %s", $2 }' "$log")
-    printf '%-8s %-40s %4d s  %s\n' $verdict "$label" $((SECONDS - start)) "$detail" >>"$summary"
+    printf '%-8s %-40s %4d s  %s\n' $verdict "$label" $((SECONDS - start)) "$detail" | tee -a "$summary"
 }
 
 failures() {
@@ -175,7 +193,6 @@ tests_among() {
 # lane NAME: a part of `release` that can share the card with the others.
 lane() {
     case $1 in
-        soak) attempt test root-soak "$scratch/test/root-soak" --seconds 180 ;;
         # Together, these would not fit in the card's memory.
         large) attempt large gpuarray-suite "$scratch/test/gpuarray-suite" --ignored --skip collective --test-threads 1 ;;
         arrays)
@@ -191,9 +208,10 @@ lane() {
 }
 
 run_release() {
-    # It reads the card's free memory.
+    # These two may read the memory of the whole card.
     attempt test cuda-safe-stress "$scratch/test/cuda-safe-stress" --include-ignored
-    local lanes=(soak large arrays numpy driver examples tour)
+    attempt test root-soak "$scratch/test/root-soak" --seconds 180
+    local lanes=(large arrays numpy driver examples tour)
     for name in "${lanes[@]}"; do
         { lane "$name"; : >"$scratch/$name.ended"; } 2>&1 | sed -u "s/^/[$name] /" &
     done
@@ -224,7 +242,6 @@ describe_run() {
 run_bench() {
     local earlier_failures
     earlier_failures=$(failures)
-    [ -z "$json" ] || rm -f "$json/run.json"
     for program in bench/*; do
         local name=${program#*/}
         if [ "$name" = arrays ]; then
@@ -264,6 +281,13 @@ done
 
 echo "=== summary ($(cat "$bundle/BUILD"); CUDA_SAFE_DEVICE=$CUDA_SAFE_DEVICE)"
 [ -s "$summary" ] || { echo "No program matched." >&2; exit 1; }
+IFS=, read -ra wanted <<<"$programs"
+for pattern in "${wanted[@]}"; do
+    while read -r _ _ name _; do
+        matches "$name" "$pattern" && continue 2
+    done <"$summary"
+    echo "FAILED   --programs $pattern matched nothing that ran" >>"$summary"
+done
 cat "$summary"
 echo "$(failures) failed"
 [ "$(failures)" -eq 0 ]

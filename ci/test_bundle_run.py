@@ -40,20 +40,19 @@ class BundleRun(unittest.TestCase):
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         return done.returncode, done.stdout.partition("=== summary")[2], calls.read_text().splitlines()
 
-    def test_release_runs_the_stress_test_first_and_everything_once(self):
+    def test_release_runs_the_memory_tests_first_and_everything_once(self):
         status, summary, calls = self.run_sh("release")
         self.assertEqual(status, 0, summary)
-        self.assertEqual(calls[0], "cuda-safe-stress --include-ignored")
+        self.assertEqual(calls[:2], ["cuda-safe-stress --include-ignored", "root-soak --seconds 180"])
         sanitized = [call for call in calls if call.startswith("compute-sanitizer")]
         self.assertEqual([sum(tool in call for call in sanitized) for tool in ("racecheck", "memcheck")], [2, 3])
         self.assertCountEqual(
-            [call.strip() for call in calls[1:] if call not in sanitized],
+            [call.strip() for call in calls[2:] if call not in sanitized],
             [
                 *(f"{name} --include-ignored" for name in ("cuda-sys-unit", "gpuarray-numpy", "gpuarray-unit")),
                 "gpuarray-suite",
                 "gpuarray-suite --ignored collective",
                 "gpuarray-suite --ignored --skip collective --test-threads 1",
-                "root-soak --seconds 180",
                 *("data_parallel", "data_parallel0", "data_parallel1"),
             ],
         )
@@ -67,8 +66,27 @@ class BundleRun(unittest.TestCase):
                 self.assertTrue(summary.endswith("\n1 failed\n"), summary)
 
     def test_results_record_the_failures_of_the_benchmarks_alone(self):
-        results = self.folder / "results"
         for failing, expected in [("root-soak*", 0), ("arrays --only*", 1)]:
+            results = self.folder / f"results{expected}"
             status, _, _ = self.run_sh("test", "bench", "--skip", "peers", "--json", results, failing=failing)
             run = json.loads((results / "run.json").read_text())
             self.assertEqual((status, run["build"], run["failed"]), (1, "abc", expected))
+
+    def test_earlier_results_are_neither_replaced_nor_added_to(self):
+        (self.folder / "sweep.json").write_text("{}")
+        self.assertEqual(self.run_sh("bench", "--json", self.folder), (2, "", []))
+
+    def test_it_ends_while_its_input_is_open(self):
+        command = ["bash", self.folder / "run.sh", "list"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+            self.assertEqual(process.wait(timeout=60), 0)
+
+    def test_a_name_that_matches_nothing_fails_the_run(self):
+        status, summary, calls = self.run_sh("test", "--programs", "root-*,typo")
+        self.assertEqual((status, calls), (1, ["root-soak --include-ignored"]))
+        self.assertIn("--programs typo matched nothing", summary)
+
+    def test_bad_options_run_nothing(self):
+        for line in ["test --bogus", "test --programs", "test --timeout abc", "release -- name", "bench -- name"]:
+            with self.subTest(line):
+                self.assertEqual(self.run_sh(*line.split()), (2, "", []))

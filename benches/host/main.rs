@@ -153,7 +153,7 @@ fn main() -> Result<()> {
     let empty_context = device.create_context()?;
     let empty = plain::Plain::new(&empty_context, &image, &data)?;
     println!("{device}\n{:<22}{:<20}{:>12}{:>9}{:>10}", "row", "who", "us a call", "GB/s", "/ plain");
-    let wanted = |name: &str| only.split(',').any(|part| name.contains(part));
+    let wanted = |name: &str| only.trim_end_matches(',').split(',').any(|part| name.contains(part));
     for row in rows.into_iter().filter(|row| wanted(&row.name())) {
         let mut batches: Vec<(&str, Batch<'_>)> = Vec::new();
         if row == Row::InOut {
@@ -187,6 +187,9 @@ fn main() -> Result<()> {
             println!("{name:<22}{:<20}{:>12.3}", "ours", ms * 1e3);
             results.insert(name.into(), json!({ "ours": { "us": ms * 1e3 } }));
         }
+    }
+    if results.is_empty() {
+        return Err(format!("no row's name contains {only}").into());
     }
     Ok(options.save(&json!({ "device": device.name(), "workloads": results }))?)
 }

@@ -44,10 +44,12 @@ def main() -> None:
     args = parser.parse_args()
     try:
         files = rewritten(args.root, Results(args.folder))
-    except UnusableRun as error:
+    except (UnusableRun, OSError) as error:
         raise SystemExit(f"Nothing was written: {error}.") from None
     except KeyError as error:
-        raise SystemExit(f"Nothing was written: the results lack {error}.") from None
+        raise SystemExit(
+            f"Nothing was written: the results lack {error}. All rows and peers, and cudarc, are needed."
+        ) from None
     for path, text in files.items():
         path.write_text(text, encoding="utf-8")
 

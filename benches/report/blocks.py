@@ -102,7 +102,9 @@ def arrays(results: Results) -> str:
 
 def sweep(results: Results) -> str:
     kib = {case: f"{math.ceil(row['temporary_bytes'] / 1024):,}" for case, row in results.swept["cases"].items()}
-    return comparison(results.sweep, "temporary KiB", kib)
+    gaps = sum(peer not in row for row in results.sweep.values() for peer in PEERS)
+    note = f"Empty cells, where a peer failed to run the case: {gaps}.\n" if gaps else ""
+    return comparison(results.sweep, "temporary KiB", kib) + note
 
 
 def scaling(results: Results) -> str:

@@ -38,7 +38,11 @@ class Results:
             except (OSError, ValueError) as error:
                 raise UnusableRun(f"cannot read {path}: {error}") from None
 
+        if not (folder / "run.json").exists():
+            raise UnusableRun(f"{folder} has no run.json, which `run.sh bench` writes when it ends")
         self.run = read("run")
+        if not self.run["build"].endswith("release profile"):
+            raise UnusableRun(f"the bundle ({self.run['build']}) was not built for speed")
         if self.run["failed"]:
             raise UnusableRun(f"{self.run['failed']} of the run's benchmarks failed")
         self.ours, self.cached, self.peers = read("ours"), read("cached"), read("peers")
@@ -59,9 +63,10 @@ class Results:
             raise UnusableRun(f"the files are from several devices: {', '.join(devices)}")
         self.device: str = devices[0]
 
+        ours, peers = self.ours["workloads"], self.peers["workloads"]
         self.arrays: Times = {
-            name: {"ours": row["ours"]["us"]} | {peer: self.peers["workloads"][name][peer]["us"] for peer in PEERS}
-            for name, row in self.ours["workloads"].items()
+            name: {"ours": ours[name]["ours"]["us"]} | {peer: peers[name][peer]["us"] for peer in PEERS}
+            for name in ours | peers
         }
         # A peer that cannot run a case has no figure for it.
         peers = read("sweep_peers")["cases"]
@@ -70,3 +75,7 @@ class Results:
             | {who: us for who, us in peers[case].items() if who in PEERS}
             for case in sweep_cases()
         }
+        for peer, label in PEERS.items():
+            missing = sum(peer not in row for row in self.sweep.values())
+            if missing > len(self.sweep) / 10:
+                raise UnusableRun(f"{label} has no figure for {missing} of the sweep's cases")

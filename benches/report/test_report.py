@@ -28,7 +28,14 @@ def made_up_run():
     calls = ["launch", "allocate_launch_free", "graph_kernel", "in_out_400", "first_kernel_cold", "first_kernel_cached"]
     host = times("plain", "plain_page_kept", "cudarc", "ours", "ours_pushed", gb_per_s=7.0)
     return {
-        "run": {"build": "abc", "driver": "1", "cuda": "2.0", "processor": "EPYC", "cores": 3, "failed": 0},
+        "run": {
+            "build": "abc, release profile",
+            "driver": "1",
+            "cuda": "2.0",
+            "processor": "EPYC",
+            "cores": 3,
+            "failed": 0,
+        },
         "ours": file({name: {"ours": {"us": 1000.0, "first_ms": 50.0}} for name in WORKLOADS}),
         "cached": file({"chain": {"ours": {"first_ms": 0.75}}}),
         "peers": file(
@@ -37,7 +44,7 @@ def made_up_run():
             versions={"cupy": "1.2.3", "torch": "4.5.6+cu130", "jax": "7.8.9"},
         ),
         "sweep": {"device": "Card", "cases": {case: {"us": 10.0, "temporary_bytes": 1} for case in sweep_cases()}},
-        "sweep_peers": {"cases": {case: {"samples": [], "torch": 20.0} for case in sweep_cases()}},
+        "sweep_peers": {"cases": {case: {"samples": []} | dict.fromkeys(PEERS, 20.0) for case in sweep_cases()}},
         "function": file({name: times("eval", "function") for name in ("add_small", "add_large")}),
         "matmul": file({name: times("ours") for name in ("bf16", "f32", "tf32")}, size=8, library="cuBLAS"),
         "matmul_peer": file({name: times("torch") for name in ("bf16", "f32", "tf32")}),
@@ -66,13 +73,15 @@ class Report(unittest.TestCase):
 
     def test_a_lost_row_shows_in_the_table_and_in_the_headline(self):
         self.files["peers"]["workloads"]["stencil"]["jax"]["us"] = 500.0
+        del self.files["sweep_peers"]["cases"]["add f32 1000"]["cupy"]
         _, (readme, performance, sweep, _) = self.report()
         self.assertIn("| stencil | 1,000 | 2,000 | 2,000 | 2,000 | **500** | 2.00 | 900 |", performance)
         self.assertIn("fastest in 23 of 24 rows", performance)
         self.assertIn("| stencil | 1,000 | 500 |", readme)
         self.assertIn(f"24 workloads it is {2 ** (22 / 24):.2f} times as fast", readme)
         self.assertIn("worst rows take 2.00 and 0.50 times", readme)
-        self.assertIn("| add f32 1000 | **10.0** | | 20.0 | | | 0.50 | 1 |", sweep)
+        self.assertIn("| add f32 1000 | **10.0** | | 20.0 | 20.0 | 20.0 | 0.50 | 1 |", sweep)
+        self.assertIn("a peer failed to run the case: 1.", sweep)
 
     def test_the_steepest_steps_are_named(self):
         self.files["sweep"]["cases"]["sum f32 1000000007 0"]["us"] = 125.0
@@ -97,3 +106,16 @@ class Report(unittest.TestCase):
     def test_files_from_two_cards_are_refused(self):
         self.files["matmul"]["device"] = "Other"
         self.assertIn("Card, Other", self.report()[0])
+
+    def test_a_missing_workload_is_refused(self):
+        del self.files["ours"]["workloads"]["add_transposed"]
+        self.assertIn("add_transposed", self.report()[0])
+
+    def test_a_sweep_without_one_of_the_peers_is_refused(self):
+        for row in self.files["sweep_peers"]["cases"].values():
+            del row["jax"]
+        self.assertIn("JAX has no figure", self.report()[0])
+
+    def test_a_dev_build_is_refused(self):
+        self.files["run"]["build"] = "abc, dev profile"
+        self.assertIn("not built for speed", self.report()[0])

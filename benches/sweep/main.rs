@@ -27,14 +27,14 @@ fn main() -> Result<(), Failure> {
     println!("{}\n{:40}{:>10}{:>9}{:>18}", context.device().name(), "", "us", "kernels", "temporary bytes");
     let mut results = Map::new();
     let cases = include_str!("cases.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    for case in cases.filter(|case| only.split(',').any(|start| case.starts_with(start))) {
+    for case in cases.filter(|case| only.trim_end_matches(',').split(',').any(|start| case.starts_with(start))) {
         let result = run(&context, case).map_err(|failure| format!("{case}: {failure}"))?;
         let [us, kernels, bytes] = ["us", "kernels", "temporary_bytes"].map(|key| result[key].as_f64().unwrap_or(0.0));
         println!("{case:40}{us:10.1}{kernels:9}{bytes:18}");
         results.insert(case.into(), result);
         options.save(&json!({"device": context.device().name(), "cases": results}))?;
     }
-    Ok(())
+    if results.is_empty() { Err(format!("no case starts with {only}").into()) } else { Ok(()) }
 }
 
 fn run(context: &Context, case: &str) -> Result<Value, Failure> {
