@@ -119,10 +119,17 @@ run_list() {
     for group in $(python_groups); do echo "examples/python-$group"; done
 }
 
-run_test() {
+# tests_among A,B [BUT_NOT,C]
+tests_among() {
     for program in test/*; do
-        attempt test "${program#*/}" "$scratch/$program" --include-ignored "${test_arguments[@]}"
+        if matches "${program#*/}" "$1" && ! matches "${program#*/}" "${2:-}"; then
+            attempt test "${program#*/}" "$scratch/$program" --include-ignored "${test_arguments[@]}"
+        fi
     done
+}
+
+run_test() {
+    tests_among '*'
 }
 
 run_examples() {
@@ -179,15 +186,6 @@ two_ranks() {
     attempt example two-ranks env WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 bash -c \
         'RANK=1 NCCL_HOSTID=second "$0" & RANK=0 NCCL_HOSTID=first "$0"; first=$?; wait $! && exit $first' \
         "$scratch/examples/data_parallel"
-}
-
-# tests_among A,B [BUT_NOT,C]
-tests_among() {
-    for program in test/*; do
-        if matches "${program#*/}" "$1" && ! matches "${program#*/}" "${2:-}"; then
-            attempt test "${program#*/}" "$scratch/$program" --include-ignored
-        fi
-    done
 }
 
 # lane NAME: a part of `release` that can share the card with the others.

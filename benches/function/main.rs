@@ -5,6 +5,9 @@
 //! Times are from the host's clock, idle device to idle device, so the small rows show the host's share and the large
 //! ones the kernels'. The two take turns, and each figure is the median of its batches. Their results must be equal.
 
+#[expect(dead_code, reason = "the two take turns, so `steady_us` does not fit")]
+#[path = "../common/clock.rs"]
+mod clock;
 #[path = "../common/options.rs"]
 mod options;
 
@@ -13,14 +16,13 @@ use gpuarray::prelude::*;
 use gpuarray::{Function, Generator, Shared};
 use options::Options;
 use serde_json::{Map, Value, json};
-use std::time::{Duration, Instant};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Real<'a> = Expr<'a, f32>;
 type Work<'a> = &'a mut dyn FnMut() -> gpuarray::Result<GpuArray<f32>>;
 
 const ROUNDS: usize = 15;
-const BATCH: Duration = Duration::from_millis(3);
+const BATCH_US: f64 = 3e3;
 
 fn add<'a>(x: Real<'a>, y: Real<'a>) -> Real<'a> {
     x + y
@@ -42,26 +44,23 @@ struct Table {
 }
 
 impl Table {
-    fn seconds(&self, work: Work<'_>, calls: usize) -> Result<f64> {
-        let start = Instant::now();
-        (0..calls).try_for_each(|_| work().map(drop))?;
-        self.context.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() / calls as f64)
+    fn us(&self, work: Work<'_>, calls: u32) -> gpuarray::Result<f64> {
+        clock::batch_us(&self.context, calls, || work().map(drop))
     }
 
     fn row(&mut self, name: String, eval: Work<'_>, call: Work<'_>) -> Result<()> {
         if !eval()?.equal(&call()?).all().item()? {
             return Err(format!("{name}: the results differ").into());
         }
-        let calls = (BATCH.as_secs_f64() / self.seconds(eval, 10)?).ceil() as usize;
+        let calls = (BATCH_US / self.us(eval, 10)?).ceil() as u32;
         let (mut evals, mut called) = (Vec::new(), Vec::new());
         for _ in 0..ROUNDS {
-            evals.push(self.seconds(eval, calls)?);
-            called.push(self.seconds(call, calls)?);
+            evals.push(self.us(eval, calls)?);
+            called.push(self.us(call, calls)?);
         }
         let [eval, call] = [evals, called].map(|mut times| {
             times.sort_by(f64::total_cmp);
-            times[ROUNDS / 2] * 1e6
+            times[ROUNDS / 2]
         });
         println!("{name:<24}{eval:>12.3}{call:>12.3}{:>13.2}", call / eval);
         self.rows.insert(name, json!({ "eval": { "us": eval }, "function": { "us": call } }));

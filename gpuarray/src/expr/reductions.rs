@@ -143,21 +143,21 @@ fn replaced(values: Term, skipped: Option<&Term>, neutral: i32) -> Term {
 }
 
 macro_rules! reductions {
-    ($($(#[$doc:meta])* [$bound:ident] $whole:ident $axis:ident $axes:ident -> $result:ty = $build:expr;)*) => {$(
+    ($($(#[$doc:meta])* [$bound:ident] $whole:ident $axis:ident $axes:ident $(($extra:ident))? -> $result:ty = $build:expr;)*) => {$(
         array_methods! {
             impl[T: $bound] for T {
                 $(#[$doc])*
-                pub fn $whole(&self) -> Expr<'r, $result> {
+                pub fn $whole(&self $(, $extra: usize)?) -> Expr<'r, $result> {
                     reduction(stringify!($whole), self.term(), None, $build)
                 }
 
                 #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`. The result lacks that axis.")]
-                pub fn $axis(&self, axis: isize) -> Expr<'r, $result> {
+                pub fn $axis(&self, axis: isize $(, $extra: usize)?) -> Expr<'r, $result> {
                     reduction(stringify!($axis), self.term(), Some(&[axis]), $build)
                 }
 
                 #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") over `axes`. The result lacks them.")]
-                pub fn $axes(&self, axes: impl AsRef<[isize]>) -> Expr<'r, $result> {
+                pub fn $axes(&self, axes: impl AsRef<[isize]> $(, $extra: usize)?) -> Expr<'r, $result> {
                     reduction(stringify!($axes), self.term(), Some(axes.as_ref()), $build)
                 }
             }
@@ -194,6 +194,10 @@ reductions! {
     [Scalar] var var_axis var_axes -> Spread<T> = |over, x| over.variance(x, None, 0);
     /// The square root of [`var`](Self::var).
     [Scalar] std std_axis std_axes -> Spread<T> = |over, x| root(over.variance(x, None, 0));
+    /// The sum of squared distances from the mean, divided by the count less `ddof`: 1 gives the sample variance.
+    [Scalar] var_ddof var_ddof_axis var_ddof_axes (ddof) -> Spread<T> = move |over, x| over.variance(x, None, ddof);
+    /// The square root of [`var_ddof`](Self::var_ddof).
+    [Scalar] std_ddof std_ddof_axis std_ddof_axes (ddof) -> Spread<T> = move |over, x| root(over.variance(x, None, ddof));
     /// The square root of the sum of squared magnitudes.
     [Scalar] norm norm_axis norm_axes -> Spread<T> = |over, x| root(over.sum(squared_magnitude(inexact(x))));
 
@@ -215,46 +219,6 @@ reductions! {
     [Inexact] nanvar nanvar_axis nanvar_axes -> T::Real = |over, x| over.variance(x.clone(), Some(&nans(&x)), 0);
     /// [`std`](Self::std) of the values that are not NaN.
     [Inexact] nanstd nanstd_axis nanstd_axes -> T::Real = |over, x| root(over.variance(x.clone(), Some(&nans(&x)), 0));
-}
-
-macro_rules! with_ddof {
-    ($($(#[$doc:meta])* $whole:ident $axis:ident $axes:ident = $finish:expr;)*) => {$(
-        array_methods! {
-            impl[T: Scalar] for T {
-                $(#[$doc])*
-                pub fn $whole(&self, ddof: usize) -> Expr<'r, Spread<T>> {
-                    spread(stringify!($whole), self.term(), None, ddof, $finish)
-                }
-
-                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") along `axis`. The result lacks that axis.")]
-                pub fn $axis(&self, axis: isize, ddof: usize) -> Expr<'r, Spread<T>> {
-                    spread(stringify!($axis), self.term(), Some(&[axis]), ddof, $finish)
-                }
-
-                #[doc = concat!("[`", stringify!($whole), "`](Self::", stringify!($whole), ") over `axes`. The result lacks them.")]
-                pub fn $axes(&self, axes: impl AsRef<[isize]>, ddof: usize) -> Expr<'r, Spread<T>> {
-                    spread(stringify!($axes), self.term(), Some(axes.as_ref()), ddof, $finish)
-                }
-            }
-        }
-    )*};
-}
-
-fn spread<'r, R: Scalar>(
-    name: &'static str,
-    values: Term,
-    axes: Option<&[isize]>,
-    ddof: usize,
-    finish: fn(Term) -> Term,
-) -> Expr<'r, R> {
-    reduction(name, values, axes, move |over, x| finish(over.variance(x, None, ddof)))
-}
-
-with_ddof! {
-    /// The sum of squared distances from the mean, divided by the count less `ddof`: 1 gives the sample variance.
-    var_ddof var_ddof_axis var_ddof_axes = |variance| variance;
-    /// The square root of [`var_ddof`](Self::var_ddof).
-    std_ddof std_ddof_axis std_ddof_axes = root;
 }
 
 array_methods! {
