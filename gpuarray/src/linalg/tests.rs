@@ -205,20 +205,29 @@ fn a_failing_or_broken_cublas_is_an_error() -> Result<()> {
     })
 }
 
-#[test]
-fn large_tiles_agree_with_the_host() -> Result<()> {
+/// Checks the product in `f32` and `f64`, whose plans must hold the two `marks`.
+fn agrees_with_the_host([m, n, k]: [usize; 3], marks: [&str; 2]) -> Result<()> {
     plan_for(GPU);
-    let (m, n, k) = (131, 70, 19);
     let (left, right) = (numbers(&[m, k]), numbers(&[k, n]));
     let (a, b) = (left.to_vec()?, right.to_vec()?);
     let expected: Vec<f32> = (0..m * n).map(|at| (0..k).map(|l| a[at / n * k + l] * b[l * n + at % n]).sum()).collect();
     let product = left.matmul_with(&right, Matmul::BuiltIn);
-    assert!(format!("{:#}", product.explain()?).contains("TILE = 128"));
+    assert!(format!("{:#}", product.explain()?).contains(marks[0]));
     assert_eq!(product.to_vec()?, expected);
     let doubles = left.cast::<f64>().matmul_with(right.cast::<f64>(), Matmul::BuiltIn);
-    assert!(format!("{:#}", doubles.explain()?).contains("TILE = 64"));
+    assert!(format!("{:#}", doubles.explain()?).contains(marks[1]));
     assert_eq!(doubles.cast::<f32>().to_vec()?, expected);
     Ok(())
+}
+
+#[test]
+fn large_tiles_agree_with_the_host() -> Result<()> {
+    agrees_with_the_host([131, 70, 19], ["TILE = 128", "TILE = 64"])
+}
+
+#[test]
+fn split_sums_agree_with_the_host() -> Result<()> {
+    agrees_with_the_host([5, 7, 1601], ["matmul_merge"; 2])
 }
 
 /// The launches that an H100 would get.
