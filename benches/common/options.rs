@@ -1,8 +1,11 @@
-//! A benchmark's command line, on which every option has a value.
+//! A benchmark's command line.
 
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::str::FromStr;
+
+/// The options that take no value, and read as `true`.
+const SWITCHES: [&str; 2] = ["--small", "--explain"];
 
 pub(crate) struct Options(HashMap<String, String>);
 
@@ -17,7 +20,8 @@ impl Options {
             if !known.contains(&flag.as_str()) {
                 return Err(format!("unknown option {flag}; the options are {}", known.join(", ")));
             }
-            let value = arguments.next().ok_or_else(|| format!("{flag} needs a value"))?;
+            let value = if SWITCHES.contains(&flag.as_str()) { Some("true".into()) } else { arguments.next() };
+            let value = value.ok_or_else(|| format!("{flag} needs a value"))?;
             values.insert(flag, value);
         }
         Ok(Self(values))

@@ -14,6 +14,8 @@ PAGES = {
         blocks.machine,
         blocks.arrays,
         blocks.scaling,
+        blocks.apps,
+        blocks.pipelines,
         blocks.first_calls,
         blocks.functions,
         blocks.matmul,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import geometric_mean
 
-from results import PEERS, Results, Times, best_peer, ratios
+from results import PEERS, PROGRAM_PEERS, Results, Times, best_peer, ratios
 
 README_ROWS = [
     ("add_f32", "add_row"),
@@ -52,13 +52,13 @@ def worst(times: Times) -> str:
     return f"{max(ratios(times)):.2f}"
 
 
-def comparison(times: Times, extra: str, extras: dict[str, str]) -> str:
+def comparison(times: Times, extra: str, extras: dict[str, str], peers: Sequence[str] = tuple(PEERS)) -> str:
     def cells(row: dict[str, float]) -> list[str]:
         shown = {name: f"**{figure(us)}**" if us == min(row.values()) else figure(us) for name, us in row.items()}
-        return [*(shown.get(name, "") for name in ("ours", *PEERS)), f"{row['ours'] / best_peer(row):.2f}"]
+        return [*(shown.get(name, "") for name in ("ours", *peers)), f"{row['ours'] / best_peer(row):.2f}"]
 
     rows = [[name, *cells(row), extras[name]] for name, row in times.items()]
-    return table(["", "gpuarray", *PEERS.values(), "gpuarray / best peer", extra], rows) + (
+    return table(["", "gpuarray", *(PEERS[peer] for peer in peers), "gpuarray / best peer", extra], rows) + (
         f"\ngpuarray is the fastest in {sum(ratio < 1 for ratio in ratios(times))} of {len(times)} rows. Its worst ratio "
         f"is {worst(times)}, and by the geometric mean it is {speedup(times)} times as fast as the best peer.\n"
     )
@@ -98,6 +98,19 @@ def machine(results: Results) -> str:
 def arrays(results: Results) -> str:
     floors = {name: figure(us) if (us := row["floor_us"]) else "" for name, row in results.peers["workloads"].items()}
     return comparison(results.arrays, "floor", floors)
+
+
+def programs(times: Times, ours: dict[str, dict[str, float]]) -> str:
+    first = {name: f"{ours[name]['first_ms']:,.0f}" for name in times}
+    return comparison(times, "first call, ms", first, PROGRAM_PEERS)
+
+
+def apps(results: Results) -> str:
+    return programs(results.apps, results.programs["apps"])
+
+
+def pipelines(results: Results) -> str:
+    return programs(results.pipelines, results.programs["pipelines"])
 
 
 def sweep(results: Results) -> str:

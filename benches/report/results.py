@@ -1,10 +1,13 @@
 """The files that one `run.sh bench --json DIR` wrote."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 PEERS = {"cupy": "CuPy", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX"}
+PROGRAM_PEERS = ["cupy", "torch", "jax"]
+PROGRAMS = Path(__file__).parent.parent / "programs"
 CASES = Path(__file__).parent.parent / "sweep" / "cases.txt"
 
 # For each row, microseconds by library; ours is "ours".
@@ -17,6 +20,11 @@ class UnusableRun(Exception):
 
 def sweep_cases() -> list[str]:
     return [line for line in CASES.read_text().splitlines() if line and not line.startswith("#")]
+
+
+def program_names(group: str) -> list[str]:
+    """The rows of `apps` or of `pipelines`."""
+    return re.findall(r'^    \("(\w+)", ', (PROGRAMS / group / "mod.rs").read_text(), re.MULTILINE)
 
 
 def best_peer(row: dict[str, float]) -> float:
@@ -48,7 +56,10 @@ class Results:
         self.ours, self.cached, self.peers = read("ours"), read("cached"), read("peers")
         self.matmul, self.matmul_peer = read("matmul"), read("matmul_peer")
         self.swept, self.function, self.host = read("sweep"), read("function"), read("host")
+        self.programs, program_peers = read("programs"), read("programs_peers")
         measured = (
+            self.programs,
+            program_peers,
             self.ours,
             self.cached,
             self.peers,
@@ -68,6 +79,14 @@ class Results:
             name: {"ours": ours[name]["ours"]["us"]} | {peer: peers[name][peer]["us"] for peer in PEERS}
             for name in ours | peers
         }
+        self.apps, self.pipelines = (
+            {
+                name: {"ours": self.programs[group][name]["us"]}
+                | {peer: program_peers[group][name][peer]["us"] for peer in PROGRAM_PEERS}
+                for name in program_names(group)
+            }
+            for group in ("apps", "pipelines")
+        )
         # A peer that cannot run a case has no figure for it.
         peers = read("sweep_peers")["cases"]
         self.sweep: Times = {

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from results import PEERS, sweep_cases
+from results import PEERS, PROGRAM_PEERS, program_names, sweep_cases
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
@@ -23,6 +23,11 @@ def made_up_run():
 
     def times(*names, **more):
         return {name: {"us": 2000.0, **more} for name in names}
+
+    def programs(row):
+        return {"device": "Card"} | {
+            group: {name: row() for name in program_names(group)} for group in ("apps", "pipelines")
+        }
 
     copies = [f"{way}_{size}" for way in ("from_slice", "to_vec") for size in ("64kib", "1mib", "16mib", "512mib")]
     calls = ["launch", "allocate_launch_free", "graph_kernel", "in_out_400", "first_kernel_cold", "first_kernel_cached"]
@@ -45,6 +50,8 @@ def made_up_run():
         ),
         "sweep": {"device": "Card", "cases": {case: {"us": 10.0, "temporary_bytes": 1} for case in sweep_cases()}},
         "sweep_peers": {"cases": {case: {"samples": []} | dict.fromkeys(PEERS, 20.0) for case in sweep_cases()}},
+        "programs": programs(lambda: {"us": 1000.0, "first_ms": 70.0}),
+        "programs_peers": programs(lambda: times(*PROGRAM_PEERS)),
         "function": file({name: times("eval", "function") for name in ("add_small", "add_large")}),
         "matmul": file({name: times("ours") for name in ("bf16", "f32", "tf32")}, size=8, library="cuBLAS"),
         "matmul_peer": file({name: times("torch") for name in ("bf16", "f32", "tf32")}),
@@ -82,6 +89,17 @@ class Report(unittest.TestCase):
         self.assertIn("worst rows take 2.00 and 0.50 times", readme)
         self.assertIn("| add f32 1000 | **10.0** | | 20.0 | 20.0 | 20.0 | 0.50 | 1 |", sweep)
         self.assertIn("a peer failed to run the case: 1.", sweep)
+
+    def test_programs_are_set_beside_their_peers(self):
+        self.files["programs_peers"]["apps"]["adi"]["torch"]["us"] = 250.0
+        _, (_, performance, _, _) = self.report()
+        self.assertIn("| adi | 1,000 | 2,000 | **250** | 2,000 | 4.00 | 70 |", performance)
+        self.assertIn("fastest in 15 of 16 rows", performance)
+        self.assertIn("fastest in 20 of 20 rows", performance)
+
+    def test_a_missing_program_is_refused(self):
+        del self.files["programs"]["pipelines"]["bmm_4x4"]
+        self.assertIn("bmm_4x4", self.report()[0])
 
     def test_the_steepest_steps_are_named(self):
         self.files["sweep"]["cases"]["sum f32 1000000007 0"]["us"] = 125.0
