@@ -8,6 +8,7 @@
 #define __CUDACC_VER_MINOR__ 0
 #define __CUDACC_VER_BUILD__ 0
 #define CUDART_VERSION 13000
+#define __CUDA_EMU__ 1
 #define __LP64__ 1
 #define NULL 0
 

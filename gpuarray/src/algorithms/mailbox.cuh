@@ -3,7 +3,7 @@
 
 namespace mailbox {
 
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 700 && !defined(__CUDA_EMU__)
 DEVICE void post(u32* to, u32 word) { asm volatile("st.relaxed.gpu.u32 [%0], %1;" ::"l"(to), "r"(word) : "memory"); }
 DEVICE void post(u64* to, u64 word) { asm volatile("st.relaxed.gpu.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory"); }
 DEVICE u32 peek(u32* from) {
@@ -16,6 +16,12 @@ DEVICE u64 peek(u64* from) {
     asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory");
     return word;
 }
+#elif __CUDA_ARCH__ < 700
+// Pascal has no scopes. Its volatile accesses go to the L2 cache, which all blocks share.
+template <class W>
+DEVICE void post(W* to, W word) { *static_cast<volatile W*>(to) = word; }
+template <class W>
+DEVICE W peek(W* from) { return *static_cast<volatile W*>(from); }
 #else
 template <class W>
 DEVICE void post(W* to, W word) { atomicExch(to, word); }
@@ -24,6 +30,10 @@ DEVICE W peek(W* from) { return atomicOr(from, W(0)); }
 #endif
 
 // Between two polls.
-DEVICE void pause() { __nanosleep(20); }
+DEVICE void pause() {
+#if __CUDA_ARCH__ >= 700
+    __nanosleep(20);
+#endif
+}
 
 }  // namespace mailbox

@@ -168,7 +168,7 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
 
     Out* to = static_cast<Out*>(p.to);
     depth = first_depth;
-#if __CUDA_ARCH__ >= 800
+#ifndef __CUDA_EMU__
     // Else the compiler keeps every flag of the first loop in registers for the second, and spills.
     if constexpr (!ONE_ROW) asm volatile("" : "+r"(depth));
 #endif

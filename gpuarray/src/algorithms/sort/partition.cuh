@@ -65,7 +65,11 @@ DEVICE u32 in_all(u32 a, u32 b, u32 c) {
 DEVICE u32 lanes_with(u32 digit) {
     static_assert(MATCHED_BITS % 2 == 0, "votes come in pairs");
     u32 lanes = ALL;
+#if __CUDA_ARCH__ >= 700
     if constexpr (MATCHED_BITS > 0) lanes = __match_any_sync(ALL, digit >> (8 - MATCHED_BITS));
+#else
+    static_assert(MATCHED_BITS == 0, "Pascal can only vote");
+#endif
 #pragma unroll
     for (int bit = 0; bit < 8 - MATCHED_BITS; bit += 2) {
         lanes = in_all(lanes, lanes_that_agree(digit, 1 << bit), lanes_that_agree(digit, 2 << bit));
