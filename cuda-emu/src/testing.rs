@@ -14,7 +14,7 @@
 //! assert_eq!(testing::calls("cuInit"), 2);
 //! ```
 
-use cuda_sys::{CUDA_ERROR_NOT_READY, CUDA_SUCCESS, CUresult};
+use cuda_sys::{CUDA_ERROR_NOT_READY, CUDA_ERROR_OUT_OF_MEMORY, CUDA_SUCCESS, CUresult};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
@@ -26,6 +26,10 @@ struct Record {
     counts: Vec<(&'static str, u64)>,
     refused: Vec<(&'static str, CUresult)>,
     failure: Option<(Trigger, CUresult)>,
+    /// How many more calls that need memory get it.
+    memory_left: Option<u64>,
+    ran_out: bool,
+    spills: bool,
 }
 
 enum Trigger {
@@ -37,7 +41,7 @@ thread_local! {
     static RECORD: RefCell<Record> = RefCell::default();
 }
 
-/// Forgets the counts, the refused calls and any failure that has not struck yet.
+/// Forgets the counts, the refused calls, any failure that has not struck yet, and the settings for memory.
 pub fn reset() {
     RECORD.take();
 }
@@ -88,9 +92,25 @@ fn inject(trigger: Trigger, code: CUresult) {
     RECORD.with_borrow_mut(|record| record.failure = Some((trigger, code)));
 }
 
+/// Lets `n` more calls that need memory succeed, and fails all later ones with `CUDA_ERROR_OUT_OF_MEMORY` until
+/// [`reset`]. They are the calls that allocate, register, load, create or instantiate something.
+pub fn run_out_of_memory_after(n: u64) {
+    RECORD.with_borrow_mut(|record| (record.memory_left, record.ran_out) = (Some(n), false));
+}
+
+/// Until [`reset`], allocations succeed even where the device has no memory free, as they do on Windows and WSL.
+pub fn spill_to_host() {
+    RECORD.with_borrow_mut(|record| record.spills = true);
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "nothing is allocated where the emulator cannot run"))]
+pub(crate) fn spills() -> bool {
+    RECORD.try_with(|record| record.borrow().spills).unwrap_or(false)
+}
+
 /// Whether an injected failure has yet to strike.
 pub fn failure_pending() -> bool {
-    RECORD.with_borrow(|record| record.failure.is_some())
+    RECORD.with_borrow(|record| record.failure.is_some() || (record.memory_left.is_some() && !record.ran_out))
 }
 
 /// The calls that the emulator itself refused since [`reset`]. A double free shows here even if `Drop` hid the error.
@@ -139,6 +159,16 @@ impl Record {
                 self.counts.swap(index, index / 2);
             }
             None => self.counts.push((name, 1)),
+        }
+        const NEED_MEMORY: [&str; 6] = ["Alloc", "HostRegister", "Load", "ModuleGetFunction", "Create", "Instantiate"];
+        if let Some(left) = &mut self.memory_left
+            && NEED_MEMORY.iter().any(|word| name.contains(word))
+        {
+            self.ran_out = *left == 0;
+            *left = left.saturating_sub(1);
+            if self.ran_out {
+                return Some(CUDA_ERROR_OUT_OF_MEMORY);
+            }
         }
         match &mut self.failure.as_mut()?.0 {
             Trigger::After(calls @ 1..) => *calls -= 1,

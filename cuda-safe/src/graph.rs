@@ -108,6 +108,7 @@ impl<R> Graph<R> {
         stack::refuse_in_capture("another capture")?;
         let stream = Stream::new()?;
         let context = stream.context().clone();
+        context.limit_backlog()?;
         let pushed = stack::push(&context, Some(&stream), true)?;
         let mut recording = Recording::begin(&stream)?;
         let output = work()?;
@@ -116,10 +117,10 @@ impl<R> Graph<R> {
 
         let mut executable = null_mut();
         // SAFETY: the graph is alive, and the pointer is to a live local.
-        let instantiate = |bound: crate::context::Bound<'_>| unsafe {
+        let mut instantiate = |bound: crate::context::Bound<'_>| unsafe {
             call!(bound, cuGraphInstantiateWithFlags(&mut executable, graph.get(), 0))
         };
-        let instantiated = context.bind().and_then(instantiate);
+        let instantiated = context.retry_when_full(|| instantiate(context.bind()?));
         let executable = instantiated.map(|()| Handle::new(executable));
         let to_destroy = executable.clone().ok();
         // SAFETY: both handles are ours, and the last launch is complete (invariant 3).
@@ -135,6 +136,11 @@ impl<R> Graph<R> {
     #[doc(alias = "cuGraphLaunch", alias = "replay")]
     pub fn launch(&self) -> Result<&R> {
         stack::refuse_in_capture("launching a graph")?;
+        // The first launch uploads the graph.
+        self.context().retry_when_full(|| self.launch_once())
+    }
+
+    fn launch_once(&self) -> Result<&R> {
         let mut queue = self.context().queue()?;
         queue.write(&self.resource)?;
         for &(slot, access) in &self.holds.touched {

@@ -113,6 +113,7 @@ impl Memory {
     ///
     /// As for [`DeviceBuffer::open_ipc`].
     pub unsafe fn open_ipc(context: &Context, handle: &IpcMemoryHandle) -> Result<Self> {
+        context.limit_backlog()?;
         let (bound, wire) = (context.bind()?, &handle.0);
         let (raw, mut base, mut size) = (CUipcMemHandle { reserved: cast(wire.driver) }, 0, 0);
         // SAFETY: the pointer is to a live local, and the caller vouches for the handle.
@@ -135,6 +136,9 @@ impl<T: Element> DeviceBuffer<T> {
     ///
     /// Later work is not ordered against theirs: use an [`IpcEvent`], or wait and then tell them. Once dropped, the
     /// memory is reused only after the whole context has been waited for.
+    ///
+    /// The driver shares whole pages of 2 MiB. So the other process can also reach the allocations that lie in the same
+    /// pages, and what earlier buffers left there, unless the size is a power of two of at least 2 MiB.
     #[doc(alias = "mem_get_ipc_handle", alias = "cuIpcGetMemHandle")]
     pub fn ipc_handle(&self) -> Result<IpcMemoryHandle> {
         self.memory().ipc_handle()

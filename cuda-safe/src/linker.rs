@@ -3,7 +3,7 @@
 use crate::compile::Image;
 use crate::context::Bound;
 use crate::error::call;
-use crate::{Context, Element, Error, Global, Kernel, Module, Result, SourceBuilder, SourceModule};
+use crate::{Context, Device, Element, Error, Global, Kernel, Module, Result, SourceBuilder, SourceModule};
 use cuda_sys::*;
 use std::ffi::{CStr, CString, c_void};
 use std::fmt;
@@ -60,9 +60,9 @@ impl Input {
         Ok(Self::recognize(&path.to_string_lossy(), &bytes))
     }
 
-    fn device_runtime() -> Result<Self> {
+    fn device_runtime(device: &Device) -> Result<Self> {
         let name = if cfg!(windows) { "cudadevrt.lib" } else { "libcudadevrt.a" };
-        Self::read(&toolkit_file(name).ok_or_else(|| {
+        Self::read(&Toolkit::for_capability(device.compute_capability()).file(name).ok_or_else(|| {
             Error::library(format!(
                 "kernels that launch kernels need {name}: install the CUDA toolkit and set CUDA_HOME, or install the \
                  nvidia-cuda-runtime wheel"
@@ -158,7 +158,7 @@ impl Linker {
         }
         self.inputs.iter().try_for_each(|input| link.add(input))?;
         if self.device_runtime {
-            link.add(&Input::device_runtime()?)?;
+            link.add(&Input::device_runtime(context.device())?)?;
         }
         Ok((link.finish()?, images))
     }

@@ -36,6 +36,14 @@ pub fn context_local<T: Default + Send + Sync + 'static>(context: &Context) -> R
     }))
 }
 
+/// Makes room for another library that allocates for itself, such as cuBLAS or NCCL: unless the card has `bytes` free,
+/// this waits for the device and has its pools give their caches back. It may be called in a capture.
+///
+/// With `usize::MAX` it always does, which suits a call that has failed and is to be made again.
+pub fn make_room(context: &Context, bytes: usize) -> Result<()> {
+    if context.bind()?.card_has_free(bytes)? { Ok(()) } else { context.give_back_all_caches() }
+}
+
 /// Orders the work that `work` submits, such as a cuBLAS call, as if it were a kernel with these operands.
 ///
 /// `work` gets this thread's current stream in `context`, and runs with the context current in the driver. In a

@@ -47,6 +47,6 @@ pub use constants::{
 };
 // Thousands of generated items, all under the headers' own names.
 pub use generated::{driver::*, nvrtc::*, types::*};
-pub use loader::{Attempt, Library, LoadError, Outcome, Report};
+pub use loader::{Attempt, Library, LoadError, OLDEST_CAPABILITY_OF_CUDA_13, Outcome, Report, Toolkit};
 pub use loader::{driver_report, include_dirs, load, load_library, load_nvrtc, nvrtc_report, toolkit_file};
 pub use table::{Api, Nvrtc, Symbol, required_version};

@@ -1,5 +1,6 @@
 //! From CUDA C to loadable code: NVRTC, the probe for parameter types, and the caches.
 
+mod architecture;
 mod cache;
 mod disk;
 mod includes;

@@ -1,6 +1,6 @@
 //! Running NVRTC.
 
-use super::{Image, Request, Symbol, probe, standard};
+use super::{Image, Request, Symbol, architecture, probe, standard};
 use crate::device::keep;
 use crate::error::Version;
 use crate::{Device, Error, Result};
@@ -40,13 +40,23 @@ impl Compiler {
 
     /// NVIDIA's own, with the toolkit's headers where they are installed.
     pub(crate) fn installed() -> Result<&'static Self> {
-        static INSTALLED: OnceLock<Compiler> = OnceLock::new();
-        keep(&INSTALLED, || {
-            let mut compiler = Self { toolkit: include_dirs(), ..Self::new(load_nvrtc()?) };
+        Self::installed_for(OLDEST_CAPABILITY_OF_CUDA_13)
+    }
+
+    /// The same, or an older one where a GPU of this compute capability needs that.
+    pub(crate) fn installed_for(capability: (u32, u32)) -> Result<&'static Self> {
+        static INSTALLED: [OnceLock<Compiler>; 2] = [const { OnceLock::new() }; 2];
+        keep(&INSTALLED[usize::from(capability < OLDEST_CAPABILITY_OF_CUDA_13)], || {
+            let toolkit = Toolkit::for_capability(capability);
+            let mut compiler = Self { toolkit: toolkit.include_dirs(), ..Self::new(toolkit.nvrtc()?) };
             compiler.options.extend(compiler.toolkit.iter().map(|folder| format!("-I{}", folder.display())));
             if compiler.version >= 12_090 {
                 // We have our own cache. NVRTC's loses warnings, and opens the driver.
                 compiler.options.push("--no-cache".into());
+            }
+            if (12_080..13_000).contains(&compiler.version) {
+                // Else every compilation for a card before Turing warns that CUDA 13 drops it.
+                compiler.options.push("-Wno-deprecated-gpu-targets".into());
             }
             Ok(compiler)
         })
@@ -55,10 +65,10 @@ impl Compiler {
     /// The best target that both this compiler and the device know.
     pub(crate) fn architecture_for(&self, device: &Device) -> Result<String> {
         let (major, minor) = device.compute_capability();
-        choose_architecture(&self.architectures, 10 * major + minor).ok_or_else(|| {
+        architecture::choose(&self.architectures, 10 * major + minor, device.is_posing()).ok_or_else(|| {
             Error::unsupported(format!(
-                "NVRTC {} cannot compile for {device}, of compute capability {major}.{minor}: install an older NVRTC, \
-                 and set CUDA_NVRTC_LIBRARY to it",
+                "NVRTC {} cannot compile for {device}, of compute capability {major}.{minor}: it needs NVRTC 12. Run \
+                 `pip install nvidia-cuda-nvrtc-cu12`, or set CUDA_NVRTC_LIBRARY to one",
                 Version(self.version)
             ))
         })
@@ -106,12 +116,6 @@ impl Compiler {
         });
         Ok(Image { symbols: symbols.collect::<Result<_>>()?, code: program.code(request.wants_ptx())?, log })
     }
-}
-
-/// A cubin runs on later devices of its major version. For a newer major version, the driver compiles PTX.
-fn choose_architecture(supported: &[u32], device: u32) -> Option<String> {
-    let best = supported.iter().copied().filter(|&known| known > 0 && known <= device).max()?;
-    Some(format!("{}_{best}", if best / 10 == device / 10 { "sm" } else { "compute" }))
 }
 
 impl Request {
@@ -241,19 +245,5 @@ impl Drop for Program {
             // SAFETY: the program is ours.
             unsafe { self.nvrtc.nvrtcDestroyProgram(&mut self.raw) };
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::choose_architecture;
-
-    #[test]
-    fn a_cubin_where_one_can_load_and_else_ptx() {
-        let choose = |device| choose_architecture(&[75, 80, 86, 90], device);
-        assert_eq!(choose(90).unwrap(), "sm_90");
-        assert_eq!(choose(89).unwrap(), "sm_86");
-        assert_eq!(choose(120).unwrap(), "compute_90");
-        assert_eq!(choose(61), None);
     }
 }

@@ -49,7 +49,7 @@ impl Device {
         process::usable()?;
         let (mut raw, device) = (null_mut(), self.as_raw());
         // SAFETY: the pointer is to a live local.
-        unsafe { call!(self, cuDevicePrimaryCtxRetain(&mut raw, device)) }?;
+        self.retry_when_full(|| unsafe { call!(self, cuDevicePrimaryCtxRetain(&mut raw, device)) })?;
         // SAFETY: gives back the reference taken above, once.
         let origin = Origin::destroyed_by(move |api| _ = unsafe { api.cuDevicePrimaryCtxRelease(device) });
         // SAFETY: the reference keeps it alive.
@@ -68,7 +68,7 @@ impl Device {
         let mut raw = null_mut();
         // SAFETY: the pointers are to live locals. Creating pushes the context, so there is one to pop.
         unsafe {
-            call!(self, cuCtxCreate_v2(&mut raw, flags, self.as_raw()))?;
+            self.retry_when_full(|| call!(self, cuCtxCreate_v2(&mut raw, flags, self.as_raw())))?;
             let popped = call!(self, cuCtxPopCurrent(&mut null_mut()));
             let context = Context::from_origin(self, raw, Origin::owning(raw));
             popped.and(context)

@@ -1,5 +1,6 @@
 //! Devices and what they can do.
 
+mod pose;
 mod provider;
 
 pub use provider::load_report;
@@ -10,6 +11,7 @@ use crate::context::Registry;
 use crate::error::{call, check};
 use crate::{Error, Result, process};
 use cuda_sys::*;
+use pose::Pose;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -31,6 +33,9 @@ pub(crate) struct DeviceInfo {
     ordinal: usize,
     name: String,
     compute_capability: (u32, u32),
+    /// It differs from the above under a pose.
+    real_capability: (u32, u32),
+    pose: Option<&'static Pose>,
     limits: Limits,
     contexts: Registry,
 }
@@ -47,7 +52,14 @@ impl DeviceInfo {
         let mut raw = 0;
         // SAFETY: the pointer is to a live local.
         unsafe { call!(provider, cuDeviceGet(&mut raw, ordinal as c_int)) }?;
-        let get = |name| attribute(provider, raw, name).map(i32::unsigned_abs);
+        let get_as = |pose, name| attribute(provider, raw, pose, name).map(i32::unsigned_abs);
+        let capability = |pose| -> Result<_> {
+            let major = get_as(pose, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+            Ok((major, get_as(pose, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?))
+        };
+        let real_capability = capability(None)?;
+        let pose = if provider.is_cpu { None } else { Pose::requested(real_capability)? };
+        let (compute_capability, get) = (capability(pose)?, |name| get_as(pose, name));
         let limits = Limits {
             grid: [
                 get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
@@ -62,20 +74,19 @@ impl DeviceInfo {
             shared_memory: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
                 .max(get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?),
         };
-        let compute_capability =
-            (get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?, get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?);
         // SAFETY: `text` passes a buffer of that length.
         let name = text(|buffer, len| unsafe { call!(provider, cuDeviceGetName(buffer, len, raw)) })?;
-        Ok(Self { provider, raw, ordinal, name, compute_capability, limits, contexts: Registry::default() })
+        let contexts = Registry::default();
+        Ok(Self { provider, raw, ordinal, name, compute_capability, real_capability, pose, limits, contexts })
     }
 }
 
-fn attribute(provider: &Provider, device: CUdevice, attribute: CUdevice_attribute) -> Result<i32> {
+fn attribute(provider: &Provider, device: CUdevice, pose: Option<&Pose>, attribute: CUdevice_attribute) -> Result<i32> {
     process::usable()?;
     let mut value = 0;
     // SAFETY: the pointer is to a live local.
     unsafe { call!(provider, cuDeviceGetAttribute(&mut value, attribute, device)) }?;
-    Ok(value)
+    Ok(pose.map_or(value, |pose| pose.attribute(attribute, value)))
 }
 
 fn text(read: impl FnOnce(*mut c_char, c_int) -> Result<()>) -> Result<String> {
@@ -149,7 +160,7 @@ impl Device {
     /// One attribute, such as [`CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT`].
     #[doc(alias = "get_attribute", alias = "cuDeviceGetAttribute")]
     pub fn attribute(&self, name: CUdevice_attribute) -> Result<i32> {
-        attribute(self.0.provider, self.0.raw, name)
+        attribute(self.0.provider, self.0.raw, self.0.pose, name)
     }
 
     /// Every attribute that this driver knows, with its value.
@@ -202,6 +213,12 @@ impl Device {
         split_version(self.0.provider.version)
     }
 
+    /// The newest major version of CUDA whose libraries, such as cuBLAS, work on this GPU: the driver's, or 12 before
+    /// Turing.
+    pub fn newest_library_version(&self) -> u32 {
+        if self.0.real_capability < OLDEST_CAPABILITY_OF_CUDA_13 { 12 } else { self.driver_version().0 }
+    }
+
     /// The version of the compiler for this device, as major and minor. Fails if NVRTC is not installed.
     #[doc(alias = "nvrtcVersion")]
     pub fn nvrtc_version(&self) -> Result<(u32, u32)> {
@@ -229,7 +246,12 @@ impl Device {
 
     pub(crate) fn compiler(&self) -> Result<&'static Compiler> {
         process::usable()?;
-        (self.0.provider.compiler)()
+        (self.0.provider.compiler)(self.compute_capability())
+    }
+
+    /// Whether it reports an older architecture than it has.
+    pub(crate) fn is_posing(&self) -> bool {
+        self.0.pose.is_some()
     }
 
     pub(crate) fn limits(&self) -> &'static Limits {
@@ -261,9 +283,10 @@ impl Hash for Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.is_cpu() {
-            true => write!(f, "cpu ({})", self.name()),
-            false => write!(f, "gpu:{} ({})", self.ordinal(), self.name()),
+        match self.0.pose {
+            _ if self.is_cpu() => write!(f, "cpu ({})", self.name()),
+            Some(pose) => write!(f, "gpu:{} ({} posing as {})", self.ordinal(), self.name(), pose.name()),
+            None => write!(f, "gpu:{} ({})", self.ordinal(), self.name()),
         }
     }
 }

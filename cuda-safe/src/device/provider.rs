@@ -10,17 +10,20 @@ use std::sync::{Mutex, OnceLock};
 
 const CHOICE: &str = "CUDA_SAFE_DEVICE";
 
+/// Gives the compiler for a compute capability.
+type Compilers = fn((u32, u32)) -> Result<&'static Compiler>;
+
 /// An initialised driver with its compiler and devices.
 pub(crate) struct Provider {
     api: &'static Api,
-    pub(crate) compiler: fn() -> Result<&'static Compiler>,
+    pub(super) compiler: Compilers,
     pub(crate) version: u32,
     pub(super) is_cpu: bool,
     pub(super) devices: Vec<OnceLock<DeviceInfo>>,
 }
 
 impl Provider {
-    fn start(api: &'static Api, compiler: fn() -> Result<&'static Compiler>, is_cpu: bool) -> Result<Self> {
+    fn start(api: &'static Api, compiler: Compilers, is_cpu: bool) -> Result<Self> {
         process::watch_for_fork();
         let mut provider = Self { api, compiler, version: 0, is_cpu, devices: Vec::new() };
         let (mut version, mut count) = (0, 0);
@@ -42,7 +45,7 @@ impl Provider {
             std::thread::scope(|scope| {
                 // Opening NVRTC takes 10 ms, which hides behind cuInit. If this fails, the first compile says so.
                 _ = std::thread::Builder::new().spawn_scoped(scope, Compiler::installed);
-                Self::start(api, Compiler::installed, false)
+                Self::start(api, Compiler::installed_for, false)
             })
         })
     }
@@ -53,7 +56,7 @@ impl Provider {
         static COMPILER: OnceLock<Compiler> = OnceLock::new();
         keep(&CPU, || {
             cuda_emu::check().map_err(|error| Error::library(error.to_string()))?;
-            Self::start(cuda_emu::driver(), || Ok(COMPILER.get_or_init(|| Compiler::new(cuda_emu::nvrtc()))), true)
+            Self::start(cuda_emu::driver(), |_| Ok(COMPILER.get_or_init(|| Compiler::new(cuda_emu::nvrtc()))), true)
         })
     }
 

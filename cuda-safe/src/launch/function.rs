@@ -37,7 +37,9 @@ impl Function {
         }
         let mut raw = null_mut();
         // SAFETY: the caller's promise; the pointers are to live values.
-        match unsafe { call!(bound, cuModuleGetFunction(&mut raw, module, symbol.as_ptr())) } {
+        let load = || unsafe { call!(bound, cuModuleGetFunction(&mut raw, module, symbol.as_ptr())) };
+        // The driver loads a function's code only now.
+        match bound.context().retry_when_full(load) {
             Err(error) if error.code() == Some(CUDA_ERROR_NOT_FOUND) => return Ok(None),
             other => other?,
         }

@@ -55,7 +55,9 @@ impl Memory {
         bytes: usize,
         release: impl FnOnce(&'static Api) + Send + 'static,
     ) -> Self {
-        Self(Arc::new(Allocation { resource: Resource::new(context, release), address, bytes, banded: false }))
+        let resource = Resource::new(context, release);
+        resource.weigh(bytes);
+        Self(Arc::new(Allocation { resource, address, bytes, banded: false }))
     }
 
     /// Works on memory that `owner` keeps alive. `owner` is dropped after the last handle, once our work on it is done.
@@ -69,10 +71,13 @@ impl Memory {
         if (address == 0 && bytes > 0) || address.checked_add(bytes as u64).is_none() {
             return Err(Error::argument(format!("there cannot be {bytes} bytes at address {address:#x}")));
         }
-        if context.state().quarantine_is_full() {
-            context.drain()?;
+        context.limit_backlog()?;
+        let is_borrowed = size_of_val(&owner) == 0;
+        let memory = Self::foreign(context, address, bytes, move |_| drop(owner));
+        if is_borrowed {
+            memory.resource().weigh(0);
         }
-        Ok(Self::foreign(context, address, bytes, move |_| drop(owner)))
+        Ok(memory)
     }
 
     /// The context that the memory belongs to.

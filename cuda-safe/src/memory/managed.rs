@@ -1,7 +1,7 @@
 //! Managed memory, whose pages move to whoever touches them.
 
 use super::host::HostVisible;
-use super::{DeviceSlice, DeviceSliceMut, Memory, ReadGuard, Space, WriteGuard, stands_for_slice};
+use super::{DeviceSlice, DeviceSliceMut, Memory, ReadGuard, WriteGuard, stands_for_slice};
 use crate::context::stack;
 use crate::element::bytes_of;
 use crate::error::call;
@@ -51,12 +51,9 @@ impl<T: Element> ManagedBuffer<T> {
         }
         let bound = context.bind()?;
         // SAFETY: the pointer is to a live local.
-        match unsafe { call!(bound, cuMemAllocManaged(&mut address, bytes.max(1), CU_MEM_ATTACH_GLOBAL)) } {
-            Err(error) if error.code() == Some(CUDA_ERROR_OUT_OF_MEMORY) => {
-                return Err(context.out_of_memory(Space::Device, bytes));
-            }
-            other => other?,
-        }
+        context.allocate_unpooled(bytes, || unsafe {
+            call!(bound, cuMemAllocManaged(&mut address, bytes.max(1), CU_MEM_ATTACH_GLOBAL))
+        })?;
         // SAFETY: the allocation is ours, and all work on it is done (invariant 3).
         let memory = Memory::foreign(&context, address, bytes, move |api| _ = unsafe { api.cuMemFree(address) });
         // SAFETY: managed memory has the same address on the host, and this is new.

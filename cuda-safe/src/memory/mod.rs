@@ -8,6 +8,7 @@ mod managed;
 mod pinned;
 mod pitched;
 mod pool;
+mod pressure;
 mod slice;
 
 pub use allocation::Memory;

@@ -72,8 +72,10 @@ impl<T: Element> PinnedBuffer<T> {
         }
         let (bound, mut values) = (context.bind()?, values);
         let flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+        context.limit_backlog()?;
         // SAFETY: the range is the vector's, which is not freed before it is unregistered.
-        unsafe { call!(bound, cuMemHostRegister(values.as_mut_ptr().cast(), bytes, flags)) }?;
+        let register = || unsafe { call!(bound, cuMemHostRegister(values.as_mut_ptr().cast(), bytes, flags)) };
+        context.retry_when_full(register)?;
         let mut values = ManuallyDrop::new(values);
         let (host, len, capacity, mut address) = (Handle::new(values.as_mut_ptr()), values.len(), values.capacity(), 0);
         // SAFETY: the range was just registered, and the other pointer is to a live local.

@@ -15,8 +15,8 @@ use std::ptr::{null_mut, with_exposed_provenance_mut};
 const ALIGNMENT: usize = 256;
 /// The driver's page size. Large blocks are rounded to it, and smaller ones to eight sizes an octave.
 const PAGE: usize = 2 << 20;
-/// How many dropped, untracked allocations may pile up, and how large, before a miss waits for the context.
-const QUARANTINE: (usize, usize) = (256, 256 << 20);
+/// The most streams that get blocks of their own. No GPU runs more kernels at once.
+const MAX_PATIENCE: usize = 128;
 /// The system cannot take pinned pages back, so a miss frees the cache once it exceeds both this and twice the peak in use.
 const PINNED_CACHE: usize = 256 << 20;
 
@@ -135,7 +135,7 @@ impl State {
     fn take_cached(&mut self, space: Space, capacity: usize, target: Target, desperate: bool) -> Option<SlotId> {
         let (pool, slots, lanes) = self.pool_and_records(space);
         // With a block for each stream, streams that work side by side do not wait for each other.
-        let patience = if desperate { 0 } else { lanes.open_count() + 1 };
+        let patience = if desperate { 0 } else { lanes.open_count().min(MAX_PATIENCE) + 1 };
         let id = pool.take(capacity, patience, |id| match space {
             Space::Device => target.capturing || slots[id].is_ready_for(lanes, target.lane),
             Space::Pinned => slots[id].is_idle(lanes),
@@ -144,13 +144,9 @@ impl State {
         Some(id)
     }
 
-    pub(super) fn quarantine_is_full(&self) -> bool {
-        let capacity = |&id: &SlotId| match self.slots[id].backing {
-            Backing::Block(block) => block.capacity,
-            // Another library's memory, which may be large.
-            _ => QUARANTINE.1 / 8,
-        };
-        self.quarantined.len() > QUARANTINE.0 || self.quarantined.iter().map(capacity).sum::<usize>() > QUARANTINE.1
+    pub(super) fn holds_unused_memory(&mut self) -> bool {
+        let is_cached = [Space::Device, Space::Pinned].into_iter().any(|space| self.pool(space).stats.cached > 0);
+        is_cached || self.retired.bytes > 0 || !self.quarantined.is_empty()
     }
 }
 
@@ -198,19 +194,21 @@ impl Context {
         if space == Space::Pinned && kept > PINNED_CACHE.max(2 * peak_in_use) {
             self.free_idle(&bound, space);
         }
-        if let Some(id) = self.grow(&bound, space, capacity)?.or_else(|| cached(true)) {
+        // The driver is asked for more than the card has free only when there is nothing left to give back.
+        let grow_within_card = || {
+            let asks = space == Space::Device && (capacity >= PAGE || self.state().holds_unused_memory());
+            if asks && !bound.card_has_free(capacity)? { Ok(None) } else { self.grow(&bound, space, capacity) }
+        };
+        if let Some(id) = grow_within_card()?.or_else(|| cached(true)) {
             return Ok(Some(id));
         }
         self.give_back_cache()?;
-        if let Some(id) = self.grow(&bound, space, capacity)? {
+        if let Some(id) = grow_within_card()? {
             return Ok(Some(id));
         }
-        if self.state().pool(space).stats.limit.is_none() {
-            // Another context's failure is its own affair, and it reports it on its next call.
-            let others = self.device().contexts().all().into_iter().filter(|other| other != self);
-            others
-                .filter(|other| other.state().pool(space).stats.cached > 0)
-                .for_each(|other| _ = other.give_back_cache());
+        let PoolStats { in_use, limit, .. } = self.state().pool(space).stats;
+        if limit.is_none_or(|limit| capacity <= limit.saturating_sub(in_use)) {
+            self.device().give_back_caches(Some(self));
         }
         self.grow(&bound, space, capacity)
     }
@@ -235,7 +233,7 @@ impl Context {
             }
             Err(error) => {
                 state.pool(space).stats.in_use -= capacity;
-                if error.code() == Some(CUDA_ERROR_OUT_OF_MEMORY) { Ok(None) } else { Err(error) }
+                if error.is_driver_full() { Ok(None) } else { Err(error) }
             }
         }
     }
@@ -244,17 +242,6 @@ impl Context {
     pub(crate) fn out_of_memory(&self, space: Space, requested: usize) -> Error {
         let PoolStats { in_use, cached, .. } = self.state().pool(space).stats;
         Error::OutOfMemory { requested, in_use, cached }
-    }
-
-    /// Takes `bytes` of device memory with a call of the caller's, and tries again once the cache is given back.
-    pub(crate) fn allocate_unpooled(&self, bytes: usize, mut allocate: impl FnMut() -> Result<()>) -> Result<()> {
-        let is_full = |outcome: &Result<()>| matches!(outcome, Err(e) if e.code() == Some(CUDA_ERROR_OUT_OF_MEMORY));
-        let mut outcome = allocate();
-        if is_full(&outcome) {
-            self.give_back_cache()?;
-            outcome = allocate();
-        }
-        if is_full(&outcome) { Err(self.out_of_memory(Space::Device, bytes)) } else { outcome }
     }
 
     pub(crate) fn give_back_cache(&self) -> Result<()> {

@@ -44,11 +44,13 @@ pub(super) unsafe fn load(bound: &Bound<'_>, image: &[u8]) -> Result<Handle<CUmo
     bytemuck::cast_slice_mut(&mut words)[..image.len()].copy_from_slice(image);
     let (mut raw, mut log) = (null_mut(), vec![0u8; 16 << 10]);
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-    let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), without_provenance_mut(log.len() - 1)];
+    let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), null_mut()];
     // SAFETY: the caller's promise; the log has the size given, and all pointers are to live locals.
-    let loaded = unsafe {
+    let loaded = bound.context().retry_when_full(|| unsafe {
+        // The driver replaces it with the length used.
+        values[1] = without_provenance_mut(log.len() - 1);
         call!(bound, cuModuleLoadDataEx(&mut raw, words.as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr()))
-    };
+    });
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     loaded.map(|()| Handle::new(raw)).map_err(|error| match error.code() {
         Some(CUDA_ERROR_INVALID_PTX) => Error::Compile { log: format!("{error}\n{log}").trim_end().into() },

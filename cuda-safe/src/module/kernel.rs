@@ -83,9 +83,12 @@ impl Kernel {
 
     unsafe fn launch_list(&self, launch: &Launch, list: &mut ArgList<'_>) -> Result<()> {
         self.check(launch, list)?;
-        // SAFETY: the caller's promise, and the checks above.
-        let mut run =
-            |list: &mut ArgList<'_>| unsafe { list.launch(&self.0.module.0.resource, &self.0.function, launch) };
+        // A kernel that needs a larger stack than any before it makes the driver allocate.
+        let mut run = |list: &mut ArgList<'_>| {
+            // SAFETY: the caller's promise, and the checks above.
+            self.context()
+                .retry_when_full(|| unsafe { list.launch(&self.0.module.0.resource, &self.0.function, launch) })
+        };
         if list.has_hosts() { list.with_hosts_placed(self.context(), &mut run) } else { run(list) }
     }
 
@@ -102,7 +105,8 @@ impl Kernel {
         list.with_hosts_placed(self.context(), &mut |list| {
             let start = stream.record()?;
             // SAFETY: the caller's promise, and the checks above.
-            unsafe { list.launch(&self.0.module.0.resource, &self.0.function, launch) }?;
+            let run = || unsafe { list.launch(&self.0.module.0.resource, &self.0.function, launch) };
+            self.context().retry_when_full(run)?;
             stream.record()?.elapsed_since(&start).map(|time| elapsed = time)
         })?;
         Ok(elapsed)

@@ -58,6 +58,19 @@ impl Routine {
         reads: &[&Memory],
         writes: &[&Memory],
     ) -> Result<()> {
+        // SAFETY: the caller's promise. A launch that the driver refused has done nothing.
+        context.retry_when_full(|| unsafe { self.launch_once(context, launch, parameters, reads, writes) })
+    }
+
+    #[inline]
+    unsafe fn launch_once(
+        &self,
+        context: &Context,
+        launch: &Launch,
+        parameters: &[u8],
+        reads: &[&Memory],
+        writes: &[&Memory],
+    ) -> Result<()> {
         let mut queue = context.queue()?;
         let Some(&(module, _)) = queue.state.routines.0.get(&self.0.id) else {
             drop(queue);

@@ -5,9 +5,11 @@ use crate::error::call;
 use crate::process::Handle;
 use crate::{Context, Result};
 use cuda_sys::*;
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
 use std::ptr::null_mut;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LaneId(u32);
 
 impl LaneId {
@@ -22,7 +24,7 @@ impl LaneId {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub(crate) lane: LaneId,
-    number: u64,
+    pub(super) number: u64,
 }
 
 /// A lane outlives its stream and later serves another. Its numbers go on rising, so old stamps stay meaningful.
@@ -36,18 +38,19 @@ struct Lane {
     event: Option<Handle<CUevent_st>>,
     recorded: u64,
     /// For each other lane, the number up to which this lane's next work comes after it.
-    waited: Vec<u64>,
+    waited: FxHashMap<LaneId, u64>,
 }
 
 #[derive(Default)]
 pub(crate) struct Lanes {
     lanes: Vec<Lane>,
-    open: usize,
+    /// The lanes that have no stream.
+    closed: VecDeque<LaneId>,
 }
 
 impl Lanes {
     pub(crate) fn open_count(&self) -> usize {
-        self.open
+        self.lanes.len() - self.closed.len()
     }
 
     /// The stream of a lane that the caller keeps open.
@@ -89,7 +92,7 @@ impl Lanes {
     pub(crate) fn follows(&self, lane: LaneId, stamp: Stamp) -> bool {
         stamp.lane == lane
             || self.is_complete(stamp)
-            || self.lanes[lane.index()].waited.get(stamp.lane.index()).is_some_and(|&waited| waited >= stamp.number)
+            || self.lanes[lane.index()].waited.get(&stamp.lane).is_some_and(|&waited| waited >= stamp.number)
     }
 
     /// An event that fires no sooner than `stamp`, and the latest work that it covers.
@@ -118,10 +121,7 @@ impl Lanes {
         let (event, covered) = self.event_after(bound, stamp)?;
         // SAFETY: the caller keeps the lane open, and the event lives as long as the context.
         unsafe { call!(bound, cuStreamWaitEvent(self.stream(lane), event, 0)) }?;
-        let count = self.lanes.len();
-        let waited = &mut self.lanes[lane.index()].waited;
-        waited.resize(count, 0);
-        waited[covered.lane.index()] = covered.number;
+        self.lanes[lane.index()].waited.insert(covered.lane, covered.number);
         Ok(())
     }
 
@@ -130,20 +130,31 @@ impl Lanes {
         self.lanes.iter_mut().try_for_each(|lane| lane.poll(bound))
     }
 
+    pub(super) fn poll_one(&mut self, bound: &Bound<'_>, lane: LaneId) -> Result<()> {
+        self.lanes[lane.index()].poll(bound)
+    }
+
+    /// A closed lane whose work is done. Each call tries a few more, in turn.
+    fn take_spare(&mut self, bound: &Bound<'_>) -> Option<usize> {
+        for _ in 0..self.closed.len().min(4) {
+            let id = self.closed.pop_front()?;
+            if self.poll_one(bound, id).is_ok() && self.is_complete(self.latest(id)) {
+                return Some(id.index());
+            }
+            self.closed.push_back(id);
+        }
+        None
+    }
+
     /// Gives a stream a lane.
     pub(crate) fn open(&mut self, bound: &Bound<'_>, stream: CUstream, owns_stream: bool) -> LaneId {
-        let spare = self
-            .lanes
-            .iter_mut()
-            .position(|lane| lane.stream.is_none() && lane.poll(bound).is_ok() && lane.completed == lane.submitted);
-        let index = spare.unwrap_or_else(|| {
+        let index = self.take_spare(bound).unwrap_or_else(|| {
             self.lanes.push(Lane::default());
             self.lanes.len() - 1
         });
         let lane = &mut self.lanes[index];
         (lane.stream, lane.owns_stream) = (Some(Handle::new(stream)), owns_stream);
         lane.waited.clear();
-        self.open += 1;
         LaneId(index as u32)
     }
 
@@ -156,7 +167,7 @@ impl Lanes {
             _ = unsafe { call!(bound, cuStreamSynchronize(self.stream(id))) };
             self.set_complete(latest);
         }
-        self.open -= 1;
+        self.closed.push_back(id);
         let lane = &mut self.lanes[id.index()];
         lane.stream.take().filter(|_| lane.owns_stream).map(Handle::get)
     }
@@ -195,13 +206,20 @@ impl Context {
     pub(crate) fn open_lane(&self, priority: i32) -> Result<(LaneId, CUstream)> {
         let (bound, mut stream) = (self.bind()?, null_mut());
         // SAFETY: the pointer is to a live local.
-        unsafe { call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, priority)) }?;
+        self.retry_when_full(|| unsafe {
+            call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, priority))
+        })?;
         let lane = self.state().lanes.open(&bound, stream, true);
         Ok((lane, stream))
     }
 
-    /// The first lane is the default one, and stays open as long as the context lives.
+    /// The first lane is the default one, and stays open as long as the context lives. The device's list of contexts is
+    /// locked meanwhile, so no cache can be given back here.
     pub(crate) fn open_default_lane(&self) -> Result<()> {
-        self.open_lane(0).map(drop)
+        let (bound, mut stream) = (self.bind()?, null_mut());
+        // SAFETY: the pointer is to a live local.
+        unsafe { call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, 0)) }?;
+        self.state().lanes.open(&bound, stream, true);
+        Ok(())
     }
 }

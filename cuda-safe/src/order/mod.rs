@@ -15,6 +15,7 @@ mod capture;
 mod lanes;
 mod queue;
 mod resource;
+mod retired;
 mod slots;
 mod wait;
 
@@ -42,7 +43,7 @@ pub(crate) struct State {
     /// Shared by all handles to the default stream.
     pub(crate) default_panic: PanicReport,
     /// Unowned slots whose release waits for their stamps.
-    retired: Vec<SlotId>,
+    pub(crate) retired: retired::Retired,
     /// Unowned slots whose address was handed out, so that only a wait for the whole context frees them.
     pub(crate) quarantined: Vec<SlotId>,
     captures: Vec<capture::Capture>,

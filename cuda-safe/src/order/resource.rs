@@ -1,6 +1,6 @@
 //! The owner's handle to a slot.
 
-use super::{Backing, SlotId};
+use super::{Backing, SlotId, State};
 use crate::{Context, Result, process};
 use cuda_sys::Api;
 
@@ -42,6 +42,11 @@ impl Resource {
         self.slot
     }
 
+    /// Says how much memory it keeps, which bounds how many like it may wait for their release.
+    pub(crate) fn weigh(&self, bytes: usize) {
+        self.context.state().slots[self.slot].bytes = bytes;
+    }
+
     /// From now on it is released or reused only after a wait for the whole context.
     pub(crate) fn untrack(&self) -> Result<()> {
         process::usable()?;
@@ -79,10 +84,11 @@ impl Context {
         let Some(bound) = self.bind_for_drop() else { return };
         let mut state = self.state();
         let mut finished = state.take_finished(false);
-        if !state.retired.is_empty() {
+        if state.retired.count > 0 {
             if self.poisoned().is_none() {
+                let State { retired, lanes, .. } = &mut *state;
                 // A fault that this meets is kept by the context, and the next call returns it.
-                _ = state.lanes.poll(&bound);
+                _ = retired.awaited().try_for_each(|stamp| lanes.poll_one(&bound, stamp.lane));
             }
             finished.extend(state.take_finished(self.poisoned().is_some()));
         }

@@ -11,7 +11,7 @@ use std::sync::atomic::{Ordering::Acquire, fence};
 /// Frees a resource. It runs once, with the context current and unlocked, and must not own the context.
 pub(crate) type Release = Box<dyn FnOnce(&'static Api) + Send>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SlotId(u32);
 
 pub(crate) enum Backing {
@@ -23,6 +23,8 @@ pub(crate) enum Backing {
 
 pub(crate) struct Slot {
     pub(crate) backing: Backing,
+    /// The memory that a custom backing keeps from others.
+    pub(crate) bytes: usize,
     /// One for the owner and one for each graph.
     pub(crate) holds: u32,
     /// Its address was handed out, so work that we know nothing of may use it.
@@ -30,7 +32,7 @@ pub(crate) struct Slot {
     /// Pinned or managed memory.
     pub(crate) host_visible: bool,
     pub(super) writer: Stamp,
-    /// At most one for each lane, all later than the writer.
+    /// At most one for each lane, in the lanes' order, and all later than the writer.
     pub(super) readers: SmallVec<[Stamp; 2]>,
     /// The host's latest access, which lasts while a guard holds the token. Letting go of that takes no lock.
     pub(super) host: Option<(Access, Weak<()>)>,
@@ -49,10 +51,11 @@ impl Slot {
         if access == Access::Write {
             self.writer = stamp;
             self.readers.clear();
-        } else if let Some(reader) = self.readers.iter_mut().find(|reader| reader.lane == stamp.lane) {
-            *reader = stamp;
-        } else {
-            self.readers.push(stamp);
+            return;
+        }
+        match self.readers.binary_search_by_key(&stamp.lane, |reader| reader.lane) {
+            Ok(index) => self.readers[index] = stamp,
+            Err(index) => self.readers.insert(index, stamp),
         }
     }
 
@@ -100,7 +103,8 @@ impl Slots {
     /// A slot with one hold.
     pub(crate) fn insert(&mut self, backing: Backing) -> SlotId {
         let (writer, readers) = Default::default();
-        let slot = Slot { backing, holds: 1, untracked: false, host_visible: false, writer, readers, host: None };
+        let slot =
+            Slot { backing, bytes: 0, holds: 1, untracked: false, host_visible: false, writer, readers, host: None };
         if let Some(id) = self.vacant.pop() {
             self[id] = slot;
             return id;
@@ -181,20 +185,7 @@ impl State {
             self.pool(block.space).put(id, block.capacity);
             return false;
         }
-        self.retired.push(id);
+        self.retire(id);
         true
-    }
-
-    /// Takes out the retired slots whose work is complete, or all of them if no work runs any more.
-    pub(super) fn take_finished(&mut self, all: bool) -> Vec<Backing> {
-        let (slots, lanes, mut finished) = (&mut self.slots, &self.lanes, Vec::new());
-        self.retired.retain(|&id| {
-            let idle = all || slots[id].is_idle(lanes);
-            if idle {
-                finished.push(slots.remove(id));
-            }
-            !idle
-        });
-        finished
     }
 }

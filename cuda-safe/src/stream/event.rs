@@ -37,7 +37,7 @@ pub(crate) struct RawEvent {
 
 impl RawEvent {
     pub(crate) fn new(context: &Context, flags: u32) -> Result<Self> {
-        let raw = context.bind()?.create_event(flags)?;
+        let raw = context.retry_when_full(|| context.bind()?.create_event(flags))?;
         // SAFETY: the event was just made.
         Ok(unsafe { Self::owning(context, raw.get()) })
     }

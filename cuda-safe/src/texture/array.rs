@@ -83,6 +83,7 @@ impl<T: Texel> CudaArray<T> {
         let raw = Handle::new(raw);
         // SAFETY: the array is ours, and all work on it is done (invariant 3).
         let memory = Memory::foreign(&context, 0, 0, move |api| _ = unsafe { api.cuArrayDestroy(raw.get()) });
+        memory.resource().weigh(bytes);
         Ok(Self { memory, raw, shape, allows_surfaces, _element: PhantomData })
     }
 

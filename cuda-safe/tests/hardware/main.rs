@@ -4,6 +4,8 @@ mod green;
 mod growable;
 mod ipc;
 mod linker;
+#[cfg(target_os = "linux")]
+mod old_card;
 #[cfg(feature = "emu")]
 mod old_driver;
 mod profiling;

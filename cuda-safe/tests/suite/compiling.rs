@@ -139,10 +139,11 @@ fn ptx_loads_and_bad_images_are_refused() -> Result<()> {
     let ptx = builder.clone().architecture("compute_75").to_image(&device)?;
     check_exported(&Module::from_ptx(&String::from_utf8(ptx).unwrap())?)?;
     assert_fails!(Module::from_ptx(".version 8.0\n.target sm_75\n.address_size 64\nnonsense"), Compile, "nonsense");
-    let cubin = builder.clone().to_image(&device)?;
+    let cubin = builder.clone().architecture("sm_80").to_image(&device)?;
     assert_fails!(unsafe { Module::from_image(&cubin[..cubin.len() / 2]) }, Data, "cut short");
-    let other = if device.compute_capability().0 == 7 { "sm_90" } else { "sm_75" };
-    assert_fails!(builder.architecture(other).build(), Unsupported, "NVRTC is version", "driver supports");
+    // No card loads both.
+    let both = ["sm_75", "sm_90"].iter().try_for_each(|name| builder.clone().architecture(name).build().map(drop));
+    assert_fails!(both, Unsupported, "NVRTC is version", "driver supports");
     Ok(())
 }
 

@@ -14,6 +14,8 @@ mod guests;
 mod host_memory;
 mod launches;
 mod memory;
+#[cfg(feature = "emu")]
+mod pressure;
 mod streams;
 mod support;
 mod transfers;

@@ -8,14 +8,17 @@ mod places;
 mod report;
 #[cfg(all(test, target_os = "linux"))]
 mod tests;
+mod toolkit;
 
 pub use library::Library;
 pub use report::{Attempt, LoadError, Outcome, Report};
+pub use toolkit::{OLDEST_CAPABILITY_OF_CUDA_13, Toolkit};
 
 use crate::{Api, Nvrtc};
 use places::Host;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use toolkit::PREFERRED;
 
 /// The outcome of a search, made once for the process.
 type Search<T> = (Result<T, LoadError>, Report);
@@ -23,14 +26,6 @@ type Search<T> = (Result<T, LoadError>, Report);
 fn driver_search() -> &'static Search<Api> {
     static SEARCH: OnceLock<Search<Api>> = OnceLock::new();
     SEARCH.get_or_init(|| driver::search(Host::current().driver_candidates()))
-}
-
-fn nvrtc_search() -> &'static Search<Nvrtc> {
-    static SEARCH: OnceLock<Search<Nvrtc>> = OnceLock::new();
-    SEARCH.get_or_init(|| {
-        let driver = driver_report().version();
-        nvrtc::search(Host::current().nvrtc_candidates(driver), driver)
-    })
 }
 
 /// The installed driver, which is the table that the free functions call. It does not call `cuInit`.
@@ -56,7 +51,7 @@ pub fn load() -> Result<&'static Api, LoadError> {
 ///
 /// No usable NVRTC was found. The error lists what was tried and says what to install.
 pub fn load_nvrtc() -> Result<&'static Nvrtc, LoadError> {
-    nvrtc_search().0.as_ref().map_err(Clone::clone)
+    PREFERRED.nvrtc()
 }
 
 /// Where [`load`] looked, and what it found there.
@@ -66,22 +61,21 @@ pub fn driver_report() -> &'static Report {
 
 /// Where [`load_nvrtc`] looked, and what it found there.
 pub fn nvrtc_report() -> &'static Report {
-    &nvrtc_search().1
+    PREFERRED.report()
 }
 
 /// The folders to pass to the installed NVRTC with `-I` so that it finds the toolkit's headers, such as `cuda_fp16.h`.
 ///
 /// They belong to one installation, if possible the one that NVRTC came from. Empty where no headers are installed.
 pub fn include_dirs() -> &'static [PathBuf] {
-    static FOLDERS: OnceLock<Vec<PathBuf>> = OnceLock::new();
-    FOLDERS.get_or_init(|| Host::current().include_dirs(nvrtc_report().path(), nvrtc_report().version()))
+    PREFERRED.include_dirs()
 }
 
 /// The path of a file that the toolkit keeps beside its shared libraries, such as `libcudadevrt.a`.
 ///
 /// The installation that NVRTC came from is tried first.
 pub fn toolkit_file(name: &str) -> Option<PathBuf> {
-    Host::current().library_dirs(nvrtc_report().path()).into_iter().map(|dir| dir.join(name)).find(|p| p.is_file())
+    PREFERRED.file(name)
 }
 
 /// Opens another of NVIDIA's libraries, such as cuBLAS or NCCL, from the places where NVRTC is looked for.

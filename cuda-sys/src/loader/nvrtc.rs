@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 const REMEDY: &str = "Install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc` (CUDA 13 drivers) or \
-    `pip install nvidia-cuda-nvrtc-cu12`, or set CUDA_NVRTC_LIBRARY to its path.";
+    `pip install nvidia-cuda-nvrtc-cu12` (CUDA 12 drivers, and GPUs before Turing), or set CUDA_NVRTC_LIBRARY to its path.";
 
 struct Found {
     table: Nvrtc,
@@ -17,7 +17,28 @@ struct Found {
     version: u32,
 }
 
-pub(super) fn search(candidates: Vec<Candidate>, driver_version: Option<u32>) -> Search<Nvrtc> {
+/// What keeps a newer NVRTC from being the first choice.
+#[derive(Clone, Copy)]
+pub(super) struct Ceiling {
+    /// The driver's CUDA version.
+    pub(super) driver: Option<u32>,
+    pub(super) is_for_old_gpus: bool,
+}
+
+impl Ceiling {
+    pub(super) fn major(self) -> u32 {
+        if self.is_for_old_gpus { 12 } else { self.driver.map_or(u32::MAX, |version| version / 1000) }
+    }
+
+    fn objection(self, version: u32) -> String {
+        match self.driver.filter(|_| !self.is_for_old_gpus) {
+            Some(driver) => format!("version {} is too new for the driver's CUDA {}", Dotted(version), Dotted(driver)),
+            None => format!("version {} cannot compile for a compute capability below 7.5", Dotted(version)),
+        }
+    }
+}
+
+pub(super) fn search(candidates: Vec<Candidate>, ceiling: Ceiling) -> Search<Nvrtc> {
     let mut report = Report::new("NVRTC", REMEDY);
     let mut chosen = None;
     for candidate in candidates {
@@ -25,18 +46,17 @@ pub(super) fn search(candidates: Vec<Candidate>, driver_version: Option<u32>) ->
         let file = library.file(c"nvrtcVersion");
         // SAFETY: the library is NVRTC, and stays loaded.
         let table = unsafe { Nvrtc::from_resolver(move |name| library.address(name)) };
-        match (version(&table), driver_version) {
-            (None, _) => report.note(file, Outcome::Rejected("not NVRTC: it has no working nvrtcVersion".into())),
-            (Some(version @ ..12_000), _) => {
+        match version(&table) {
+            None => report.note(file, Outcome::Rejected("not NVRTC: it has no working nvrtcVersion".into())),
+            Some(version @ ..12_000) => {
                 report.note(file, Outcome::Rejected(format!("is version {}, and 12.0 is needed", Dotted(version))));
             }
-            (Some(version), Some(driver)) if version / 1000 > driver / 1000 => {
-                let reason = format!("version {} is too new for the driver's CUDA {}", Dotted(version), Dotted(driver));
-                report.note(file.clone(), Outcome::Rejected(reason));
+            Some(version) if version / 1000 > ceiling.major() => {
+                report.note(file.clone(), Outcome::Rejected(ceiling.objection(version)));
                 // It still compiles for other machines, and a failed module load can then name both versions.
                 chosen.get_or_insert(Found { table, file, version });
             }
-            (Some(version), _) => {
+            Some(version) => {
                 chosen = Some(Found { table, file, version });
                 break;
             }

@@ -83,12 +83,12 @@ impl Host {
         })
     }
 
-    pub(super) fn nvrtc_candidates(&self, driver_version: Option<u32>) -> Vec<Candidate> {
+    pub(super) fn nvrtc_candidates(&self, newest_major: u32) -> Vec<Candidate> {
         let mut names = match self.windows {
             true => ["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
             false => ["libnvrtc.so.13", "libnvrtc.so.12"],
         };
-        if driver_version.is_some_and(|version| version < 13_000) {
+        if newest_major < 13 {
             names.reverse();
         }
         self.candidates("CUDA_NVRTC_LIBRARY", &names, || self.toolkit_places())
@@ -141,7 +141,8 @@ impl Host {
     fn other_toolkits(&self) -> Vec<PathBuf> {
         let conda = self.variable("CONDA_PREFIX").map(|dir| if self.windows { dir.join("Library") } else { dir });
         let mut roots = Vec::from_iter(conda);
-        roots.extend(self.site_packages().iter().flat_map(|dir| newest_first(&dir.join("nvidia"), "")));
+        let packages = self.site_packages();
+        roots.extend(packages.iter().flat_map(|dir| newest_first(&dir.join("nvidia"), "")));
         let nvcc = if self.windows { "nvcc.exe" } else { "nvcc" };
         let compilers = self.path_list("PATH").into_iter().filter_map(|dir| dir.join(nvcc).canonicalize().ok());
         roots.extend(compilers.filter_map(|file| Some(file.parent()?.parent()?.to_owned())));
@@ -152,6 +153,8 @@ impl Host {
             roots.extend(["usr/local/cuda", "opt/cuda"].map(|dir| self.root.join(dir)));
             roots.extend(newest_first(&self.root.join("usr/local"), "cuda-"));
         }
+        // PyTorch's wheels for Windows and Arm carry the libraries themselves, with no headers.
+        roots.extend(packages.iter().map(|dir| dir.join("torch")).filter(|dir| dir.is_dir()));
         roots
     }
 
@@ -186,7 +189,7 @@ impl Host {
     fn library_dirs_of(&self, root: &Path) -> Vec<PathBuf> {
         let target = format!("targets/{}-linux/lib", toolkit_architecture());
         let layouts: &[&str] = match self.windows {
-            true => &["bin", "bin/x64", "bin/x86_64", "lib/x64"],
+            true => &["bin", "bin/x64", "bin/x86_64", "lib/x64", "lib"],
             false => &["lib64", "lib", &target],
         };
         let dirs: Vec<_> = layouts.iter().map(|dir| root.join(dir)).filter(|dir| dir.is_dir()).collect();

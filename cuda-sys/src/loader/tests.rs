@@ -64,7 +64,11 @@ impl Machine {
     }
 
     fn find_nvrtc(&self, driver_version: Option<u32>) -> Search<Nvrtc> {
-        nvrtc::search(without_loader_path(self.host.nvrtc_candidates(driver_version)), driver_version)
+        self.find_nvrtc_below(nvrtc::Ceiling { driver: driver_version, is_for_old_gpus: false })
+    }
+
+    fn find_nvrtc_below(&self, ceiling: nvrtc::Ceiling) -> Search<Nvrtc> {
+        nvrtc::search(without_loader_path(self.host.nvrtc_candidates(ceiling.major())), ceiling)
     }
 }
 
@@ -214,6 +218,17 @@ fn nvrtc_newer_than_the_driver_is_the_last_choice() {
 }
 
 #[test]
+fn a_gpu_before_turing_gets_nvrtc_12_under_any_driver() {
+    let mut machine = Machine::new();
+    machine.nvrtc("toolkit/lib64", 13, 0);
+    machine.set("CUDA_HOME", &["toolkit"]);
+    let old = machine.nvrtc("usr/local/cuda-12.9/lib64", 12, 9);
+    let report = machine.find_nvrtc_below(nvrtc::Ceiling { driver: Some(13000), is_for_old_gpus: true }).1;
+    assert_eq!(report.path(), Some(&*old));
+    assert_mentions(report, &["version 13.0 cannot compile for a compute capability below 7.5"]);
+}
+
+#[test]
 fn a_broken_nvrtc_does_not_hide_the_next() {
     let mut machine = Machine::new();
     let broken = machine.file("toolkit/lib64/libnvrtc.so.13", "not a library");
@@ -234,6 +249,7 @@ fn windows_layouts_are_searched_in_order() {
         "venv/Lib/site-packages/nvidia/cu13/bin/x86_64/nvrtc64_130_0.dll",
         "venv/Lib/site-packages/nvidia/cuda_nvrtc/bin/nvrtc64_120_0.dll",
         "programs/NVIDIA GPU Computing Toolkit/CUDA/v12.8/bin/nvrtc64_120_0.dll",
+        "venv/Lib/site-packages/torch/lib/nvrtc64_120_0.dll",
     ]
     .map(|file| machine.file(file, ""));
     for (variable, value) in
@@ -241,7 +257,7 @@ fn windows_layouts_are_searched_in_order() {
     {
         machine.set(variable, &[value]);
     }
-    let found = machine.host.nvrtc_candidates(None).into_iter().map(|c| c.path).filter(|path| path.exists());
+    let found = machine.host.nvrtc_candidates(13).into_iter().map(|c| c.path).filter(|path| path.exists());
     assert_eq!(found.collect::<Vec<_>>(), expected);
     assert_eq!(machine.host.driver_candidates()[0].path, Path::new("nvcuda.dll"));
 }

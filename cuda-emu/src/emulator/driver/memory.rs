@@ -31,7 +31,8 @@ impl State {
 fn allocate(address: Out<usize>, bytes: usize, kind: Kind, flags: u32) -> Result {
     let (address, context) = (address.required()?, state().context_for_allocating()?);
     valid(bytes > 0)?;
-    let fits = |state: &State| bytes <= if kind.uses_device_memory() { state.free_bytes() } else { total_bytes() };
+    let is_bounded = kind.uses_device_memory() && !crate::testing::spills();
+    let fits = |state: &State| bytes <= if is_bounded { state.free_bytes() } else { total_bytes() };
     require(fits(&state()), CUDA_ERROR_OUT_OF_MEMORY)?;
     // Filling takes long, so other threads may go on meanwhile.
     let alignment = if kind.is_on_host() { 2 * ALIGNMENT } else { ALIGNMENT };

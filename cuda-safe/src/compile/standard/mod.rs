@@ -47,6 +47,9 @@ pub(super) fn advise(mut log: String) -> String {
              where they are installed, and what SourceBuilder::include_dir or SourceBuilder::header supplies",
             names.join(", ")
         );
+        log += "\nnote: with no CUDA toolkit, its headers come from `pip install nvidia-cuda-runtime nvidia-cuda-cccl \
+                nvidia-cuda-crt`, or for NVRTC 12 from `pip install nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12 \
+                nvidia-cuda-nvcc-cu12`";
     }
     log
 }
