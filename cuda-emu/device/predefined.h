@@ -9,6 +9,9 @@
 #define __CUDACC_VER_BUILD__ 0
 #define CUDART_VERSION 13000
 #define __CUDA_EMU__ 1
+#define __CUDA_RUNTIME_H__
+#define __DRIVER_TYPES_H__
+#define __VECTOR_TYPES_H__
 #define __LP64__ 1
 #define NULL 0
 

@@ -4,7 +4,8 @@
 //! every folder that could serve it.
 
 use super::Request;
-use super::scan::without_comments;
+use cuda_source::options;
+use cuda_source::tokens::Tokens;
 use std::collections::{HashMap, HashSet};
 use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ use std::path::{Path, PathBuf};
 pub(super) struct Survey {
     /// The text does not determine the result, as with an include whose name is a macro.
     pub(super) unsettled: bool,
+    /// A condition names `CUDA_VERSION`.
+    pub(super) tests_version: bool,
     /// For each included name, whether the user has such a header, in memory or in a folder.
     names: HashMap<String, bool>,
     /// Names still to be looked for, each with the folder of the file that names it.
@@ -27,19 +30,24 @@ impl Survey {
     }
 
     fn note_includes(&mut self, text: &str, file: &Path) {
-        let text = without_comments(text);
-        // In a raw string, what looks like the start of a comment could hide an include from us.
-        self.unsettled |= varies(&text) || has_raw_string(&text);
-        let lines = text.lines().map(|line| line.trim_start_matches([' ', '\t', '\u{feff}']));
-        for directive in lines.filter_map(|line| line.strip_prefix('#')).map(str::trim_start) {
-            let included = directive.strip_prefix("include").map(|rest| rest.trim_start_matches("_next"));
-            let tested = directive.split("__has_include").skip(1);
-            for operand in included.into_iter().chain(tested.filter_map(|rest| rest.trim_start().strip_prefix('('))) {
-                match operand.trim_start().strip_prefix(['"', '<']).and_then(|rest| rest.split(['"', '>']).next()) {
-                    Some(name) => self.pending.push((name.into(), file.parent().unwrap_or(Path::new("")).to_owned())),
-                    None => self.unsettled = true,
+        self.unsettled |= varies(text);
+        for (directive, mut operands) in Tokens::new(text).filter_map(|token| token.directive()) {
+            if directive.starts_with("include") {
+                self.note_include(&operands, file);
+            }
+            while let Some(token) = operands.next() {
+                self.tests_version |= token.text == "CUDA_VERSION" && directive.contains("if");
+                if token.text.starts_with("__has_include") && operands.next().is_some_and(|next| next.text == "(") {
+                    self.note_include(&operands, file);
                 }
             }
+        }
+    }
+
+    fn note_include(&mut self, operands: &Tokens, file: &Path) {
+        match operands.header_name() {
+            Some(name) => self.pending.push((name.into(), file.parent().unwrap_or(Path::new("")).to_owned())),
+            None => self.unsettled = true,
         }
     }
 }
@@ -47,19 +55,12 @@ impl Survey {
 pub(super) fn hash_files(request: &Request, toolkit: &[PathBuf], hasher: &mut impl Hasher) -> Survey {
     let mut folders = vec![PathBuf::new(), Path::new(&request.name).parent().unwrap_or(Path::new("")).to_owned()];
     let mut survey = Survey::default();
-    let mut options = request.options.iter().map(|option| option.trim());
-    while let Some(option) = options.next() {
-        survey.unsettled |= varies(option);
-        let mut value = |names: [&str; 2]| {
-            let value = names.iter().find_map(|name| option.strip_prefix(name))?.trim_start_matches(['=', ' ']);
-            if value.is_empty() { options.next() } else { Some(value) }.map(|value| value.trim_matches('"'))
-        };
-        if let Some(folder) = value(["--include-path", "-I"]) {
-            folders.push(folder.into());
-        } else if let Some(name) = value(["--pre-include", "-include"]) {
-            survey.pending.push((name.into(), PathBuf::new()));
-        } else {
-            survey.unsettled |= option.contains("pch");
+    for option in options::parse(&request.options) {
+        survey.unsettled |= varies(option.value) || option.name.contains("pch");
+        match option.name {
+            "I" | "include-path" => folders.push(option.value.into()),
+            "include" | "pre-include" => survey.pending.push((option.value.into(), PathBuf::new())),
+            _ => {}
         }
     }
     survey.note_includes(&request.source, Path::new(&request.name));
@@ -84,7 +85,7 @@ pub(super) fn hash_files(request: &Request, toolkit: &[PathBuf], hasher: &mut im
             };
             if seen.insert((real, path.parent().and_then(|folder| folder.canonicalize().ok()))) {
                 bytes.hash(hasher);
-                survey.note_includes(&String::from_utf8_lossy(&bytes), &path);
+                survey.note_includes(&cuda_source::decode(&bytes), &path);
             }
         }
         *survey.names.entry(name).or_default() |= found;
@@ -94,11 +95,4 @@ pub(super) fn hash_files(request: &Request, toolkit: &[PathBuf], hasher: &mut im
 
 fn varies(text: &str) -> bool {
     ["__DATE__", "__TIME__", "__TIMESTAMP__"].iter().any(|name| text.contains(name))
-}
-
-fn has_raw_string(text: &str) -> bool {
-    text.match_indices("R\"").any(|(index, _)| {
-        let prefix = text[..index].rsplit(|character: char| !character.is_alphanumeric() && character != '_').next();
-        matches!(prefix, Some("" | "L" | "u" | "U" | "u8"))
-    })
 }

@@ -2,12 +2,11 @@
 
 mod architecture;
 mod cache;
+mod device_code;
 mod disk;
 mod includes;
 mod nvrtc;
 pub(crate) mod probe;
-pub(crate) mod scan;
-mod standard;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +27,18 @@ pub(crate) struct Request {
     pub(crate) required: Vec<String>,
     /// Kernels to look up if that does not make the compilation fail.
     pub(crate) wanted: Vec<String>,
+}
+
+impl Request {
+    pub(crate) fn want(&mut self, kernels: Vec<String>) {
+        self.wanted = kernels;
+        self.wanted.retain(|name| !self.required.contains(name));
+    }
+
+    fn target(&self, compiler: &Compiler) -> cuda_source::Target<'_> {
+        let Self { name, options, headers, required, .. } = self;
+        cuda_source::Target { name, options, headers, required, version: compiler.version }
+    }
 }
 
 /// A function or variable as the compiler sees it.

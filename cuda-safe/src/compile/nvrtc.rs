@@ -1,10 +1,12 @@
 //! Running NVRTC.
 
-use super::{Image, Request, Symbol, architecture, probe, standard};
+use super::{Image, Request, Symbol, architecture, probe};
 use crate::device::keep;
 use crate::error::Version;
 use crate::{Device, Error, Result};
+use cuda_source::standard;
 use cuda_sys::*;
+use std::cell::OnceCell;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
@@ -80,9 +82,17 @@ impl Compiler {
         let mut attempts = vec![(&all, !all.is_empty()), (&request.required, !request.required.is_empty())];
         attempts.push((&request.required, false));
         attempts.dedup();
-        let mut outcome = Ok(Image::default());
+        let (mut outcome, prelude) = (Ok(Image::default()), OnceCell::new());
         for (names, probed) in attempts {
             outcome = self.attempt(request, names, probed);
+            // Only a source that fails gets nvcc's names, so they neither change nor slow any other.
+            if matches!(outcome, Err(Error::Compile { .. }))
+                && let Some(prelude) =
+                    prelude.get_or_init(|| cuda_source::prelude(&request.source, &request.target(self)))
+            {
+                let source = format!("{prelude}{}", request.source);
+                outcome = self.attempt(&Request { source, ..request.clone() }, names, probed);
+            }
             if !matches!(outcome, Err(Error::Compile { .. })) {
                 break;
             }

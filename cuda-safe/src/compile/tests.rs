@@ -1,20 +1,23 @@
 //! The sources of the integration tests through the real NVRTC, which needs no GPU.
 
-use super::{Compiler, Image, Request, probe, scan};
+use super::{Compiler, Image, Request, probe};
 use crate::Result;
 use std::sync::Arc;
 
+fn request(source: &str) -> Request {
+    Request { source: source.into(), name: "test.cu".into(), options: vec!["-arch=sm_90".into()], ..Request::default() }
+}
+
 fn compile(source: &str, required: &[&str], wanted: Vec<String>) -> Result<Arc<Image>> {
-    let (required, options) = (required.iter().map(|&name| name.into()).collect(), vec!["-arch=sm_90".into()]);
-    let request = Request { source: source.into(), name: "test.cu".into(), options, required, wanted, headers: vec![] };
-    Compiler::installed()?.compile(&request)
+    let required = required.iter().map(|&name| name.into()).collect();
+    Compiler::installed()?.compile(&Request { required, wanted, ..request(source) })
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_way_to_declare_a_kernel_compiles_with_nvrtc() -> Result<()> {
     let source = include_str!("../../tests/fixtures/declarations.cu");
-    let first = compile(source, &["generic<int, 4>"], scan::kernel_names(source))?;
+    let first = compile(source, &["generic<int, 4>"], cuda_source::kernel_names(source))?;
     assert_eq!(first.symbols[0].lowered, "_Z7genericIiLi4EEvPT_");
     let symbol = |name: &str| compile(source, &[], vec![name.into()]).map(|image| image.symbols.first().cloned());
     for (name, lowered) in
@@ -33,9 +36,30 @@ fn every_way_to_declare_a_kernel_compiles_with_nvrtc() -> Result<()> {
 #[ignore = "needs NVRTC"]
 fn each_standard_header_compiles_with_nvrtc() -> Result<()> {
     let source = include_str!("../../tests/fixtures/standard_headers.cu");
-    let image = compile(source, &[], scan::kernel_names(source))?;
+    let image = compile(source, &[], cuda_source::kernel_names(source))?;
     assert_eq!((image.symbols.len(), &*image.log), (1, ""));
     let missing = compile("#include <vector>", &[], vec![]).unwrap_err().to_string();
     assert!(missing.contains("no host library"), "{missing}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn each_of_nvccs_names_compiles_with_nvrtc() -> Result<()> {
+    let source = include_str!("../../tests/fixtures/nvcc_names.cu");
+    let image = compile(source, &[], cuda_source::kernel_names(source))?;
+    assert_eq!((image.symbols.len(), &*image.log), (1, ""));
+    let image = Compiler::installed()?.compile_device_code(&mut request(source))?;
+    assert_eq!((image.symbols.len(), &*image.log), (1, ""));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_whole_program_compiles_with_nvrtc() -> Result<()> {
+    let mut request = request(include_str!("../../tests/fixtures/program.cu"));
+    request.headers.push(("program.h".into(), include_str!("../../tests/fixtures/program.h").into()));
+    let image = Compiler::installed()?.compile_device_code(&mut request)?;
+    assert_eq!((image.symbols.len(), &*image.log), (9, ""));
     Ok(())
 }

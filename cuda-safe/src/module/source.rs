@@ -1,7 +1,7 @@
 //! Modules compiled from CUDA C at run time.
 
 use super::{Global, Kernel, Module, image, not_found};
-use crate::compile::{Image, Request, Symbol, probe, scan};
+use crate::compile::{Image, Request, Symbol, probe};
 use crate::launch::CType;
 use crate::{Context, Device, Element, Error, Result};
 use std::fmt;
@@ -47,7 +47,11 @@ impl SourceModule {
 
     /// Starts a compilation with options, headers or template instances.
     pub fn builder(source: &str) -> SourceBuilder {
-        SourceBuilder { request: Request { source: source.into(), name: "source.cu".into(), ..Request::default() } }
+        let source = cuda_source::decode(source.as_bytes()).into();
+        SourceBuilder {
+            request: Request { source, name: "source.cu".into(), ..Request::default() },
+            skips_host_code: false,
+        }
     }
 
     /// The kernel of this name, written as in C++: `add`, `physics::step`, or an instance such as `sum<float>` that was
@@ -72,7 +76,7 @@ impl SourceModule {
     #[doc(alias = "get_global")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
         let by_symbol = || {
-            let known = || scan::variable_names(&self.request.source);
+            let known = || cuda_source::variable_names(&self.request.source);
             let missing = || not_found("variable", name, known(), "it must be `__device__` or `__constant__`");
             Global::find(&self.module, name, name)?.ok_or_else(missing)
         };
@@ -155,6 +159,7 @@ impl fmt::Debug for SourceModule {
 #[must_use]
 pub struct SourceBuilder {
     request: Request,
+    skips_host_code: bool,
 }
 
 impl SourceBuilder {
@@ -163,7 +168,7 @@ impl SourceBuilder {
         let path = path.as_ref();
         let cannot = |error| Error::io(format!("cannot read {}", path.display()), error);
         let (source, absolute) = (std::fs::read(path).map_err(cannot)?, std::path::absolute(path).map_err(cannot)?);
-        let builder = SourceModule::builder(&String::from_utf8_lossy(&source)).name(&path.to_string_lossy());
+        let builder = SourceModule::builder(&cuda_source::decode(&source)).name(&path.to_string_lossy());
         Ok(builder.include_dir(absolute.parent().unwrap_or(&absolute)))
     }
 
@@ -194,7 +199,7 @@ impl SourceBuilder {
     /// Provides a header from memory, under the name that `#include` uses.
     pub fn header(mut self, name: &str, text: &str) -> Self {
         self.request.headers.retain(|header| header.0 != name);
-        self.request.headers.push((name.into(), text.into()));
+        self.request.headers.push((name.into(), cuda_source::decode(text.as_bytes()).into()));
         self
     }
 
@@ -205,6 +210,31 @@ impl SourceBuilder {
             self.request.required.push(instance.into());
         }
         self
+    }
+
+    /// Reads the source as a `.cu` file for nvcc, with its `main`, its launches and its host headers.
+    ///
+    /// The kernels and device variables stay, with the functions, types, constants and macros that they use, on their
+    /// own lines. A kernel template is built for the arguments that the host code spells out, as in `fill<int, 7>`.
+    /// Those that it deduces, or passes on from a template of its own, need [`instantiate`](Self::instantiate).
+    ///
+    /// ```
+    /// let source = "
+    ///     #include <iostream>
+    ///     template <class T, int VALUE> __global__ void fill(T *x) { x[threadIdx.x] = VALUE; }
+    ///     int main() {
+    ///         int *x;
+    ///         cudaMallocManaged(&x, 4 * sizeof(int));
+    ///         fill<int, 7><<<1, 4>>>(x);
+    ///         cudaDeviceSynchronize();
+    ///         std::cout << x[3];
+    ///     }";
+    /// let module = cuda_safe::SourceModule::builder(source).skip_host_code().build()?;
+    /// let kernel = module.kernel("fill<int, 7>")?;
+    /// # Ok::<(), cuda_safe::Error>(())
+    /// ```
+    pub fn skip_host_code(self) -> Self {
+        Self { skips_host_code: true, ..self }
     }
 
     /// Compiles for `sm_90a`, `compute_80` or the like, and not for what suits the device.
@@ -230,14 +260,22 @@ impl SourceBuilder {
     }
 
     pub(crate) fn run_with_signatures(&mut self, device: &Device) -> Result<Arc<Image>> {
-        self.request.wanted = scan::kernel_names(&self.request.source);
-        self.request.wanted.retain(|name| !self.request.required.contains(name));
-        self.run(device)
+        self.compile(device, true)
     }
 
     pub(super) fn run(&mut self, device: &Device) -> Result<Arc<Image>> {
+        self.compile(device, false)
+    }
+
+    fn compile(&mut self, device: &Device, with_signatures: bool) -> Result<Arc<Image>> {
         let compiler = device.compiler()?;
         self.request.default_architecture(|| compiler.architecture_for(device))?;
+        if self.skips_host_code {
+            return compiler.compile_device_code(&mut self.request);
+        }
+        if with_signatures {
+            self.request.want(cuda_source::kernel_names(&self.request.source));
+        }
         compiler.compile(&self.request)
     }
 

@@ -11,6 +11,7 @@ mod faults;
 mod futures;
 mod graphs;
 mod guests;
+mod host_code;
 mod host_memory;
 mod launches;
 mod memory;

@@ -1,7 +1,7 @@
 //! The C++ that stands in for what NVRTC has built in. A source gets only the declarations that it uses, which keeps
 //! compiling quick.
 
-use super::tokens::{Token, closing, tokenize};
+use cuda_source::tokens::{self, Token, closing};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
@@ -47,11 +47,11 @@ struct Catalogue {
 }
 
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
-    let mut common: HashSet<&str> = tokenize(WHOLE_PARTS[0].1).iter().map(|token| token.text).collect();
+    let mut common: HashSet<&str> = tokens::code(WHOLE_PARTS[0].1).iter().map(|token| token.text).collect();
     common.extend(["float", "double", "short", "signed", "__is_same"]);
     let mut catalogue = Catalogue::default();
     for &(part, text) in PARTS {
-        let tokens = tokenize(text);
+        let tokens = tokens::code(text);
         let mut rest = &tokens[..];
         while !rest.is_empty() {
             let (length, mut names) = first_declaration(rest);
@@ -145,7 +145,6 @@ pub(super) fn fingerprint() -> u64 {
             include_str!("image.rs"),
             include_str!("mod.rs"),
             include_str!("options.rs"),
-            include_str!("tokens.rs"),
         ];
         let mut hasher = DefaultHasher::new();
         (env!("CARGO_PKG_VERSION"), PREDEFINED, STAND_INS, WHOLE_PARTS, PARTS, translator).hash(&mut hasher);

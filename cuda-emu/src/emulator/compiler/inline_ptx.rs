@@ -1,7 +1,7 @@
 //! Turns the few inline PTX instructions that have a stand-in (device/builtin/ptx.h) into calls.
 
 use super::builtin::declared;
-use super::tokens::{Token, closing, spell};
+use cuda_source::tokens::{Token, closing, spell};
 
 /// `tokens` lie inside the brackets of an `asm` statement. Gives `None` for PTX that is not modelled.
 pub(super) fn translate(tokens: &[Token]) -> Option<String> {

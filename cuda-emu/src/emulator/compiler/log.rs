@@ -1,6 +1,7 @@
 //! Rewrites the C++ compiler's diagnostics in NVRTC's form, with the user's own line quoted.
 
-use super::Source;
+use super::{File, Source};
+use cuda_source::tokens::Tokens;
 use std::fmt::Write;
 
 /// Words that mark CUDA features with no stand-in.
@@ -41,9 +42,25 @@ fn locate(line: &str) -> Option<(&str, usize, &str)> {
 
 fn quote(source: &Source, file: &str, number: usize) -> Option<String> {
     let line_of = |text: &str| Some(text.lines().nth(number.checked_sub(1)?)?.to_string());
-    match source.headers.iter().chain([&source.main]).find(|known| known.name == file) {
-        Some(known) => line_of(&known.text),
-        None if file == "name expressions" => line_of(&source.name_expressions.join("\n")),
-        None => line_of(&std::fs::read_to_string(file).ok()?),
+    let renumbered = source.headers.iter().chain([&source.main]).find_map(|known| line_in(known, file, number));
+    renumbered.or_else(|| match file {
+        "name expressions" => line_of(&source.name_expressions.join("\n")),
+        _ => line_of(&cuda_source::decode(&std::fs::read(file).ok()?)),
+    })
+}
+
+/// The last line of `known` that its `#line` directives give this place.
+fn line_in(known: &File, file: &str, number: usize) -> Option<String> {
+    let (mut name, mut current, mut found) = (known.name.as_str(), 1, None);
+    for line in known.text.lines() {
+        let directive = Tokens::new(line).next().and_then(|token| token.directive());
+        if let Some(("line", mut operands)) = directive {
+            current = operands.next().and_then(|number| number.text.parse().ok()).unwrap_or(current);
+            name = operands.header_name().unwrap_or(name);
+            continue;
+        }
+        found = if (name, current) == (file, number) { Some(line) } else { found };
+        current = current.saturating_add(1);
     }
+    found.map(String::from)
 }

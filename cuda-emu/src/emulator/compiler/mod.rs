@@ -8,7 +8,6 @@ pub(super) mod image;
 mod inline_ptx;
 mod log;
 mod options;
-mod tokens;
 mod translate;
 
 pub(crate) use api::nvrtc_function;

@@ -1,5 +1,7 @@
 //! NVRTC's options.
 
+use cuda_source::options::{Parsed, parse};
+
 /// Options that change only a GPU's machine code or the compiler's own behaviour, or allow less exact results.
 const WITHOUT_EFFECT: &str = "minimal no-cache device-debug G generate-line-info lineinfo dopt Ofast-compile Ofc \
     maxrregcount ptxas-options Xptxas prec-sqrt prec-div extra-device-vectorization modify-stack-limit restrict \
@@ -21,9 +23,8 @@ impl Options {
     pub(super) fn parse(options: &[String]) -> Result<Self, String> {
         let mut parsed =
             Self { preprocessor: Vec::new(), has_pre_include: false, standard: "-std=c++17", fmad: true, quiet: false };
-        let mut options = options.iter().map(|option| option.trim());
-        while let Some(option) = options.next() {
-            let (name, value) = split(option);
+        for Parsed { name, value, words, .. } in parse(options) {
+            let option = words[0].trim();
             let preprocessor_flag = match name {
                 "D" | "define-macro" => Some("-D"),
                 "U" | "undefine-macro" => Some("-U"),
@@ -32,8 +33,9 @@ impl Options {
                 _ => None,
             };
             if let Some(flag) = preprocessor_flag {
-                let value = Some(value).filter(|value| !value.is_empty()).or_else(|| options.next());
-                let value = value.ok_or_else(|| format!("the option {option} needs a value"))?;
+                if value.is_empty() {
+                    return Err(format!("the option {option} needs a value"));
+                }
                 parsed.preprocessor.extend([flag.into(), value.into()]);
                 parsed.has_pre_include |= flag == "-include";
                 continue;
@@ -54,14 +56,4 @@ impl Options {
         }
         Ok(parsed)
     }
-}
-
-/// The name without its dashes, and the value.
-fn split(option: &str) -> (&str, &str) {
-    let Some(rest) = option.strip_prefix('-') else { return ("", "") };
-    if rest.starts_with(['D', 'U', 'I']) {
-        return (&rest[..1], rest[1..].trim_start_matches([' ', '=']));
-    }
-    let rest = rest.strip_prefix('-').unwrap_or(rest);
-    rest.split_once(['=', ' ']).unwrap_or((rest, ""))
 }

@@ -1,7 +1,7 @@
 //! Rewrites preprocessed CUDA C as C++. Lines keep their numbers, so that errors point at the user's source.
 
-use super::tokens::{Token, closing, spell, tokenize};
 use super::{builtin, inline_ptx};
+use cuda_source::tokens::{self, Kind, Token, closing, spell};
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
@@ -51,7 +51,7 @@ struct Translator<'a> {
 
 pub(super) fn translate(preprocessed: &str, fmad: bool) -> Unit {
     let source = without_pragmas(preprocessed);
-    let tokens = tokenize(&source);
+    let tokens = tokens::code(&source);
     let output = tokens.iter().map(|token| token.text.into()).collect();
     let mut translator = Translator { tokens: &tokens, output, ..Default::default() };
     (0..tokens.len()).for_each(|at| translator.visit(at));
@@ -106,9 +106,9 @@ impl<'a> Translator<'a> {
                 self.start = at + 1;
             }
             ";" => self.start = at + 1,
-            "<" if (self.text(at + 1), self.text(at + 2)) == ("<", "<") => self.nested_launch(at),
-            "*" | "&" => self.has_unchecked_pointers |= self.may_end_a_cast(at),
-            short if short.len() == 1 => {}
+            "<<<" => self.nested_launch(at),
+            "*" | "&" | "&&" => self.has_unchecked_pointers |= self.may_end_a_cast(at),
+            _ if self.tokens[at].kind != Kind::Word => {}
             "__global__" => self.kernel(at),
             "__shared__" => self.shared(at),
             "__launch_bounds__" => self.erase(at..closing(self.tokens, at + 1) + 1),
@@ -168,7 +168,7 @@ impl<'a> Translator<'a> {
         let is_qualifier = |at| matches!(self.text(at), "const" | "volatile" | "__restrict__" | "__restrict");
         let close = (mark + 1..).find(|&at| !is_qualifier(at)).unwrap_or(mark);
         let follows = self.text(close + 1);
-        self.text(close) == ")" && !matches!(follows, "{" | ";" | ")" | "," | "=" | "const" | "noexcept")
+        self.text(close) == ")" && !matches!(follows, "{" | ";" | ")" | "," | "=" | "->" | "const" | "noexcept")
     }
 
     fn reinterpret_cast(&mut self, keyword: usize) {
@@ -181,7 +181,7 @@ impl<'a> Translator<'a> {
                 self.output[close].to_mut().push(')');
                 self.has_checked_casts = true;
             }
-            (last, ">") if !matches!(last, "*" | "&") => return,
+            (last, ">" | ">>") if !matches!(last, "*" | "&" | "&&") => return,
             _ => self.has_unchecked_pointers = true,
         }
         self.has_aligned_types = true;
@@ -239,8 +239,7 @@ impl<'a> Translator<'a> {
                 "" | ";" | "{" => return None,
                 "(" if angles == 0 => return Some(start..at),
                 "(" => at = closing(self.tokens, at),
-                "<" => angles += 1,
-                ">" => angles -= 1,
+                "<" | ">" | ">>" | ">>>" => angles += self.tokens[at].angles(),
                 "__attribute__" | "__launch_bounds__" => {
                     at = closing(self.tokens, at + 1);
                     start = at + 1;
@@ -315,7 +314,7 @@ impl<'a> Translator<'a> {
         let calls = inline_ptx::translate(self.tokens.get(open + 1..close).unwrap_or_default());
         self.erase(keyword..close + 1);
         let calls = calls.unwrap_or("__emu_unsupported_ptx()".into());
-        self.words.extend(tokenize(&calls).iter().filter_map(|token| builtin::declared(token.text)));
+        self.words.extend(tokens::code(&calls).iter().filter_map(|token| builtin::declared(token.text)));
         self.output[keyword] = calls.into();
     }
 }
