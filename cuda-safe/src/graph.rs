@@ -105,6 +105,11 @@ impl<R> Graph<R> {
     /// What `work` returned. Reading to the host, waiting, events, callbacks and graphs give [`Error::Capture`] inside.
     #[doc(alias = "cuStreamBeginCapture")]
     pub fn capture(work: impl FnOnce() -> Result<R>) -> Result<Self> {
+        Self::try_capture(work)
+    }
+
+    /// [`capture`](Self::capture) for work with an error type of its own.
+    pub fn try_capture<E: From<Error>>(work: impl FnOnce() -> Result<R, E>) -> Result<Self, E> {
         stack::refuse_in_capture("another capture")?;
         let stream = Stream::new()?;
         let context = stream.context().clone();

@@ -1,7 +1,7 @@
 //! Writes a method once for every form that an array takes.
 //!
 //! In a signature, `'r` is how long the result may live: the borrow of `self` for a `GpuArray` or `ViewMut`, and the
-//! type's own lifetime for a `View` or `Expr`, so that results outlive temporaries.
+//! type's own lifetime for a `View` or `Expr`, so that results outlive temporaries. Each method is `#[track_caller]`.
 
 /// One `impl` block. `$own` declares `'r` on each method and borrows `self` for it; it is empty if the type has `'r`.
 macro_rules! methods_of {
@@ -23,6 +23,7 @@ macro_rules! method {
     ([$($own:lifetime)?] $(#[$meta:meta])* $name:ident [$($parameters:tt)*]
      ($self:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block) => {
         $(#[$meta])*
+        #[track_caller]
         pub fn $name<$($own,)? $($parameters)*>(&$($own)? $self $(, $argument: $type)*) -> $result $body
     };
 }

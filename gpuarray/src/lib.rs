@@ -33,6 +33,7 @@ mod eval;
 #[macro_use]
 mod expr;
 mod layout;
+mod location;
 mod plan;
 
 mod algorithms;
@@ -47,13 +48,13 @@ pub use algorithms::Running;
 pub use array::{GpuArray, View, ViewMut, WithStrides};
 pub use collective::{Communicator, CommunicatorId, Reduce, World, nccl_version};
 pub use cuda_safe::{self, Element, Error, Result};
-pub use dtype::{Bits, DType, Inexact, Integer, Number, Ordered, Scalar};
+pub use dtype::{Bits, DType, Integer, Number, Ordered, Scalar};
 pub use eval::{Download, Eval, Plan, Update};
 pub use exchange::{Copying, DynArray, RawParts, dlpack};
 #[cfg(feature = "npz")]
 pub use exchange::{NpzEntry, NpzReader, NpzWriter};
-pub use expr::{Edge, Expr, Float, MAX_NODES, Operand, Part, concatenate, stack};
-pub use function::{Bind, Elements, Exprs, Function, Op, OpCall, Shared, Updates, Zip, map};
+pub use expr::{Edge, Expr, Exprs, Float, HostMath, Inexact, MAX_NODES, Operand, Part, Zip, concatenate, stack};
+pub use function::{Bind, Elements, Function, Op, OpCall, Shared, Updates, map};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
 pub use linalg::{Matmul, cublas_version};

@@ -185,6 +185,7 @@ fn adam_50_clipped(b: &mut Bench) -> Result<()> {
     })
 }
 
+#[allow(clippy::assign_op_pattern, reason = "so that it builds against releases without `+=` on expressions")]
 fn mandelbrot_256(b: &mut Bench) -> Result<()> {
     let n = b.size(2048, 12);
     let axis = |k| Expr::indices([n, n], k).cast::<f32>() * (3.0 / n as f32);

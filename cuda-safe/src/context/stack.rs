@@ -133,6 +133,11 @@ impl Context {
 
     /// Runs `work` with this context pushed.
     pub fn with<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.try_with(work)
+    }
+
+    /// [`with`](Self::with) for work with an error type of its own.
+    pub fn try_with<R, E: From<Error>>(&self, work: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
         let _pushed = self.push()?;
         work()
     }

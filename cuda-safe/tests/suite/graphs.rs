@@ -154,3 +154,22 @@ fn the_output_can_be_changed_between_launches() -> Result<()> {
     assert_eq!(graph.output().to_vec()?, [11, 11]);
     Ok(())
 }
+
+#[test]
+fn the_try_forms_pass_on_an_error_of_the_users_own() -> Result<()> {
+    type Failure = Box<dyn std::error::Error>;
+    let (stream, mut buffer) = (Stream::new()?, DeviceBuffer::from_slice(&[1])?);
+    let mut fill = |text: &str| -> Result<(), Failure> {
+        buffer.fill(2)?;
+        Ok(buffer.fill(text.parse()?)?)
+    };
+    assert!(stream.try_with(|| fill("x")).unwrap_err().is::<std::num::ParseIntError>());
+    stream.context().try_with(|| fill("3")).unwrap();
+    assert!(Graph::try_capture(|| fill("x")).unwrap_err().is::<std::num::ParseIntError>());
+    assert!(!stream.context().is_capturing());
+    let graph = Graph::try_capture(|| fill("4")).unwrap();
+    assert_eq!(buffer.to_vec()?, [3]);
+    graph.launch()?;
+    assert_eq!(buffer.to_vec()?, [4]);
+    Ok(())
+}

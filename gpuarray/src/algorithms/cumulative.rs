@@ -55,6 +55,7 @@ fn wrapping(result: DType) -> DType {
 }
 
 impl Merge {
+    #[track_caller]
     pub(super) fn scan(
         self,
         name: &'static str,

@@ -39,6 +39,7 @@ impl Algorithm for Side {
 }
 
 impl Side {
+    #[track_caller]
     fn search(self, operation: &'static str, sorted: Term, values: Term) -> Term {
         Term::shaped(DType::I64, [sorted, values], move |[sorted, values]| match sorted.shape()? {
             [_] => Ok(Term::node(Op::Algorithm(Box::new(self)), DType::I64, values.shape()?, [sorted, values.clone()])),

@@ -3,14 +3,16 @@
 use super::{GpuArray, Strided, View, ViewMut};
 use crate::dtype::DType;
 use crate::layout::{Index, Layout, Reindex, checked_reshape, checked_shape};
+use crate::location::at_caller;
 use crate::{Complex, Element, Error, Part, Result};
 use bytemuck::AnyBitPattern;
 use std::sync::Arc;
 
 impl Strided {
+    #[track_caller]
     fn view(&self, map: impl FnOnce(&[usize]) -> Result<Reindex>) -> Result<Arc<Self>> {
-        let map = map(&self.layout.shape)?;
-        checked_shape("broadcast", &map.shape, self.dtype.size())?;
+        let map = at_caller(map(&self.layout.shape))?;
+        at_caller(checked_shape("broadcast", &map.shape, self.dtype.size()))?;
         Ok(self.reindexed(&map))
     }
 
@@ -18,15 +20,17 @@ impl Strided {
         self.reindexed(&Reindex::transpose(&self.layout.shape))
     }
 
+    #[track_caller]
     fn reshaped(&self, operation: &str, shape: &[usize]) -> Result<Arc<Self>> {
         let Layout { shape: old, strides, .. } = &self.layout;
-        let layout = self.layout.reshaped(&checked_reshape(old, shape, self.dtype.size())?).ok_or_else(|| {
-            Error::shape(format!(
-                "{operation}: shape {old:?} with strides {strides:?} cannot be viewed as {shape:?}; \
+        let layout =
+            self.layout.reshaped(&at_caller(checked_reshape(old, shape, self.dtype.size()))?).ok_or_else(|| {
+                Error::shape(format!(
+                    "{operation}: shape {old:?} with strides {strides:?} cannot be viewed as {shape:?}; \
                  `.expr().reshape(..)` copies where it must"
-            ))
-        })?;
-        Ok(self.viewed_as(layout, self.dtype))
+                ))
+            });
+        Ok(self.viewed_as(at_caller(layout)?, self.dtype))
     }
 
     fn complex_part(&self, part: isize) -> Arc<Self> {
@@ -44,6 +48,24 @@ stored_methods! {
         /// The part that [`s!`](crate::s) selects.
         pub fn slice(&self, index: impl AsRef<[Index]>) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::slice(shape, index.as_ref())).map(View::new)
+        }
+
+        /// [`slice`](Self::slice) of one axis, by an index or a range.
+        #[doc(alias = "narrow", alias = "index_axis")]
+        pub fn slice_axis(&self, axis: isize, index: impl Into<Index>) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::slice_axis(shape, axis, index.into())).map(View::new)
+        }
+
+        /// With two axes exchanged.
+        #[doc(alias = "swapaxes", alias = "mT")]
+        pub fn swap_axes(&self, first: isize, second: isize) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::swap_axes(shape, first, second)).map(View::new)
+        }
+
+        /// With axis `from` at position `to`, and the others in their order.
+        #[doc(alias = "moveaxis")]
+        pub fn move_axis(&self, from: isize, to: isize) -> Result<View<'r, T>> {
+            self.strided.view(|shape| Reindex::move_axis(shape, from, to)).map(View::new)
         }
 
         /// The axes in reverse order.
@@ -103,7 +125,7 @@ stored_methods! {
 
         /// The indices of `axis` before `at`, and the rest.
         pub fn split_at(&self, axis: isize, at: usize) -> Result<(View<'r, T>, View<'r, T>)> {
-            let (head, tail) = Reindex::split_at(self.shape(), axis, at)?;
+            let (head, tail) = at_caller(Reindex::split_at(self.shape(), axis, at))?;
             Ok((View::new(self.strided.reindexed(&head)), View::new(self.strided.reindexed(&tail))))
         }
 
@@ -118,8 +140,8 @@ stored_methods! {
                      aligned elements of {} bytes along its last axis",
                     self.shape(), self.strides(), size_of::<T>(), size_of::<U>()
                 ))
-            })?;
-            Ok(View::new(self.strided.viewed_as(layout, DType::of::<U>())))
+            });
+            Ok(View::new(self.strided.viewed_as(at_caller(layout)?, DType::of::<U>())))
         }
     }
 }
@@ -146,8 +168,27 @@ mutable_methods! {
         }
 
         /// [`slice`](Self::slice), writable.
+        #[track_caller]
         pub fn slice_mut(&mut self, index: impl AsRef<[Index]>) -> Result<ViewMut<'_, T>> {
             Ok(ViewMut::new(self.slice(index)?.strided))
+        }
+
+        /// [`slice_axis`](Self::slice_axis), writable.
+        #[track_caller]
+        pub fn slice_axis_mut(&mut self, axis: isize, index: impl Into<Index>) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.slice_axis(axis, index)?.strided))
+        }
+
+        /// [`swap_axes`](Self::swap_axes), writable.
+        #[track_caller]
+        pub fn swap_axes_mut(&mut self, first: isize, second: isize) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.swap_axes(first, second)?.strided))
+        }
+
+        /// [`move_axis`](Self::move_axis), writable.
+        #[track_caller]
+        pub fn move_axis_mut(&mut self, from: isize, to: isize) -> Result<ViewMut<'_, T>> {
+            Ok(ViewMut::new(self.move_axis(from, to)?.strided))
         }
 
         /// [`t`](Self::t), writable.
@@ -156,21 +197,25 @@ mutable_methods! {
         }
 
         /// [`permute`](Self::permute), writable.
+        #[track_caller]
         pub fn permute_mut(&mut self, axes: impl AsRef<[isize]>) -> Result<ViewMut<'_, T>> {
             Ok(ViewMut::new(self.permute(axes)?.strided))
         }
 
         /// [`reshape`](Self::reshape), writable.
+        #[track_caller]
         pub fn reshape_mut(&mut self, shape: impl AsRef<[usize]>) -> Result<ViewMut<'_, T>> {
             Ok(ViewMut::new(self.reshape(shape)?.strided))
         }
 
         /// [`diagonal`](Self::diagonal), writable.
+        #[track_caller]
         pub fn diagonal_mut(&mut self, offset: isize) -> Result<ViewMut<'_, T>> {
             Ok(ViewMut::new(self.diagonal(offset)?.strided))
         }
 
         /// [`split_at`](Self::split_at), with both parts writable at once.
+        #[track_caller]
         pub fn split_at_mut(&mut self, axis: isize, at: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
             let (head, tail) = self.split_at(axis, at)?;
             Ok((ViewMut::new(head.strided), ViewMut::new(tail.strided)))
@@ -194,9 +239,12 @@ mutable_methods! {
 
 impl<T: Element> GpuArray<T> {
     /// [`reshape`](Self::reshape) that keeps the memory. The array must be row-major.
+    #[track_caller]
     pub fn into_shape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         if !self.is_contiguous(crate::Order::RowMajor) {
-            return Err(Error::shape("into_shape: the array is column-major; `.expr().reshape(..)` copies it"));
+            return at_caller(Err(Error::shape(
+                "into_shape: the array is column-major; `.expr().reshape(..)` copies it",
+            )));
         }
         self.strided.reshaped("into_shape", shape.as_ref()).map(Self::new)
     }
@@ -206,3 +254,15 @@ impl<T: Element> GpuArray<T> {
         Self::new(self.strided.transposed())
     }
 }
+
+macro_rules! into_view {
+    ($($form:ty => $view:ident),*) => {$(
+        impl<'a, T> From<$form> for $view<'a, T> {
+            fn from(array: $form) -> Self {
+                Self::new(array.strided.clone())
+            }
+        }
+    )*};
+}
+into_view!(&'a GpuArray<T> => View, &View<'a, T> => View, &'a ViewMut<'_, T> => View);
+into_view!(&'a mut GpuArray<T> => ViewMut, &'a mut ViewMut<'_, T> => ViewMut);

@@ -2,7 +2,7 @@
 
 mod traits;
 
-pub use traits::{Bits, Inexact, Integer, Number, Ordered, Scalar};
+pub use traits::{Bits, Integer, Number, Ordered, Scalar};
 
 use crate::{Complex, Element, bf16, f16};
 use std::any::TypeId;

@@ -1,6 +1,6 @@
 //! The sealed traits that say which operations an element type has.
 
-use crate::{Complex, Element, bf16, f16};
+use crate::{Complex, Element, Inexact, bf16, f16};
 use std::fmt::Debug;
 
 mod sealed {
@@ -40,14 +40,6 @@ pub trait Number: Scalar {}
 /// The eight integer types.
 pub trait Integer: Number + Bits {}
 
-/// Real and complex floating point.
-pub trait Inexact: Number + Scalar<Sum = Self, Mean = Self> {
-    /// The value of this type nearest to `value`: how generic code writes a constant.
-    fn from_f64(value: f64) -> Self {
-        Self::nearest_to(value)
-    }
-}
-
 macro_rules! scalars {
     ($([$($t:ty),*]: $sum:ty, $mean:ty, $real:ty, $zero:expr, $one:expr, $kinds:tt, $to:expr, $from:expr;)*) => {$($(
         impl sealed::Sealed for $t {
@@ -80,10 +72,10 @@ scalars! {
     [bool]: i64, f64, Self, false, true, [Ordered Bits], u8::from, |x| x != 0.0;
     [i8, i16, i32, i64]: i64, f64, Self, 0, 1, [Ordered Bits Number Integer], i128::from, |x| x as Self;
     [u8, u16, u32, u64]: u64, f64, Self, 0, 1, [Ordered Bits Number Integer], i128::from, |x| x as Self;
-    [f16, bf16]: Self, Self, Self, Self::ZERO, Self::ONE, [Ordered Number Inexact], f32::from, Self::from_f64;
-    [f32, f64]: Self, Self, Self, 0.0, 1.0, [Ordered Number Inexact], f64::from, |x| x as Self;
-    [Complex<f32>]: Self, Self, f32, Self::new(0.0, 0.0), Self::new(1.0, 0.0), [Number Inexact],
+    [f16, bf16]: Self, Self, Self, Self::ZERO, Self::ONE, [Ordered Number], f32::from, Self::from_f64;
+    [f32, f64]: Self, Self, Self, 0.0, 1.0, [Ordered Number], f64::from, |x| x as Self;
+    [Complex<f32>]: Self, Self, f32, Self::new(0.0, 0.0), Self::new(1.0, 0.0), [Number],
         |z: Self| z.re, |x| Self::new(x as f32, 0.0);
-    [Complex<f64>]: Self, Self, f64, Self::new(0.0, 0.0), Self::new(1.0, 0.0), [Number Inexact],
+    [Complex<f64>]: Self, Self, f64, Self::new(0.0, 0.0), Self::new(1.0, 0.0), [Number],
         |z: Self| z.re, |x| Self::new(x, 0.0);
 }

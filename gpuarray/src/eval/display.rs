@@ -2,6 +2,7 @@
 
 use crate::array::Strided;
 use crate::expr::Term;
+use crate::expr::floats::sealed::{Displayed, Scientific};
 use crate::layout::{Layout, Shape, Strides};
 use crate::{Element, GpuArray, View, ViewMut};
 use std::fmt::{self, Write};
@@ -77,21 +78,23 @@ fn print<T: Element>(
 macro_rules! formats {
     ($($name:literal $form:ty),*) => {$(
         /// Waits for the values and prints them, with the format's precision. Of more than 1,000, only the corners.
-        impl<T: Element + fmt::Display> fmt::Display for $form {
+        ///
+        /// `T` is any type that has `Display`, or is known to be [`Inexact`](crate::Inexact).
+        impl<T: Element + Displayed> fmt::Display for $form {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 print(&self.strided, f, |value: &T, precision| match precision {
-                    Some(precision) => format!("{value:.precision$}"),
-                    None => value.to_string(),
+                    Some(precision) => format!("{:.precision$}", T::as_display(value)),
+                    None => T::as_display(value).to_string(),
                 })
             }
         }
 
         /// Like `Display`, in scientific notation.
-        impl<T: Element + fmt::LowerExp> fmt::LowerExp for $form {
+        impl<T: Element + Scientific> fmt::LowerExp for $form {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 print(&self.strided, f, |value: &T, precision| match precision {
-                    Some(precision) => format!("{value:.precision$e}"),
-                    None => format!("{value:e}"),
+                    Some(precision) => format!("{:.precision$e}", T::as_lower_exp(value)),
+                    None => format!("{:e}", T::as_lower_exp(value)),
                 })
             }
         }

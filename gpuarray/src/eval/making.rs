@@ -4,24 +4,30 @@ use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue, class};
 use crate::expr::{Term, table};
 use crate::layout::{Order, checked_shape, count};
+use crate::location::at_caller;
 use crate::{Element, Error, Expr, GpuArray, Inexact, Number, Ordered, Result, Scalar};
 use bytemuck::Zeroable;
 use cuda_safe::{Context, PinnedBuffer};
 
 impl<T: Element> GpuArray<T> {
+    #[track_caller]
     fn allocate(operation: &str, context: &Context, shape: &[usize], order: Order) -> Result<Self> {
-        Strided::allocate(operation, context, shape, order, DType::of::<T>()).map(Self::new)
+        at_caller(Strided::allocate(operation, context, shape, order, DType::of::<T>())).map(Self::new)
     }
 
     /// An array for `len` values from the host.
+    #[track_caller]
     fn to_hold(operation: &str, context: &Context, shape: &[usize], order: Order, len: usize) -> Result<Self> {
-        let needed = count(&checked_shape(operation, shape, size_of::<T>())?);
+        let needed = count(&at_caller(checked_shape(operation, shape, size_of::<T>()))?);
         if needed != len {
-            return Err(Error::shape(format!("{operation}: shape {shape:?} takes {needed} values, not {len}")));
+            return at_caller(Err(Error::shape(format!(
+                "{operation}: shape {shape:?} takes {needed} values, not {len}"
+            ))));
         }
         Self::allocate(operation, context, shape, order)
     }
 
+    #[track_caller]
     pub(super) fn uploaded(
         operation: &str,
         context: &Context,
@@ -42,17 +48,20 @@ impl<T: Element> GpuArray<T> {
     }
 
     /// An array with a copy of `values`, which are in row-major order.
+    #[track_caller]
     pub fn from_shape_slice(shape: impl AsRef<[usize]>, values: &[T]) -> Result<Self> {
         Self::from_shape_slice_in(shape, Order::RowMajor, values)
     }
 
     /// An array in the given order, with a copy of `values`, which are in that order.
+    #[track_caller]
     pub fn from_shape_slice_in(shape: impl AsRef<[usize]>, order: Order, values: &[T]) -> Result<Self> {
         Self::uploaded("from_shape_slice", &Context::current()?, shape.as_ref(), order, values)
     }
 
     /// [`from_shape_slice`](Self::from_shape_slice) that does not wait for the copy, in the context of `values`.
     #[doc(alias = "to_gpu_async")]
+    #[track_caller]
     pub fn from_pinned(shape: impl AsRef<[usize]>, values: &PinnedBuffer<T>) -> Result<Self> {
         let array = Self::to_hold("from_pinned", values.context(), shape.as_ref(), Order::RowMajor, values.len())?;
         // SAFETY: nothing else has a handle to the new memory.
@@ -62,26 +71,31 @@ impl<T: Element> GpuArray<T> {
 
     /// An array of unspecified values, to be overwritten. Reading them is safe, but tells nothing.
     #[doc(alias = "uninit")]
+    #[track_caller]
     pub fn empty(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::empty_in(shape, Order::RowMajor)
     }
 
     /// [`empty`](Self::empty) in the given order.
+    #[track_caller]
     pub fn empty_in(shape: impl AsRef<[usize]>, order: Order) -> Result<Self> {
         Self::allocate("empty", &Context::current()?, shape.as_ref(), order)
     }
 
     /// An array with `value` everywhere.
+    #[track_caller]
     pub fn full(shape: impl AsRef<[usize]>, value: T) -> Result<Self> {
         Self::full_in(shape, Order::RowMajor, value)
     }
 
     /// [`full`](Self::full) in the given order.
+    #[track_caller]
     pub fn full_in(shape: impl AsRef<[usize]>, order: Order, value: T) -> Result<Self> {
         Self::allocate("full", &Context::current()?, shape.as_ref(), order)?.filled(value)
     }
 
     /// An array of zeros.
+    #[track_caller]
     pub fn zeros(shape: impl AsRef<[usize]>) -> Result<Self>
     where
         T: Zeroable,
@@ -97,6 +111,7 @@ impl<T: Element> GpuArray<T> {
 
 impl<T: Scalar> GpuArray<T> {
     /// An array of ones.
+    #[track_caller]
     pub fn ones(shape: impl AsRef<[usize]>) -> Result<Self> {
         Self::allocate("ones", &Context::current()?, shape.as_ref(), Order::RowMajor)?.filled(T::ONE)
     }

@@ -6,19 +6,19 @@ mod display;
 mod explain;
 mod key;
 mod making;
+mod nests;
 mod prepared;
 mod program;
 mod reading;
 #[cfg(test)]
 pub(crate) mod tests;
-mod tuples;
 mod writing;
 
 pub(crate) use cache::Bounded;
 pub use explain::Plan;
+pub use nests::{Eval, Update};
 pub(crate) use prepared::{Given, Prepared, signature, stand_ins};
 pub use reading::Download;
-pub use tuples::{Eval, Update};
 
 use crate::array::{Storage, Strided};
 use crate::dtype::DType;

@@ -4,6 +4,7 @@ use super::bad_index;
 use crate::array::{Storage, Strided};
 use crate::expr::Term;
 use crate::layout::{Layout, Order, count};
+use crate::location::at_caller;
 use crate::{Element, Error, GpuArray, Result};
 use cuda_safe::raw::Memory;
 use cuda_safe::{Context, Device, PinnedBuffer};
@@ -36,10 +37,12 @@ impl Term {
     }
 
     /// The values, for a destination that holds `len`.
+    #[track_caller]
     fn row_major_of_len(&self, operation: &str, len: usize) -> Result<Arc<Strided>> {
         let shape = self.shape()?;
         if count(shape) != len {
-            return Err(Error::shape(format!("{operation}: shape {shape:?} has {} elements, not {len}", count(shape))));
+            let message = format!("{operation}: shape {shape:?} has {} elements, not {len}", count(shape));
+            return at_caller(Err(Error::shape(message)));
         }
         let array = self.row_major()?;
         bad_index::check(&array)?;
@@ -73,7 +76,7 @@ array_methods! {
 
         /// Waits for the one element, and returns it.
         pub fn item(&self) -> Result<T> {
-            self.term().check_single()?;
+            at_caller(self.term().check_single())?;
             Ok(self.to_vec()?[0])
         }
 

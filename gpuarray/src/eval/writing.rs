@@ -1,9 +1,10 @@
 //! Changing an array in place. Every form keeps its address, and acts as if the right side were evaluated first.
 
-use super::{bad_index, making, overwrite};
+use super::{Plan, bad_index, making, overwrite};
 use crate::array::Strided;
 use crate::expr::{Scatter, Term, converted, table};
 use crate::layout::{Index, Order};
+use crate::location::at_caller;
 use crate::{Bits, Element, Error, Expr, GpuArray, Integer, Number, Operand, Ordered, Result, ViewMut};
 use cuda_safe::PinnedBuffer;
 use std::ops::{
@@ -13,16 +14,23 @@ use std::ops::{
 use std::sync::Arc;
 
 /// `target` must be uniquely borrowed, and `value` of its dtype.
+#[track_caller]
 fn assign(operation: &str, target: &Arc<Strided>, value: Term) -> Result<()> {
     overwrite(&[(&value.broadcast(operation, &target.layout.shape), Some(target))])
 }
 
+#[track_caller]
+fn explain(operation: &str, target: &Arc<Strided>, value: Term) -> Result<Plan> {
+    Plan::new(&[(&value.broadcast(operation, &target.layout.shape), Some(target))])
+}
+
+#[track_caller]
 fn check_len(operation: &str, target: &Strided, len: usize) -> Result<()> {
     let (shape, needed) = (&target.layout.shape, target.layout.len());
     if len == needed {
         Ok(())
     } else {
-        Err(Error::shape(format!("{operation}: shape {shape:?} takes {needed} values, not {len}")))
+        at_caller(Err(Error::shape(format!("{operation}: shape {shape:?} takes {needed} values, not {len}"))))
     }
 }
 
@@ -30,6 +38,7 @@ mutable_methods! {
     impl[T: Element] for T {
         /// Overwrites every element with `value`: a scalar, an array or an expression, broadcast to this shape.
         #[doc(alias = "copyto")]
+        #[track_caller]
         pub fn assign<'e>(&mut self, value: impl Into<Expr<'e, T>>) -> Result<()> {
             assign("assign", &self.strided, value.into().term)
         }
@@ -45,8 +54,30 @@ mutable_methods! {
         /// assert_eq!(x.to_vec()?, [13, 22, 31]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        #[track_caller]
         pub fn update<'e>(&'e mut self, new: impl FnOnce(Expr<'e, T>) -> Expr<'e, T>) -> Result<()> {
             assign("update", &self.strided, new(self.expr()).term)
+        }
+
+        /// [`update`](Self::update) with a closure that can fail. Then nothing changes.
+        #[track_caller]
+        pub fn try_update<'e, E: From<Error>>(
+            &'e mut self,
+            new: impl FnOnce(Expr<'e, T>) -> Result<Expr<'e, T>, E>,
+        ) -> Result<(), E> {
+            Ok(assign("update", &self.strided, new(self.expr())?.term)?)
+        }
+
+        /// What [`assign`](Self::assign) would run. Nothing is compiled or changed.
+        #[track_caller]
+        pub fn explain_assign<'e>(&self, value: impl Into<Expr<'e, T>>) -> Result<Plan> {
+            explain("assign", &self.strided, value.into().term)
+        }
+
+        /// What [`update`](Self::update) would run. Nothing is compiled or changed.
+        #[track_caller]
+        pub fn explain_update<'e>(&'e self, new: impl FnOnce(Expr<'e, T>) -> Expr<'e, T>) -> Result<Plan> {
+            explain("update", &self.strided, new(self.expr()).term)
         }
 
         /// Overwrites every element with `value`, which can be of any element type.
@@ -62,12 +93,14 @@ mutable_methods! {
         }
 
         /// Copies the part `from` of this array to its part `to`. They may overlap.
+        #[track_caller]
         pub fn copy_within(&mut self, from: impl AsRef<[Index]>, to: impl AsRef<[Index]>) -> Result<()> {
             assign("copy_within", &self.slice(to)?.strided, self.slice(from)?.term())
         }
 
         /// Overwrites every element with `values`, which are in row-major order.
         #[doc(alias = "set")]
+        #[track_caller]
         pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
             let array = &self.strided;
             check_len("copy_from_slice", array, values.len())?;
@@ -82,6 +115,7 @@ mutable_methods! {
 
         /// [`copy_from_slice`](Self::copy_from_slice) that does not wait for the copy.
         #[doc(alias = "set_async")]
+        #[track_caller]
         pub fn copy_from_pinned(&mut self, values: &PinnedBuffer<T>) -> Result<()> {
             let array = &self.strided;
             check_len("copy_from_pinned", array, values.len())?;
@@ -98,6 +132,7 @@ mutable_methods! {
         /// Where an index repeats, one of its values wins. A negative index counts from the end. One that is out of range
         /// writes nothing, and host reads return [`Error::Index`] until the whole array is overwritten.
         #[doc(alias = "scatter", alias = "index_put")]
+        #[track_caller]
         pub fn put<'e, I: Integer>(&mut self, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()> {
             assign("put", &self.strided, self.term().scatter("put", Scatter::Put, indices.into().term, values.into().term))
         }
@@ -110,6 +145,7 @@ mutable_methods! {
         ///
         /// Floats are added in no fixed order, so their last bits can differ between runs.
         #[doc(alias = "add.at", alias = "index_add")]
+        #[track_caller]
         pub fn scatter_add<'e, I: Integer>(
             &mut self,
             indices: impl Into<Expr<'e, I>>,
@@ -125,7 +161,17 @@ macro_rules! assigning_operators {
     ($($trait:ident $method:ident $operation:ident $bounds:tt),*) => {$(
         assigning_operators!(@form GpuArray<T>, $trait $method $operation $bounds);
         assigning_operators!(@form ViewMut<'_, T>, $trait $method $operation $bounds);
+        assigning_operators!(@expr $trait $method $operation $bounds);
     )*};
+    (@expr $trait:ident $method:ident $operation:ident [$($bounds:tt)*]) => {
+        /// Builds a longer expression, as the plain operator does. No array changes, and nothing runs.
+        impl<'a, T: $($bounds)*, R: Operand<'a, T, Output = T>> $trait<R> for Expr<'a, T> {
+            #[track_caller]
+            fn $method(&mut self, right: R) {
+                self.term = self.term().with(&table::$operation, converted::<T>(right));
+            }
+        }
+    };
     (@form $form:ty, $trait:ident $method:ident $operation:ident [$($bounds:tt)*]) => {
         impl<'a, T: $($bounds)*, R: Operand<'a, T, Output = T>> $trait<R> for $form {
             /// # Panics

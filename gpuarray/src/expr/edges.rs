@@ -76,6 +76,7 @@ fn window(name: &str, source: Term, axis: usize, by: i128, len: usize, edge: Edg
     Ok(along_axis.select(values, outside))
 }
 
+#[track_caller]
 fn shift(name: &'static str, source: Term, axis: isize, by: isize, edge: Edge<Term>) -> Term {
     Term::shaped(source.dtype(), [source], move |[source]| {
         let axis = resolve_axis(name, axis, source.shape()?.len())?;

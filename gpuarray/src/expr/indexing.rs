@@ -16,6 +16,7 @@ impl Term {
         }
     }
 
+    #[track_caller]
     pub(crate) fn take(self, axis: usize, indices: Self) -> Self {
         self.gather(axis, indices, Bounds::Checked)
     }
@@ -25,6 +26,7 @@ impl Term {
         self.gather(axis, indices, Bounds::Known)
     }
 
+    #[track_caller]
     pub(crate) fn gather(self, axis: usize, indices: Self, bounds: Bounds) -> Self {
         Self::shaped(self.dtype(), [self, indices], move |[source, indices]| {
             let shape = source.shape()?;
@@ -34,6 +36,7 @@ impl Term {
     }
 
     /// `self` with `values` written at `indices` along its first axis.
+    #[track_caller]
     pub(crate) fn scatter(self, operation: &str, mode: Scatter, indices: Self, values: Self) -> Self {
         Self::attempt(|| {
             let shape = self.shape()?.to_vec();

@@ -32,12 +32,14 @@ fn join(operation: &str, axis: isize, parts: Vec<Term>) -> Result<Term> {
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
 #[doc(alias = "cat", alias = "hstack", alias = "vstack")]
+#[track_caller]
 pub fn concatenate<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
     let parts = parts.into_iter().map(|part| part.into().term).collect();
     Expr::new(Term::shaped_all(DType::of::<T>(), parts, move |parts| join("concatenate", axis, parts)))
 }
 
 /// Joins arrays of one shape along a new axis at position `axis`.
+#[track_caller]
 pub fn stack<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
     let raised = move |part: &Term| part.view(|shape| Reindex::insert_axis("stack", shape, axis));
     let parts = parts.into_iter().map(|part| part.into().term).collect();

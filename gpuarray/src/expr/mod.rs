@@ -5,9 +5,11 @@ mod algorithm;
 mod operation;
 mod custom;
 mod edges;
+pub(crate) mod floats;
 mod graph;
 mod indexing;
 mod joining;
+pub(crate) mod nest;
 mod operand;
 mod operators;
 pub(crate) mod reducer;
@@ -20,11 +22,13 @@ mod views;
 pub(crate) use algorithm::{Algorithm, Dense, Recorder, Spaced, StridedAlgorithm};
 pub(crate) use custom::Custom;
 pub use edges::Edge;
+pub use floats::{Float, HostMath, Inexact, Part};
 pub use graph::MAX_NODES;
 pub(crate) use graph::{Bindings, Graph, Item, Job, Root, Structure, flatten};
 pub use joining::{concatenate, stack};
+pub use nest::{Exprs, Zip};
+pub use operand::Operand;
 pub(crate) use operand::converted;
-pub use operand::{Float, Operand, Part};
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
 pub(crate) use symbol::{Binder, Origin, Slot};
@@ -38,7 +42,7 @@ use std::marker::PhantomData;
 /// A computation on arrays that has not run yet.
 ///
 /// It borrows or owns its arrays, and reads them when [`eval`](Self::eval) runs it, fused into as few kernels as it
-/// takes. A shape error is carried along, and comes back from evaluation.
+/// takes. A shape error is carried along, and comes back from evaluation with the file and line of the operation.
 ///
 /// An array cannot change while an expression that will still be used borrows it:
 ///
@@ -70,6 +74,12 @@ impl<T> Expr<'_, T> {
     pub fn shape(&self) -> Result<&[usize]> {
         self.term.shape()
     }
+
+    /// The number of axes, or the error of [`shape`](Self::shape).
+    #[doc(alias = "rank")]
+    pub fn ndim(&self) -> Result<usize> {
+        self.shape().map(<[usize]>::len)
+    }
 }
 
 impl<'a, T: Element> Expr<'a, T> {
@@ -87,6 +97,7 @@ impl<'a, T: Element> Expr<'a, T> {
     /// assert_eq!(pairs.call(&[1, 5, 7, 2])?.to_vec()?, [5, 7]);
     /// # Ok::<(), gpuarray::Error>(())
     /// ```
+    #[track_caller]
     pub fn with_shape<U: Element>(
         &self,
         build: impl Fn(Self, &[usize]) -> Expr<'a, U> + Send + Sync + 'static,

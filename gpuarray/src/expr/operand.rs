@@ -1,12 +1,11 @@
-//! What can stand beside an array in an operation, and the float traits that name those combinations.
+//! What can stand beside an array in an operation.
 
 use super::{Expr, Term};
 use crate::dtype::DType;
-use crate::{Complex, GpuArray, Inexact, Ordered, Scalar, View, ViewMut, bf16, f16};
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use crate::{Complex, GpuArray, Part, Scalar, View, ViewMut, bf16, f16};
 
 pub(super) mod sealed {
-    use super::{Add, Div, Mul, Scalar, Sub, Term};
+    use super::{Scalar, Term};
 
     pub struct Erased(pub(crate) Term);
 
@@ -14,41 +13,8 @@ pub(super) mod sealed {
         type Element: Scalar;
         fn into_term(self) -> Erased;
     }
-
-    /// The four operators. A blanket `T op array` would break the orphan rule, so `Float` asks for them instead.
-    pub trait Arith<R, O>: Add<R, Output = O> + Sub<R, Output = O> + Mul<R, Output = O> + Div<R, Output = O> {}
-
-    impl<T, R, O> Arith<R, O> for T where
-        T: Add<R, Output = O> + Sub<R, Output = O> + Mul<R, Output = O> + Div<R, Output = O>
-    {
-    }
 }
-use sealed::{Arith, Erased, IntoTerm};
-
-/// The four real floating-point types. In generic code a `T` can stand on either side of an array of `T`.
-pub trait Float:
-    Inexact
-    + Ordered
-    + Scalar<Real = Self>
-    + PartialOrd
-    + Neg<Output = Self>
-    + Arith<Self, Self>
-    + for<'a> Arith<Expr<'a, Self>, Expr<'a, Self>>
-    + for<'a, 'r> Arith<&'r Expr<'a, Self>, Expr<'a, Self>>
-    + for<'a> Arith<View<'a, Self>, Expr<'a, Self>>
-    + for<'a, 'r> Arith<&'r View<'a, Self>, Expr<'a, Self>>
-    + for<'a> Arith<&'a GpuArray<Self>, Expr<'a, Self>>
-{
-}
-impl Float for f16 {}
-impl Float for bf16 {}
-impl Float for f32 {}
-impl Float for f64 {}
-
-/// `f32` and `f64`: the floats that have a complex type.
-pub trait Part: Float {}
-impl Part for f32 {}
-impl Part for f64 {}
+use sealed::{Erased, IntoTerm};
 
 /// What can be combined with an array of `T`: an array or scalar of `T`, the real or complex type of the same
 /// precision, and for the two half types an `f32` scalar.
@@ -63,8 +29,10 @@ impl Part for f64 {}
 /// ```
 #[diagnostic::on_unimplemented(
     message = "an array of `{T}` cannot be combined with `{Self}`",
-    label = "element types differ, or an array is not borrowed",
-    note = "arrays never promote: write `.cast::<{T}>()`; pass arrays as `&array`; write `2.0` for floats and `2` for integers"
+    label = "nothing converts by itself",
+    note = "a scalar must have the array's type: write `n as {T}`, and literals as `2.0` for floats and `2` for integers",
+    note = "to compute in another type, cast the array, as in `Expr::indices(..).cast::<f32>() * 0.5`",
+    note = "pass arrays as `&array`"
 )]
 pub trait Operand<'a, T>: IntoTerm {
     /// The element type in which the two meet.

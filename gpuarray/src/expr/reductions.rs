@@ -15,6 +15,7 @@ struct Over {
 }
 
 /// Checks the axes (`None` is all of them), runs `build`, and casts what it gives to `R`.
+#[track_caller]
 fn reduction<'r, R: Scalar>(
     name: &'static str,
     values: Term,

@@ -8,6 +8,7 @@ use crate::dtype::DType;
 use crate::{Error, Result};
 use foldhash::HashMap;
 use std::cell::RefCell;
+use std::panic::Location;
 use std::sync::{Arc, LazyLock};
 
 /// Builds a term from operands that have shapes. That term may be symbolic in its turn.
@@ -54,6 +55,7 @@ impl Term {
     /// [`attempt`](Self::attempt) for a `rule` that needs the shapes of `operands`, and gives `dtype`. If one of them is
     /// symbolic, it runs when the function is called.
     #[inline]
+    #[track_caller]
     pub(crate) fn shaped<const N: usize>(
         dtype: DType,
         operands: [Self; N],
@@ -68,6 +70,7 @@ impl Term {
     }
 
     /// [`shaped`](Self::shaped) for any number of operands.
+    #[track_caller]
     pub(crate) fn shaped_all(
         dtype: DType,
         operands: Vec<Self>,
@@ -81,6 +84,7 @@ impl Term {
 
     /// [`shaped`](Self::shaped) for a rule that keeps the dtype and takes a list, which is copied only if it must wait.
     #[inline]
+    #[track_caller]
     pub(crate) fn shaped_by<P: Clone + Send + Sync + 'static>(
         &self,
         list: &[P],
@@ -94,11 +98,14 @@ impl Term {
     }
 
     #[cold]
+    #[track_caller]
     pub(super) fn deferred(
         dtype: DType,
         operands: Vec<Self>,
         rule: impl Fn(&[Self]) -> Result<Self> + Send + Sync + 'static,
     ) -> Self {
+        let caller = Location::caller();
+        let rule = move |bound: &[Self]| Ok(Self::carrying(rule(bound), caller));
         match operands.iter().find(|operand| matches!(operand, Self::Failed(_))) {
             Some(failed) => failed.clone(),
             None => Self::Symbolic(Arc::new(Symbol { dtype, operands, origin: Origin::Rule(Box::new(rule)) })),

@@ -280,6 +280,7 @@ array_methods! {
 }
 
 impl Term {
+    #[track_caller]
     pub(crate) fn select(self, yes: Self, no: Self) -> Self {
         Self::apply(&SELECT, yes.dtype(), [self, yes, no])
     }

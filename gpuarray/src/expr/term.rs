@@ -5,7 +5,9 @@ use super::{Algorithm, Custom, Operation, Reducer};
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue};
 use crate::layout::{Reindex, Shape, broadcast_shapes, checked_shape, copied};
+use crate::location::{Caller, located};
 use crate::{Error, Result, Scalar};
+use std::panic::Location;
 use std::sync::{Arc, LazyLock};
 
 #[derive(Clone)]
@@ -147,12 +149,24 @@ impl Term {
         Self::Scalar(ScalarValue::new(value).expect("every number fits"))
     }
 
-    /// Runs `build`, and carries its error.
+    /// Runs `build`, and carries its error, which names the caller.
+    #[inline]
+    #[track_caller]
     pub(crate) fn attempt(build: impl FnOnce() -> Result<Self>) -> Self {
-        build().unwrap_or_else(|error| Self::Failed(Arc::new(error)))
+        Self::carrying(build(), Location::caller())
+    }
+
+    #[inline]
+    pub(super) fn carrying(built: Result<Self>, caller: Caller) -> Self {
+        match built {
+            Ok(Self::Failed(error)) => Self::Failed(Arc::new(located(Arc::unwrap_or_clone(error), caller))),
+            Ok(term) => term,
+            Err(error) => Self::Failed(Arc::new(located(error, caller))),
+        }
     }
 
     /// A node, or the first error among its operands. `shape` must be right for `op`.
+    #[track_caller]
     pub(crate) fn node(op: Op, dtype: DType, shape: &[usize], operands: impl IntoIterator<Item = Self>) -> Self {
         Self::attempt(|| {
             let operands = Operands::Any(operands.into_iter().collect());
@@ -202,6 +216,7 @@ impl Term {
     }
 
     /// An elementwise operation that gives `dtype`.
+    #[track_caller]
     pub(crate) fn apply<const N: usize>(operation: &'static Operation, dtype: DType, operands: [Self; N]) -> Self {
         // Nearly always, one operand has the result's shape and size, and the others have it too or are scalars.
         if let Some(model) = operands.iter().find(|operand| operand.own_shape().is_some())
@@ -217,6 +232,7 @@ impl Term {
         Self::apply_broadcasting(operation, dtype, operands.into())
     }
 
+    #[track_caller]
     fn apply_broadcasting(operation: &'static Operation, dtype: DType, operands: Vec<Self>) -> Self {
         Self::shaped_all(dtype, operands, move |operands| {
             let mut shape = Shape::new();
@@ -232,10 +248,12 @@ impl Term {
 
     /// An elementwise operation whose result has the dtype of `self`.
     #[inline]
+    #[track_caller]
     pub(crate) fn with(self, operation: &'static Operation, other: Self) -> Self {
         Self::apply(operation, self.dtype(), [self, other])
     }
 
+    #[track_caller]
     pub(crate) fn cast(self, dtype: DType) -> Self {
         if self.dtype() == dtype {
             return self;
@@ -250,6 +268,7 @@ impl Term {
         Self::checked_node(Op::Reshape, dtype, Shape::new(), Operands::One([Self::Failed(ESCAPED.clone())]))
     }
 
+    #[track_caller]
     pub(crate) fn position(shape: &[usize]) -> Self {
         Self::node(Op::Position, DType::I64, shape, [])
     }

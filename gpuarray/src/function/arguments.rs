@@ -1,10 +1,10 @@
 //! What a function can be called on.
 
-use super::exprs::each_tuple;
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue};
 use crate::eval::{Given, home};
 use crate::expr::Term;
+use crate::expr::nest::each_tuple;
 use crate::layout::Order;
 use crate::{Element, Expr, GpuArray, Result, Scalar, View, ViewMut};
 use cuda_safe::Context;
@@ -20,6 +20,8 @@ mod sealed {
         /// Each with the number of its input.
         pub(in crate::function) hosts: Vec<(usize, super::Host<'a>)>,
         pub(in crate::function) exprs: Vec<(usize, &'a super::Term)>,
+        /// Of each `Vec` or slice of arguments, outer ones first.
+        pub(in crate::function) lengths: Vec<usize>,
     }
 
     pub trait Append<I> {
@@ -35,7 +37,8 @@ pub(super) struct Host<'a> {
     dtype: DType,
 }
 
-/// Arguments for the inputs `I` of a [`Function`](super::Function), in a tuple of the same form.
+/// Arguments for the inputs `I` of a [`Function`](super::Function), in a nest of the same form. For a `Vec` or an
+/// array, a borrowed list will do, and may own its arrays.
 ///
 /// | for an `Expr<T>`, pass | which is |
 /// | --- | --- |
@@ -137,7 +140,7 @@ macro_rules! tuple {
         impl<$($input, $part: Bind<$input>),*> Bind<($($input,)*)> for ($($part,)*) {}
 
         #[allow(non_snake_case, unused_variables, reason = "named after types, and perhaps none")]
-        impl<$($input, $part: Bind<$input>),*> Append<($($input,)*)> for ($($part,)*) {
+        impl<$($input, $part: Append<$input>),*> Append<($($input,)*)> for ($($part,)*) {
             #[inline]
             fn append<'a>(&'a self, arguments: &mut Arguments<'a>) {
                 let ($($part,)*) = self;
@@ -147,3 +150,32 @@ macro_rules! tuple {
     };
 }
 each_tuple!(tuple);
+
+/// Only inside a borrowed list.
+impl<T: Element> Append<Expr<'_, T>> for GpuArray<T> {
+    fn append<'a>(&'a self, arguments: &mut Arguments<'a>) {
+        arguments.given.push(Given::Array(&self.strided));
+    }
+}
+
+/// `[more generics] the list, what its parts must be => the inputs, whether only a call knows their number`.
+macro_rules! lists {
+    ($([$($generics:tt)*] $list:ty, $part:ident => $inputs:ty, $counted:literal;)*) => {$(
+        impl<I, A: $part<I>, $($generics)*> Bind<$inputs> for $list {}
+
+        impl<I, A: Append<I>, $($generics)*> Append<$inputs> for $list {
+            fn append<'a>(&'a self, arguments: &mut Arguments<'a>) {
+                arguments.lengths.extend($counted.then_some(self.len()));
+                self.iter().for_each(|part| A::append(part, arguments));
+            }
+        }
+    )*};
+}
+
+lists! {
+    [] Vec<A>, Bind => Vec<I>, true;
+    [] &Vec<A>, Append => Vec<I>, true;
+    [] &[A], Append => Vec<I>, true;
+    [const LEN: usize] [A; LEN], Bind => [I; LEN], false;
+    [const LEN: usize] &[A; LEN], Append => [I; LEN], false;
+}

@@ -1,14 +1,13 @@
 //! A traced function, and its programs for the kinds of arguments that it has met.
 
 use super::arguments::{Arguments, Bind};
-use super::exprs::Exprs;
-use super::exprs::sealed::Results;
 use super::shared::Updates;
 use super::trace::{Bound, Trace};
 use crate::array::Strided;
 use crate::dtype::ScalarValue;
 use crate::eval::{Bounded, Given, Prepared, signature, stand_ins};
 use crate::expr::Term;
+use crate::expr::nest::{Exprs, check_lengths, typed_arrays};
 use crate::{Plan, Result};
 use cuda_safe::Context;
 use smallvec::SmallVec;
@@ -75,7 +74,21 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
 
     /// [`new`](Self::new) for a function that also changes [`Shared`](super::Shared) variables.
     pub fn with_updates(closure: impl FnOnce(I, &mut Updates) -> O) -> Result<Self> {
-        let inner = Inner { trace: Trace::record(closure)?, programs: Bounded::new(CACHE_BYTES) };
+        Self::with_lengths([], closure)
+    }
+
+    /// [`with_updates`](Self::with_updates) for a closure that takes `Vec`s. `lengths` has the length of each, from left
+    /// to right and an outer one before those in it. A call's lists must have the same.
+    ///
+    /// ```
+    /// use gpuarray::{Function, prelude::*};
+    /// let total = Function::with_lengths([2], |parts: Vec<Expr<'static, i32>>, _| parts.iter().sum::<Expr<_>>())?;
+    /// let parts = vec![GpuArray::from_slice(&[1, 2])?, GpuArray::from_slice(&[10, 20])?];
+    /// assert_eq!(total.call(&parts)?.to_vec()?, [11, 22]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    pub fn with_lengths(lengths: impl AsRef<[usize]>, closure: impl FnOnce(I, &mut Updates) -> O) -> Result<Self> {
+        let inner = Inner { trace: Trace::record(lengths.as_ref(), closure)?, programs: Bounded::new(CACHE_BYTES) };
         Ok(Self { inner: Arc::new(inner), types: PhantomData })
     }
 
@@ -90,11 +103,10 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
     /// nothing was drawn. Memory for results and temporaries is taken before any variable changes.
     #[inline]
     pub fn call(&self, arguments: impl Bind<I>) -> Result<O::Arrays> {
-        let (mut list, mut results) = (Arguments::default(), Results(SmallVec::new()));
+        let (mut list, mut results) = (Arguments::default(), SmallVec::new());
         arguments.append(&mut list);
-        self.inner.call(&mut list, &mut |array| results.0.push(array))?;
-        results.0.reverse();
-        Ok(O::arrays(&mut results))
+        self.inner.call(&mut list, &mut |array| results.push(array))?;
+        typed_arrays::<O>(&self.inner.trace.output_lengths, results)
     }
 
     /// What [`call`](Self::call) would run. Nothing is compiled, drawn or updated.
@@ -127,8 +139,10 @@ fn counter(first: u64) -> Given<'static> {
 }
 
 impl Inner {
+    /// Where a call runs, if `arguments` has one for each input.
     #[inline]
     fn context<'c, 'a: 'c>(&'c self, arguments: &Arguments<'a>) -> Result<Cow<'c, Context>> {
+        check_lengths("Function::call", &self.trace.input_lengths, &arguments.lengths)?;
         let known = arguments.context().or_else(|| self.trace.home.as_ref().map(Cow::Borrowed));
         known.map_or_else(|| Context::current().map(Cow::Owned), Ok)
     }

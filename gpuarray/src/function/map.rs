@@ -1,8 +1,8 @@
 //! A closure on single elements, applied to whole arrays.
 
-use super::exprs::{Exprs, Zip, typed, untyped, unzipped};
 use super::lift::lift;
 use crate::expr::Term;
+use crate::expr::nest::{Exprs, Flat, Zip, typed};
 use crate::layout::{Shape, broadcast_shapes};
 use crate::random::refuse_draws;
 use crate::{Error, Result};
@@ -39,21 +39,25 @@ use crate::{Error, Result};
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
 #[doc(alias = "zip", alias = "vmap", alias = "vectorize")]
+#[track_caller]
 pub fn map<'a, Z: Zip<'a>, O: Exprs>(arrays: Z, closure: impl FnOnce(Z::Exprs) -> O) -> O {
-    let (arrays, mut elements) = (unzipped(arrays), Vec::new());
-    let inputs = typed(|dtype| {
+    let (arrays, mut elements) = (Flat::of_zip(&arrays), Vec::new());
+    let inputs = typed(&arrays.lengths, |dtype| {
         elements.push(Term::element(dtype));
         elements[elements.len() - 1].clone()
     });
-    let mut outputs = untyped(refuse_draws(|| closure(inputs))).into_iter();
-    // An output reads one of the arrays only if it was made from an element, whose type has the array's lifetime.
-    typed(|dtype| {
-        let (operands, elements) = (outputs.next().into_iter().chain(arrays.clone()).collect(), elements.clone());
-        Term::shaped_all(dtype, operands, move |operands| {
+    let (outputs, mut lifted) = (Flat::of_exprs(&refuse_draws(|| closure(inputs))), Vec::new());
+    for output in outputs.terms {
+        let (dtype, elements) = (output.dtype(), elements.clone());
+        let operands = [output].into_iter().chain(arrays.terms.iter().cloned()).collect();
+        lifted.push(Term::shaped_all(dtype, operands, move |operands| {
             let (output, arrays) = (&operands[0], &operands[1..]);
             lift(output, &common_shape(arrays)?, elements.iter().zip(arrays))
-        })
-    })
+        }));
+    }
+    // An output reads one of the arrays only if it was made from an element, whose type has the array's lifetime.
+    let mut lifted = lifted.into_iter();
+    typed(&outputs.lengths, |_| lifted.next().expect("each output was lifted"))
 }
 
 fn common_shape(arrays: &[Term]) -> Result<Shape> {

@@ -5,7 +5,6 @@
 
 mod arguments;
 mod compiled;
-mod exprs;
 mod lift;
 mod map;
 mod op;
@@ -16,7 +15,6 @@ mod trace;
 
 pub use arguments::Bind;
 pub use compiled::Function;
-pub use exprs::{Exprs, Zip};
 pub use map::map;
 pub use op::{Elements, Op};
 pub use op_call::OpCall;

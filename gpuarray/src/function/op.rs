@@ -1,10 +1,10 @@
 //! A user's kernel as a node of expressions.
 
-use super::exprs::{Exprs, Zip, each_tuple, typed, unzipped};
 use super::op_call::OpCall;
 use super::op_node::{Definition, Parameter};
 use crate::dtype::DType;
 use crate::expr::Term;
+use crate::expr::nest::{Exprs, Flat, Zip, each_tuple, typed};
 use crate::{Element, Expr, Result, Scalar};
 use cuda_safe::{Kernel, SourceBuilder};
 use std::fmt;
@@ -144,11 +144,12 @@ impl<I: Elements, O: Elements> Op<I, O> {
     /// none if all of them are empty.
     ///
     /// An error from the rule, or a launch that does not fit the kernel, comes back from evaluation.
+    #[track_caller]
     pub fn apply<'a>(&self, inputs: impl Zip<'a, Exprs = I::Exprs<'a>>) -> O::Exprs<'a> {
-        let definition = self.definition.clone();
-        let call = Term::shaped_all(DType::Bool, unzipped(inputs), move |inputs| definition.node(inputs));
+        let (definition, inputs) = (self.definition.clone(), Flat::of_zip(&inputs).terms.into_vec());
+        let call = Term::shaped_all(DType::Bool, inputs, move |inputs| definition.node(inputs));
         let mut numbers = 0..;
-        typed(|dtype| {
+        typed(&[], |dtype| {
             let number = numbers.next().expect("the range has no end");
             Term::shaped(dtype, [call.clone()], move |[call]| Ok(call.output(number, dtype)))
         })

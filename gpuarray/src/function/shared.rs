@@ -56,6 +56,7 @@ impl<T: Element> Shared<T> {
 
     /// Overwrites the variable with `value`, broadcast to its shape. `value` may read this variable and others.
     #[doc(alias = "set_value")]
+    #[track_caller]
     pub fn set<'a>(&self, value: impl Into<Expr<'a, T>>) -> Result<()> {
         overwrite(&[(&value.into().term.broadcast("Shared::set", self.shape()), Some(&self.array))])
     }
@@ -93,6 +94,7 @@ impl Updates {
 
     /// Makes each call end with `value` in `variable`, broadcast to its shape. The outputs and all updates see the old
     /// values. Setting one variable twice is an error.
+    #[track_caller]
     pub fn set<T: Element>(&mut self, variable: &Shared<T>, value: impl Into<Expr<'static, T>>) {
         let fitted = |value: &Term, shape: &[usize]| Ok(value.clone().broadcast("Updates::set", shape));
         self.0.push((variable.array.clone(), value.into().term.shaped_by(variable.shape(), fitted)));

@@ -1,10 +1,10 @@
 //! What a function's closure built, and how that becomes an ordinary expression.
 
 use super::Updates;
-use super::exprs::{Exprs, typed, untyped};
 use crate::array::Strided;
 use crate::eval::home;
-use crate::expr::{Binder, Job, Origin, Slot, Term};
+use crate::expr::nest::{Exprs, Flat, try_typed};
+use crate::expr::{Binder, Job, MAX_NODES, Origin, Slot, Term};
 use crate::layout::count;
 use crate::random::{Draw, record_draws};
 use crate::{Error, Result};
@@ -17,6 +17,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub(super) struct Trace {
     id: u64,
     pub(super) inputs: usize,
+    /// Of the `Vec`s among the inputs, and among the outputs.
+    pub(super) input_lengths: Vec<usize>,
+    pub(super) output_lengths: Vec<usize>,
     /// The outputs, then each new value with the variable that gets it.
     values: Vec<(Term, Option<Arc<Strided>>)>,
     pub(super) draws: Vec<Draw>,
@@ -32,23 +35,48 @@ pub(super) struct Bound<'t> {
 }
 
 impl Trace {
-    pub(super) fn record<I: Exprs, O: Exprs>(closure: impl FnOnce(I, &mut Updates) -> O) -> Result<Self> {
+    pub(super) fn record<I: Exprs, O: Exprs>(
+        lengths: &[usize],
+        closure: impl FnOnce(I, &mut Updates) -> O,
+    ) -> Result<Self> {
+        if lengths.iter().any(|&len| len > MAX_NODES) {
+            return Err(Error::argument(format!("Function: lengths {lengths:?} pass the limit of {MAX_NODES} inputs")));
+        }
         static TRACES: AtomicU64 = AtomicU64::new(0);
         let mut next = Slot { trace: TRACES.fetch_add(1, Ordering::Relaxed), number: 0 };
-        let inputs = typed(|dtype| {
+        let inputs = try_typed(lengths, |dtype| {
             let input = Term::slot(next, dtype);
             next.number += 1;
             input
         });
+        let inputs = inputs.ok_or_else(|| {
+            Error::argument(format!(
+                "Function: lengths {lengths:?} are not one for each `Vec` among the inputs; give them to `Function::with_lengths`"
+            ))
+        })?;
         let mut updates = Updates::new();
         let (outputs, draws) = record_draws(next, || closure(inputs, &mut updates));
-        Self::new(next, untyped(outputs), updates, draws)
+        Self::new(next, lengths, Flat::of_exprs(&outputs), updates, draws)
     }
 
-    fn new(after_inputs: Slot, outputs: Vec<Term>, updates: Updates, draws: Vec<Draw>) -> Result<Self> {
+    fn new(
+        after_inputs: Slot,
+        input_lengths: &[usize],
+        outputs: Flat,
+        updates: Updates,
+        draws: Vec<Draw>,
+    ) -> Result<Self> {
         let updates = updates.finish()?.into_iter().map(|(variable, value)| (value, Some(variable)));
-        let values = outputs.into_iter().map(|output| (output, None)).chain(updates).collect();
-        let mut trace = Self { id: after_inputs.trace, inputs: after_inputs.number, values, draws, home: None };
+        let values = outputs.terms.into_iter().map(|output| (output, None)).chain(updates).collect();
+        let mut trace = Self {
+            id: after_inputs.trace,
+            inputs: after_inputs.number,
+            input_lengths: input_lengths.to_vec(),
+            output_lengths: outputs.lengths,
+            values,
+            draws,
+            home: None,
+        };
         let variable = trace.values.iter().find_map(|(_, variable)| variable.as_ref());
         trace.home = home(trace.checked_constants()?).or_else(|| Some(variable?.memory().context().clone()));
         Ok(trace)

@@ -56,6 +56,19 @@ impl Reindex {
         Ok(Self::keeping(shape, resolve_axes("permute", axes, shape.len())?))
     }
 
+    pub(crate) fn swap_axes(shape: &[usize], first: isize, second: isize) -> Result<Self> {
+        let mut axes: Shape = (0..shape.len()).collect();
+        axes.swap(resolve_axis("swap_axes", first, shape.len())?, resolve_axis("swap_axes", second, shape.len())?);
+        Ok(Self::keeping(shape, axes))
+    }
+
+    pub(crate) fn move_axis(shape: &[usize], from: isize, to: isize) -> Result<Self> {
+        let mut axes: Shape = (0..shape.len()).collect();
+        let moved = axes.remove(resolve_axis("move_axis", from, shape.len())?);
+        axes.insert(resolve_axis("move_axis", to, shape.len())?, moved);
+        Ok(Self::keeping(shape, axes))
+    }
+
     pub(crate) fn insert_axis(operation: &str, shape: &[usize], axis: isize) -> Result<Self> {
         let axis = resolve_axis(operation, axis, shape.len() + 1)?;
         let mut new = Shape::from_slice(shape);

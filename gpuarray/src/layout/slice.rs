@@ -1,6 +1,6 @@
 //! The `s![]` syntax, and what it selects.
 
-use super::{Reindex, Shape, Source, checked_shape};
+use super::{Reindex, Shape, Source, checked_shape, resolve_axis};
 use crate::{Error, Result};
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
@@ -9,7 +9,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 #[doc(alias = "newaxis")]
 pub struct NewAxis;
 
-/// One entry of [`s!`](crate::s): an integer, a range with a step, or [`NewAxis`].
+/// One entry of [`s!`](crate::s): an integer, a range with a step, [`NewAxis`] or an ellipsis.
 #[derive(Clone, Copy, Debug)]
 pub struct Index {
     pick: Pick,
@@ -21,6 +21,7 @@ enum Pick {
     One(i128),
     Range { start: i128, end: End },
     NewAxis,
+    Ellipsis,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +32,9 @@ enum End {
 }
 
 impl Index {
+    /// `...`: the whole of every axis that the other entries leave.
+    pub const ELLIPSIS: Self = Self { pick: Pick::Ellipsis, step: 1 };
+
     /// Takes every `step`th index of a range; from its last index backwards if `step` is negative.
     #[must_use]
     pub fn step(self, step: isize) -> Self {
@@ -86,6 +90,7 @@ index_from!(i32, i64, isize, usize);
 /// | `..;2` | every second index of the range |
 /// | `1..4;-1` | the range backwards: 3, 2, 1 |
 /// | `NewAxis` | adds an axis of length 1 |
+/// | `...` | as many `..` as it takes for the entries after it to be for the last axes |
 ///
 /// A bound outside the axis is an error.
 ///
@@ -93,27 +98,39 @@ index_from!(i32, i64, isize, usize);
 /// use gpuarray::prelude::*;
 /// let m = GpuArray::from_shape_slice([2, 3], &[0, 1, 2, 3, 4, 5])?;
 /// assert_eq!(m.slice(s![-1, ..;-2])?.to_vec()?, [5, 3]);
+/// assert_eq!(m.slice(s![..., 0])?.to_vec()?, [0, 3]);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
 #[macro_export]
 macro_rules! s {
-    ($($index:expr $(; $step:expr)?),* $(,)?) => {
-        [$({
+    // One entry at a time, since `...` is no expression.
+    (@[$($done:tt)*]) => { [$($done)*] };
+    (@[$($done:tt)*] ... $(, $($rest:tt)*)?) => { $crate::s!(@[$($done)* $crate::Index::ELLIPSIS,] $($($rest)*)?) };
+    (@[$($done:tt)*] $index:expr $(; $step:expr)? $(, $($rest:tt)*)?) => {
+        $crate::s!(@[$($done)* {
             #[allow(clippy::reversed_empty_ranges)]
             let index = $crate::Index::from($index);
             index $(.step($step))?
-        }),*]
+        },] $($($rest)*)?)
     };
+    (@$($rest:tt)*) => { ::core::compile_error!("`s![]` takes entries such as `1`, `2..`, `..;2` or `...`, with commas between") };
+    ($($entries:tt)*) => { $crate::s!(@[] $($entries)*) };
 }
 
 impl Reindex {
     pub(crate) fn slice(shape: &[usize], indices: &[Index]) -> Result<Self> {
-        let named = indices.iter().filter(|index| !matches!(index.pick, Pick::NewAxis)).count();
+        let named = indices.iter().filter(|index| !matches!(index.pick, Pick::NewAxis | Pick::Ellipsis)).count();
         let Some(unnamed) = shape.len().checked_sub(named) else {
             return Err(Error::shape(format!("slice: {named} indices are too many for shape {shape:?}")));
         };
         let mut map = Self { shape: Shape::new(), sources: Default::default() };
-        for Index { pick, step } in indices.iter().copied().chain(std::iter::repeat_n(Index::from(..), unnamed)) {
+        let (before, after) =
+            match indices.iter().position(|index| matches!(index.pick, Pick::Ellipsis) && index.step == 1) {
+                Some(ellipsis) => (&indices[..ellipsis], &indices[ellipsis + 1..]),
+                None => (indices, &[][..]),
+            };
+        let whole = Index::from(..);
+        for &Index { pick, step } in before.iter().chain(std::iter::repeat_n(&whole, unnamed)).chain(after) {
             let axis = map.sources.len();
             // `past` is 1 for a bound, which may lie one past the last index.
             let resolve = |index: i128, past: i128| {
@@ -141,10 +158,17 @@ impl Reindex {
                     map.shape.push(len);
                 }
                 Pick::Range { .. } => return Err(Error::argument(format!("slice: the step of axis {axis} is 0"))),
+                Pick::Ellipsis if step == 1 => return Err(Error::argument("slice: there can be only one `...`")),
                 _ => return Err(Error::argument(format!("slice: only a range can have a step, here {step}"))),
             }
         }
         checked_shape("slice", &map.shape, 1)?;
         Ok(map)
+    }
+
+    pub(crate) fn slice_axis(shape: &[usize], axis: isize, index: Index) -> Result<Self> {
+        let mut indices = vec![Index::from(..); resolve_axis("slice_axis", axis, shape.len())?];
+        indices.push(index);
+        Self::slice(shape, &indices)
     }
 }

@@ -73,18 +73,21 @@ impl Generator {
 
     /// Uniform in `[0, 1)`. An `f32` has 24 random bits, an `f64` 53, and a half is an `f32` rounded down.
     #[doc(alias = "rand", alias = "random", alias = "gen_uniform", alias = "fill_uniform")]
+    #[track_caller]
     pub fn uniform<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| self.unit("uniform", positions("uniform", shape.as_ref())?, DType::of::<T>())))
     }
 
     /// [`uniform`](Self::uniform) in the shape of `model`, which may be a symbolic input. Its values are not read.
     #[doc(alias = "rand_like")]
+    #[track_caller]
     pub fn uniform_like<'a, T: Float>(&mut self, model: impl Into<Expr<'a, T>>) -> Expr<'static, T> {
         let positions = positions_like("uniform_like", model.into().term);
         Expr::new(Term::attempt(|| self.unit("uniform_like", positions, DType::of::<T>())))
     }
 
     /// Uniform in `range`, whose ends must be finite and in order. The end is never drawn.
+    #[track_caller]
     pub fn uniform_range<T: Float>(&mut self, shape: impl AsRef<[usize]>, range: Range<T>) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| {
             let (low, high) = (range.start.real_as_f64(), range.end.real_as_f64());
@@ -107,6 +110,7 @@ impl Generator {
 
     /// Normal with mean 0 and standard deviation 1; always finite. Scaling and shifting it fuses for free.
     #[doc(alias = "randn", alias = "standard_normal", alias = "gen_normal", alias = "fill_normal")]
+    #[track_caller]
     pub fn normal<T: Float>(&mut self, shape: impl AsRef<[usize]>) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| {
             Ok(self.gaussian::<T>("normal", positions("normal", shape.as_ref())?)?.cast(DType::of::<T>()))
@@ -115,6 +119,7 @@ impl Generator {
 
     /// [`normal`](Self::normal) in the shape of `model`, which may be a symbolic input. Its values are not read.
     #[doc(alias = "randn_like")]
+    #[track_caller]
     pub fn normal_like<'a, T: Float>(&mut self, model: impl Into<Expr<'a, T>>) -> Expr<'static, T> {
         let positions = positions_like("normal_like", model.into().term);
         Expr::new(Term::attempt(|| Ok(self.gaussian::<T>("normal_like", positions)?.cast(DType::of::<T>()))))
@@ -122,6 +127,7 @@ impl Generator {
 
     /// `exp(mean + sigma * z)` for a standard normal `z`.
     #[doc(alias = "lognormal", alias = "gen_log_normal", alias = "fill_log_normal")]
+    #[track_caller]
     pub fn log_normal<T: Float>(&mut self, shape: impl AsRef<[usize]>, mean: f64, sigma: f64) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| {
             if !(mean.is_finite() && sigma.is_finite() && sigma >= 0.0) {
@@ -140,6 +146,7 @@ impl Generator {
 
     /// Poisson counts with mean `rate`, from 0 to 10<sup>15</sup>.
     #[doc(alias = "gen_poisson")]
+    #[track_caller]
     pub fn poisson(&mut self, shape: impl AsRef<[usize]>, rate: f64) -> Expr<'static, i64> {
         Expr::new(Term::attempt(|| {
             if !(0.0..=MAX_RATE).contains(&rate) {
@@ -154,6 +161,7 @@ impl Generator {
     /// A Poisson count for each of `rates`. It is a float so that it can be NaN, where [`poisson`](Self::poisson) would
     /// refuse the rate. A count that `T` cannot hold is rounded: past 2<sup>24</sup> in `f32`, and past 256 in `bf16`.
     #[doc(alias = "fill_poisson")]
+    #[track_caller]
     pub fn poisson_each<'a, T: Float>(&mut self, rates: impl Into<Expr<'a, T>>) -> Expr<'a, T> {
         let rates = rates.into().term;
         Expr::new(Term::attempt(|| {
@@ -165,6 +173,7 @@ impl Generator {
 
     /// Integers that are all equally likely in `range`, such as `0..10`, `1..=6` or `..`.
     #[doc(alias = "randint")]
+    #[track_caller]
     pub fn integers<T: Integer>(&mut self, shape: impl AsRef<[usize]>, range: impl RangeBounds<T>) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| {
             let (dtype, values) = (DType::of::<T>(), 1i128 << (8 * size_of::<T>()));
@@ -195,6 +204,7 @@ impl Generator {
     /// `0..len` in random order, for [`take`](crate::GpuArray::take). It needs no sort and no memory, so a slice of it
     /// is a cheap sample without replacement.
     #[doc(alias = "shuffle", alias = "randperm", alias = "choice")]
+    #[track_caller]
     pub fn permutation(&mut self, len: usize) -> Expr<'static, i64> {
         Expr::new(Term::attempt(|| {
             let positions = positions("permutation", &[len])?;

@@ -119,3 +119,37 @@ fn arrays_and_views_are_kernel_arguments() -> Result<()> {
     assert_eq!(by_columns.to_vec()?, [0, 1, 1, 3]);
     Ok(())
 }
+
+#[test]
+fn an_ellipsis_stands_for_the_axes_that_are_left() -> gpuarray::Result<()> {
+    let x = counting([2, 3, 4]);
+    let layout = |view: View<i32>| (view.shape().to_vec(), view.strides().to_vec(), view.to_vec().unwrap());
+    assert_eq!(layout(x.slice(s![..., 1])?), layout(x.slice(s![.., .., 1])?));
+    assert_eq!(layout(x.slice(s![1, ..., NewAxis, ..;-2])?), layout(x.slice(s![1, .., NewAxis, ..;-2])?));
+    assert_eq!(layout(x.slice(s![1, 2, ..., 3,])?), (vec![], vec![], vec![23]));
+    assert_eq!(x.at(s![...]).shape()?, [2, 3, 4]);
+    crate::refused(x.slice(s![..., 0, ...]), &["only one `...`"]);
+    crate::refused(x.slice(s![0, 0, ..., 0, 0]), &["4 indices"]);
+    crate::refused(x.slice([gpuarray::Index::ELLIPSIS.step(2)]), &["only a range"]);
+    Ok(())
+}
+
+#[test]
+fn one_axis_is_sliced_swapped_or_moved() -> gpuarray::Result<()> {
+    let mut x = counting([2, 3, 4]);
+    let both = |view: View<i32>, expr: Expr<i32>, expected: View<i32>| {
+        assert_eq!((view.shape(), expr.shape().unwrap()), (expected.shape(), expected.shape()));
+        assert_eq!([view.to_vec().unwrap(), expr.to_vec().unwrap()], [(); 2].map(|()| expected.to_vec().unwrap()));
+    };
+    both(x.slice_axis(-2, 1..)?, x.expr().slice_axis(1, 1..), x.slice(s![.., 1..])?);
+    both(x.slice_axis(2, -1)?, x.expr().slice_axis(-1, 3), x.slice(s![.., .., 3])?);
+    both(x.swap_axes(0, -1)?, x.expr().swap_axes(2, 0), x.t());
+    both(x.move_axis(0, -1)?, x.expr().move_axis(-3, 2), x.permute([1, 2, 0])?);
+    both(x.move_axis(2, 0)?, x.expr().move_axis(-1, 0), x.permute([2, 0, 1])?);
+    crate::refused(x.slice_axis(3, 0), &["slice_axis", "axis 3"]);
+    crate::refused(x.move_axis(0, -4), &["move_axis", "axis -4"]);
+
+    x.move_axis_mut(2, 0)?.swap_axes_mut(1, 2)?.slice_axis_mut(1, 2)?.fill(-1)?;
+    assert_eq!(x.slice(s![1, 1.., ..2])?.to_vec()?, [16, 17, -1, -1]);
+    Ok(())
+}

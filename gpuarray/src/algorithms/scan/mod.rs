@@ -45,6 +45,7 @@ impl Scan {
     const MAX_STATE_BYTES: usize = 128;
 
     /// The scan of `values` along `axis`, or of all of them in row-major order, as elements of `dtype`.
+    #[track_caller]
     pub(crate) fn apply(self, operation: &'static str, values: Term, axis: Option<isize>, dtype: DType) -> Term {
         Term::shaped(dtype, [values], move |[values]| {
             self.check(operation)?;

@@ -102,6 +102,7 @@ impl Sort {
         Job::new(self, values, result).record(plan, size_of::<u64>());
     }
 
+    #[track_caller]
     fn along(self, operation: &'static str, values: Term, axis: isize) -> Term {
         let dtype = if self == Self::Values { values.dtype() } else { DType::I64 };
         Term::shaped(dtype, [values], move |[values]| {

@@ -95,6 +95,7 @@ impl Sobol {
 
     /// The next `count` points, in shape `[count, dimensions]`, with coordinates in `[0, 1)`.
     #[doc(alias = "random", alias = "gen_uniform")]
+    #[track_caller]
     pub fn uniform<T: Float>(&mut self, count: usize) -> Expr<'static, T> {
         let fractions = self.fractions("Sobol::uniform", count);
         Expr::new(match DType::of::<T>() {
@@ -106,11 +107,13 @@ impl Sobol {
     /// The next `count` points through the inverse of the standard normal distribution. They are always finite, but
     /// the origin becomes about -8.2: [`skip`](Self::skip) it, or use [`scrambled`](Self::scrambled).
     #[doc(alias = "gen_normal")]
+    #[track_caller]
     pub fn normal<T: Float>(&mut self, count: usize) -> Expr<'static, T> {
         let (dtype, fractions) = (DType::of::<T>(), self.fractions("Sobol::normal", count));
         Expr::new(Term::apply(&QUANTILE, dtype.widened(), [fractions]).cast(dtype))
     }
 
+    #[track_caller]
     fn fractions(&mut self, name: &'static str, count: usize) -> Term {
         Term::attempt(|| {
             checked_shape(name, &[count, self.dimensions], size_of::<u64>())?;
