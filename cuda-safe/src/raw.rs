@@ -41,7 +41,10 @@ pub fn context_local<T: Default + Send + Sync + 'static>(context: &Context) -> R
 ///
 /// With `usize::MAX` it always does, which suits a call that has failed and is to be made again.
 pub fn make_room(context: &Context, bytes: usize) -> Result<()> {
-    if context.bind()?.card_has_free(bytes)? { Ok(()) } else { context.give_back_all_caches() }
+    if !context.bind()?.card_has_free(bytes)? {
+        context.device().give_back_caches();
+    }
+    Ok(())
 }
 
 /// Orders the work that `work` submits, such as a cuBLAS call, as if it were a kernel with these operands.

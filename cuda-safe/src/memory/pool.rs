@@ -146,7 +146,7 @@ impl State {
 
     pub(super) fn holds_unused_memory(&mut self) -> bool {
         let is_cached = [Space::Device, Space::Pinned].into_iter().any(|space| self.pool(space).stats.cached > 0);
-        is_cached || self.retired.bytes > 0 || !self.quarantined.is_empty()
+        is_cached || self.retired.count > 0 || !self.quarantined.is_empty()
     }
 }
 
@@ -208,7 +208,7 @@ impl Context {
         }
         let PoolStats { in_use, limit, .. } = self.state().pool(space).stats;
         if limit.is_none_or(|limit| capacity <= limit.saturating_sub(in_use)) {
-            self.device().give_back_caches(Some(self));
+            self.device().give_back_caches();
         }
         self.grow(&bound, space, capacity)
     }

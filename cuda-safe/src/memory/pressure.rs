@@ -4,7 +4,7 @@ use super::Space;
 use crate::context::Bound;
 use crate::error::call;
 use crate::order::{Backing, SlotId, Stamp, State};
-use crate::{Context, Device, Error, Result};
+use crate::{Context, Device, Error, MemoryInfo, Result};
 use cuda_sys::CUDA_ERROR_OUT_OF_MEMORY;
 
 /// How many dropped, untracked allocations may pile up, and how large, before an allocation waits for the context.
@@ -50,51 +50,56 @@ impl Context {
         Ok(())
     }
 
-    /// Makes a driver call that needs memory. If there is none, the device's pools give their caches back and the call
-    /// is made again. The caller must not hold the context's lock.
+    /// Makes a driver call that needs memory. If there is none, and there are caches to give back, the call is made
+    /// again without them. The caller must not hold the context's lock.
     #[inline]
     pub(crate) fn retry_when_full<R>(&self, mut call: impl FnMut() -> Result<R>) -> Result<R> {
         let mut is_first = true;
         loop {
             match call() {
-                Err(error) if error.is_driver_full() && std::mem::take(&mut is_first) => self.give_back_all_caches()?,
+                Err(error) if error.is_driver_full() && std::mem::take(&mut is_first) && self.relieve()? => {}
                 outcome => return outcome,
             }
         }
     }
 
+    /// Returns whether there was anything to give back.
+    #[cold]
+    fn relieve(&self) -> Result<bool> {
+        // The driver also runs out of host memory. Other contexts are held up only where that can help.
+        let MemoryInfo { free, total } = self.memory_info()?;
+        if free < total / 2 {
+            return Ok(self.device().give_back_caches());
+        }
+        let has_cache = self.state().holds_unused_memory();
+        if has_cache { self.give_back_cache().map(|()| true) } else { Ok(false) }
+    }
+
     /// [`retry_when_full`](Self::retry_when_full) for a call that allocates `bytes` outside the pool.
     pub(crate) fn allocate_unpooled(&self, bytes: usize, allocate: impl FnMut() -> Result<()>) -> Result<()> {
         self.limit_backlog()?;
-        let outcome = self.retry_when_full(allocate);
+        let outcome = self.device().retry_when_full(allocate);
         outcome.map_err(|error| if error.is_driver_full() { self.out_of_memory(Space::Device, bytes) } else { error })
-    }
-
-    #[cold]
-    pub(crate) fn give_back_all_caches(&self) -> Result<()> {
-        self.give_back_cache()?;
-        self.device().give_back_caches(Some(self));
-        Ok(())
     }
 }
 
 impl Device {
-    /// [`Context::retry_when_full`] for a call that makes a context.
+    /// [`Context::retry_when_full`] for a call that can need any share of the card.
     pub(crate) fn retry_when_full(&self, mut call: impl FnMut() -> Result<()>) -> Result<()> {
         match call() {
-            Err(error) if error.is_driver_full() => self.give_back_caches(None),
-            outcome => return outcome,
+            Err(error) if error.is_driver_full() && self.give_back_caches() => call(),
+            outcome => outcome,
         }
-        call()
     }
 
-    pub(super) fn give_back_caches(&self, except: Option<&Context>) {
-        for context in self.contexts().all().iter().filter(|&context| Some(context) != except) {
-            if context.state().holds_unused_memory() {
-                // Another context's failure is its own affair, and it reports it on its next call.
-                _ = context.give_back_cache();
-            }
-        }
+    /// Returns whether any of its contexts had something to give back.
+    #[cold]
+    pub(crate) fn give_back_caches(&self) -> bool {
+        let mut contexts = self.contexts().all();
+        contexts.retain(|context| context.state().holds_unused_memory());
+        // A context keeps its fault, and reports it on its next call.
+        contexts.iter().for_each(|context| _ = context.give_back_cache());
+        !contexts.is_empty()
     }
 }
 

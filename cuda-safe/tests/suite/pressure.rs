@@ -68,7 +68,7 @@ fn the_pool_keeps_within_a_card_whose_driver_spills() {
 
 #[test]
 fn whatever_needs_memory_gets_the_cache() {
-    isolated("pressure::whatever_needs_memory_gets_the_cache", &[], || {
+    isolated("pressure::whatever_needs_memory_gets_the_cache", &[("CUDA_EMU_MEMORY_MIB", "3")], || {
         let ((context, _pushed), other) = (emulated()?, Device::cpu()?.create_context()?);
         let program = || {
             let mut values = DeviceBuffer::full(32, 0)?;
