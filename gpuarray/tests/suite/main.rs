@@ -41,3 +41,16 @@ fn alone(work: impl FnOnce(&Context) -> Result<()>) -> Result<()> {
     let context = Device::auto()?.create_context()?;
     context.with(|| work(&context))
 }
+
+/// Whether this process was started by [`this_test_as_child`].
+fn is_child() -> bool {
+    std::env::var_os("GPUARRAY_TEST_CHILD").is_some()
+}
+
+/// The running test again, in a process of its own.
+fn this_test_as_child() -> std::process::Command {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap(), "--include-ignored", "--nocapture"]);
+    command.env("GPUARRAY_TEST_CHILD", "1");
+    command
+}

@@ -10,7 +10,7 @@ use crate::layout::{MAX_RANK, Order, checked_shape};
 use crate::{Copying, DType, DynArray, Error, RawParts, Result};
 use cuda_safe::Context;
 use cuda_safe::raw::Memory;
-use cuda_safe::sys::{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CUDA_SUCCESS};
+use cuda_safe::sys::{CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CUDA_SUCCESS};
 use std::ptr::with_exposed_provenance;
 use std::slice;
 use std::sync::Arc;
@@ -35,11 +35,12 @@ impl DynArray {
                 let (context, dtype) = (Context::current()?, dtype(&contents.description)?);
                 // SAFETY: the tensor is valid and alive.
                 let parts = unsafe { parts(&contents.description, dtype) }?;
-                if !is_in_reach(&context, &contents.description, &parts)? {
+                let Some(address) = device_address(&context, &contents.description, &parts)? else {
                     copying.decide(OPERATION, Some("the tensor is in host memory".into()))?;
                     // SAFETY: the caller's promise, and the tensor is alive.
                     return Ok(Self::new(unsafe { upload(&context, &parts, dtype) }?, false));
-                }
+                };
+                let parts = RawParts::strided(address, parts.shape(), parts.strides())?;
                 // SAFETY: the caller's promise.
                 unsafe { parts.adopt(OPERATION, dtype, tensor) }?
             }
@@ -84,14 +85,15 @@ unsafe fn parts(description: &Description, dtype: DType) -> Result<RawParts> {
     RawParts::strided(address, shape, strides)
 }
 
-/// False for host memory that the context cannot use, and an error for another device's.
-fn is_in_reach(context: &Context, description: &Description, parts: &RawParts) -> Result<bool> {
+/// Where kernels find the tensor. `None` for host memory that the context cannot use, and an error for another device's.
+fn device_address(context: &Context, description: &Description, parts: &RawParts) -> Result<Option<u64>> {
     let (theirs, ours) = ((description.device_type, description.device_id), device(context));
     match (theirs.0, ours.0) {
-        (CUDA, CUDA) if theirs == ours => Ok(true),
-        (CUDA_HOST | CUDA_MANAGED, CUDA) => Ok(true),
-        (CPU, CPU) => Ok(parts.shape().contains(&0) || is_known(context, parts.address())),
-        (CPU | CUDA_HOST, _) => Ok(false),
+        (CUDA, CUDA) if theirs == ours => Ok(Some(parts.address())),
+        (CUDA_MANAGED, CUDA) => Ok(Some(parts.address())),
+        (CUDA_HOST, CUDA) | (CPU, CPU) if parts.shape().contains(&0) => Ok(Some(parts.address())),
+        (CUDA_HOST, CUDA) | (CPU, CPU) => context.with(|| Ok(mapped_address(context, parts.address()))),
+        (CPU | CUDA_HOST, _) => Ok(None),
         (CUDA | CUDA_MANAGED, _) => Err(Error::argument(format!(
             "{OPERATION}: the tensor is on GPU {}, but the current context is on {}; push one of that GPU",
             theirs.1,
@@ -101,13 +103,14 @@ fn is_in_reach(context: &Context, description: &Description, parts: &RawParts) -
     }
 }
 
-/// Whether the driver allocated or registered the memory.
-fn is_known(context: &Context, address: u64) -> bool {
-    let (api, mut kind) = (context.device().api(), 0u32);
-    // SAFETY: this attribute is 32 bits wide, and the pointer is to a live local.
-    unsafe {
-        api.cuPointerGetAttribute((&raw mut kind).cast(), CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS
-    }
+/// The device's address of memory that the driver allocated or registered. For registered memory it can differ from the
+/// host's, as on Windows. `context` is current.
+fn mapped_address(context: &Context, on_host: u64) -> Option<u64> {
+    let (api, mut address) = (context.device().api(), 0u64);
+    // SAFETY: this attribute is 64 bits wide, and the pointer is to a live local.
+    let status =
+        unsafe { api.cuPointerGetAttribute((&raw mut address).cast(), CU_POINTER_ATTRIBUTE_DEVICE_POINTER, on_host) };
+    (status == CUDA_SUCCESS).then_some(address)
 }
 
 /// # Safety

@@ -1,7 +1,7 @@
 //! What comes before the elements in an `.npy` file.
 
-use super::Subject;
 use super::literal::{Literals, excerpt};
+use super::{Subject, descr};
 use crate::layout::{Order, Shape, checked_shape, count};
 use crate::{DType, Result};
 use std::io::Read;
@@ -11,24 +11,6 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_TEXT_BYTES: usize = u16::MAX as usize;
 /// The elements start at a multiple of this.
 const ALIGNMENT: usize = 64;
-
-/// NumPy's kind and size for each of our types that it has.
-const NAMES: [(&str, DType); 14] = [
-    ("b1", DType::Bool),
-    ("i1", DType::I8),
-    ("i2", DType::I16),
-    ("i4", DType::I32),
-    ("i8", DType::I64),
-    ("u1", DType::U8),
-    ("u2", DType::U16),
-    ("u4", DType::U32),
-    ("u8", DType::U64),
-    ("f2", DType::F16),
-    ("f4", DType::F32),
-    ("f8", DType::F64),
-    ("c8", DType::ComplexF32),
-    ("c16", DType::ComplexF64),
-];
 
 /// Its shape passed [`checked_shape`].
 pub(super) struct Header {
@@ -41,8 +23,8 @@ pub(super) struct Header {
 }
 
 impl Header {
-    /// Leaves `reader` at the first element.
-    pub(super) fn read(subject: &Subject, reader: &mut dyn Read) -> Result<Self> {
+    /// Leaves `reader` at the first element. Any dtype but the one `wanted` is an error.
+    pub(super) fn read(subject: &Subject, reader: &mut dyn Read, wanted: Option<DType>) -> Result<Self> {
         let mut start = Vec::new();
         reader.take(MAGIC.len() as u64).read_to_end(&mut start).map_err(|error| subject.failed(error))?;
         match &start[..] {
@@ -73,10 +55,17 @@ impl Header {
         let mut text = vec![0; length];
         fill(&mut text)?;
         let data_start = MAGIC.len() + version.len() + length_bytes + length;
-        Self::parse(&text, data_start as u64).map_err(|cause| subject.invalid(cause))
+        let header = Self::parse(&text, data_start as u64, wanted).map_err(|cause| subject.invalid(cause))?;
+        match wanted {
+            Some(wanted) if wanted != header.dtype => Err(subject.invalid(format_args!(
+                "the file holds {}, not {wanted}; a `DynArray` loads any dtype, and can `cast` it",
+                header.dtype
+            ))),
+            _ => Ok(header),
+        }
     }
 
-    fn parse(text: &[u8], data_start: u64) -> Result<Self, String> {
+    fn parse(text: &[u8], data_start: u64, wanted: Option<DType>) -> Result<Self, String> {
         let (mut text, mut descr, mut fortran_order, mut shape) = (Literals(text), None, None, None);
         text.expect("{")?;
         text.entries("}", |text| {
@@ -84,7 +73,7 @@ impl Header {
             text.expect(":")?;
             match key {
                 b"descr" if text.accept("[") => return Err("a structured dtype is not supported".into()),
-                b"descr" => descr = Some(dtype(text.string()?)?),
+                b"descr" => descr = Some(descr::parse(text.string()?, wanted)?),
                 b"fortran_order" => fortran_order = Some(text.boolean()?),
                 b"shape" => {
                     let shape = shape.insert(Vec::new());
@@ -109,28 +98,9 @@ impl Header {
     }
 }
 
-/// The type that a `descr` names, and whether it is big-endian.
-fn dtype(descr: &[u8]) -> Result<(DType, bool), String> {
-    let (big_endian, name) = match descr {
-        [order @ (b'<' | b'>' | b'|' | b'='), name @ ..] => (*order == b'>', name),
-        name => (false, name),
-    };
-    if let Some(&(_, dtype)) = NAMES.iter().find(|(known, _)| known.as_bytes() == name) {
-        return Ok((dtype, big_endian));
-    }
-    let meaning = match name.first() {
-        Some(b'O') => "holds pickled Python objects",
-        Some(b'S' | b'U') => "holds strings",
-        Some(b'M' | b'm') => "holds dates or durations",
-        Some(b'V') => "holds raw bytes of no stated type",
-        _ => "is unknown here",
-    };
-    Err(format!("dtype `{}` {meaning}; only bool, integers, floats and complex numbers load", excerpt(descr)))
-}
-
 /// A header in format 1.0, which every shape of ours fits.
 pub(super) fn encode(subject: &Subject, dtype: DType, order: Order, shape: &[usize]) -> Result<Vec<u8>> {
-    let Some((name, _)) = NAMES.iter().find(|&&(_, known)| known == dtype) else {
+    let Some(name) = descr::of(dtype) else {
         return Err(subject.refused(format_args!("NumPy has no {dtype}; save `.cast::<f32>()`, which loses nothing")));
     };
     let byte_order = if dtype.size() == 1 { '|' } else { '<' };

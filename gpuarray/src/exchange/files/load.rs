@@ -11,16 +11,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 impl Header {
-    pub(super) fn check_dtype(&self, subject: &Subject, wanted: Option<DType>) -> Result<()> {
-        match wanted {
-            Some(wanted) if wanted != self.dtype => Err(subject.invalid(format_args!(
-                "the file holds {}, not {wanted}; a `DynArray` loads any dtype, and can `cast` it",
-                self.dtype
-            ))),
-            _ => Ok(()),
-        }
-    }
-
     /// How many bytes follow the elements in a file of `size`.
     pub(super) fn surplus(&self, subject: &Subject, size: u64) -> Result<u64> {
         let present = size.saturating_sub(self.data_start);
@@ -90,8 +80,7 @@ fn load(path: &Path, wanted: Option<DType>) -> Result<Arc<Strided>> {
     let subject = Subject::new("load_npy", path);
     let mut file = File::open(path).map_err(|error| subject.failed(error))?;
     let metadata = file.metadata().map_err(|error| subject.failed(error))?;
-    let header = Header::read(&subject, &mut file)?;
-    header.check_dtype(&subject, wanted)?;
+    let header = Header::read(&subject, &mut file, wanted)?;
     if metadata.is_file() {
         check_length(&subject, &header, &file, metadata.len())?;
     }
@@ -100,8 +89,7 @@ fn load(path: &Path, wanted: Option<DType>) -> Result<Arc<Strided>> {
 
 fn read(reader: &mut dyn Read, wanted: Option<DType>) -> Result<Arc<Strided>> {
     let subject = Subject("read_npy".into());
-    let header = Header::read(&subject, reader)?;
-    header.check_dtype(&subject, wanted)?;
+    let header = Header::read(&subject, reader, wanted)?;
     header.load(&subject, reader)
 }
 

@@ -1,5 +1,7 @@
 //! NumPy's `.npy` and `.npz` files.
 
+mod descr;
+mod draft;
 mod header;
 mod literal;
 mod load;

@@ -1,11 +1,11 @@
 //! Replacing a file in one step, so that a failure or a crash leaves the old one.
 
+use super::draft::Draft;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 #[cfg(unix)]
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{self, Path, PathBuf};
-use tempfile::TempPath;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -13,7 +13,7 @@ const MAX_LINKS: usize = 40;
 /// A draft beside its destination. Dropping it removes the draft.
 pub(super) struct Replacement {
     /// `None` for what is written directly: a pipe, a device, or an open file with no name, as `/dev/fd` can lead to.
-    draft: Option<TempPath>,
+    draft: Option<Draft>,
     destination: PathBuf,
 }
 
@@ -37,8 +37,8 @@ impl Replacement {
             None => None,
         };
         let folder = destination.parent().ok_or(ErrorKind::IsADirectory)?;
-        let draft = tempfile::Builder::new().prefix(".saving-").make_in(folder, |path| create(path, old.is_some()))?;
-        let (file, draft) = draft.into_parts();
+        // One that replaces a file is private until it has that file's permissions.
+        let (draft, file) = Draft::create(folder, old.is_some())?;
         old.map(|old| inherit(&file, &old)).transpose()?;
         Ok((Self { draft: Some(draft), destination }, file))
     }
@@ -47,18 +47,8 @@ impl Replacement {
         let Some(draft) = self.draft else { return Ok(()) };
         // Otherwise the new name could reach the disk before the data.
         file.sync_all()?;
-        drop(file);
-        draft.persist(&self.destination).map_err(|failure| failure.error)
+        draft.rename(file, &self.destination)
     }
-}
-
-/// A new file's permissions follow the umask. One that replaces another is private until it has that one's.
-#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
-fn create(path: &Path, replaces: bool) -> io::Result<File> {
-    let mut options = File::options();
-    #[cfg(unix)]
-    options.mode(if replaces { 0o600 } else { 0o666 });
-    options.read(true).write(true).create_new(true).open(path)
 }
 
 /// Leaves the file to those who could use the old one.

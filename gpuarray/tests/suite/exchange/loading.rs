@@ -77,6 +77,22 @@ fn headers_from_other_writers_load() -> Result<()> {
 }
 
 #[test]
+fn numpys_other_spellings_of_a_dtype_load() -> Result<()> {
+    use gpuarray::DType::*;
+    let spellings = [("<d", F64), (">f", F32), ("e", F16), ("|?", Bool), ("b", I8), ("|B", U8), ("<q", I64)];
+    for (descr, dtype) in spellings.into_iter().chain([("<D", ComplexF64), ("float32", F32), ("uint16", U16)]) {
+        assert_eq!(DynArray::read_npy(&npy(&header(descr, "()"), &[0; 16])[..])?.dtype(), dtype, "{descr}");
+    }
+    assert_eq!(GpuArray::<f64>::read_npy(&npy(&header(">d", "()"), &2.5f64.to_be_bytes())[..])?.item()?, 2.5);
+    for descr in ["<V2", "|V2"] {
+        let file = npy(&header(descr, "(2,)"), &[0xc0, 0x3f, 0x00, 0xc0]);
+        assert_eq!(GpuArray::<bf16>::read_npy(&file[..])?.to_vec()?, [1.5, -2.0].map(bf16::from_f32));
+        refused(GpuArray::<f16>::read_npy(&file[..]), &["raw bytes", "load them as `bf16`"]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_bad_file_names_its_fault_and_allocates_nothing() -> Result<()> {
     alone(|context| {
         let (folder, good) = (Folder::new(), npy(&header("<f4", "(3,)"), &[0; 12]));

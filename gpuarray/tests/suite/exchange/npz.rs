@@ -50,6 +50,58 @@ fn numpys_archives_load() -> Result<()> {
 }
 
 #[test]
+fn members_and_names_may_have_the_suffix_or_not() -> Result<()> {
+    let (folder, mut archive) = (Folder::new(), zip::ZipWriter::new(Cursor::new(Vec::new())));
+    let array = |value| npy(&header("|u1", "()"), &[value]);
+    for (name, member) in [("bare", array(1)), ("full.npy", array(2)), ("notes.txt", b"no array".into())] {
+        archive.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(&member).unwrap();
+    }
+    let mut file = NpzReader::open(folder.holding("a.npz", &archive.finish().unwrap().into_inner()))?;
+    assert_eq!(file.names(), ["bare", "full"]);
+    for (name, value) in [("bare", 1), ("full", 2), ("full.npy", 2)] {
+        assert_eq!((file.load::<u8>(name)?.item()?, file.entry(name)?.dtype()), (value, DType::U8));
+    }
+    refused(file.load_dyn("notes.txt"), &["not an .npy file"]);
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error_and_prints_nothing() -> Result<()> {
+    if !crate::is_child() {
+        let output = crate::this_test_as_child().env("CUDA_SAFE_DEVICE", "cpu").output()?;
+        assert!(output.status.success() && String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        return Ok(());
+    }
+    for create in [NpzWriter::create, NpzWriter::create_compressed] {
+        drop(create("/dev/full")?);
+        refused(create("/dev/full")?.finish(), &["No space"]);
+        let mut file = create("/dev/full")?;
+        assert!(matches!(refused(file.add("a", &counting([3])), &["No space"]), Error::Io { .. }));
+        refused(file.finish(), &["No space"]);
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_process_that_dies_while_saving_leaves_no_draft() -> Result<()> {
+    if crate::is_child() {
+        let mut file = NpzWriter::create("a.npz")?;
+        file.add("a", &counting([3]))?;
+        // This runs no destructor.
+        std::process::exit(42);
+    }
+    let folder = Folder::new();
+    let path = folder.holding("a.npz", b"old");
+    assert_eq!(crate::this_test_as_child().current_dir(folder.path("")).output()?.status.code(), Some(42));
+    assert_eq!((contents(&path), folder.files()), (b"old".to_vec(), 1));
+    Ok(())
+}
+
+#[test]
 fn an_archive_appears_only_when_it_is_finished() -> Result<()> {
     let (folder, matrix, zeros) = (Folder::new(), counting([2, 3]), GpuArray::<u8>::zeros([5 << 20])?);
     for compressed in [false, true] {

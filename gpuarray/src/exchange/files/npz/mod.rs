@@ -1,6 +1,7 @@
 //! `.npz` files: zip archives of `.npy` files.
 
 mod reader;
+mod sink;
 mod writer;
 
 pub use reader::{NpzEntry, NpzReader};

@@ -60,22 +60,20 @@ impl NpzReader {
             MAGIC => return Err(subject.invalid("this is an .npy file; `load_npy` reads it")),
             _ => return Err(subject.invalid("not an .npz file: it does not start as a zip archive does")),
         }
-        let archive = ZipArchive::new(BufReader::new(file)).map_err(|error| subject.zip_failed(error))?;
+        let mut archive = ZipArchive::new(BufReader::new(file)).map_err(|error| subject.zip_failed(error))?;
         if archive.has_duplicate_names() {
             return Err(subject.invalid("two members have the same name"));
         }
-        let mut names = Vec::new();
-        for name in archive.file_names() {
-            names.extend(name.map_err(|error| subject.zip_failed(error))?.strip_suffix(SUFFIX).map(String::from));
+        if archive.has_overlapping_entries().map_err(|error| subject.zip_failed(error))? {
+            return Err(subject.invalid("its members overlap, as in a zip bomb"));
         }
-        let mut reader = Self { archive, path: path.into(), file_bytes, names };
-        match reader.archive.has_overlapping_entries().map_err(|error| subject.zip_failed(error))? {
-            true => Err(subject.invalid("its members overlap, as in a zip bomb")),
-            false => Ok(reader),
-        }
+        let members: Result<Vec<String>, _> = archive.file_names().map(|name| name.map(String::from)).collect();
+        let members = members.map_err(|error| subject.zip_failed(error))?;
+        let names = members.iter().filter_map(|member| array_name(&mut archive, member)).map(String::from).collect();
+        Ok(Self { archive, path: path.into(), file_bytes, names })
     }
 
-    /// The arrays' names, in the file's order.
+    /// The arrays' names, in the file's order and without `.npy`. The methods below take a name with or without that.
     #[doc(alias = "files", alias = "keys")]
     pub fn names(&self) -> &[String] {
         &self.names
@@ -84,7 +82,7 @@ impl NpzReader {
     /// An array's dtype and shape, from its header alone. A small compressed file can hold a very large array.
     pub fn entry(&mut self, name: &str) -> Result<NpzEntry> {
         let (Header { dtype, shape, .. }, _) =
-            self.start(&Subject::member("NpzReader::entry", &self.path, name), name)?;
+            self.start(&Subject::member("NpzReader::entry", &self.path, name), name, None)?;
         Ok(NpzEntry { dtype, shape })
     }
 
@@ -100,8 +98,7 @@ impl NpzReader {
 
     fn load_as(&mut self, name: &str, wanted: Option<DType>) -> Result<Arc<Strided>> {
         let subject = Subject::member("NpzReader::load", &self.path, name);
-        let (header, mut member) = self.start(&subject, name)?;
-        header.check_dtype(&subject, wanted)?;
+        let (header, mut member) = self.start(&subject, name, wanted)?;
         let array = header.load(&subject, &mut member)?;
         // The checksum is compared at the end.
         match member.read(&mut [0]).map_err(|error| subject.failed(error))? {
@@ -111,8 +108,10 @@ impl NpzReader {
     }
 
     /// A member's header, which agrees with the member's size, and the elements after it.
-    fn start(&mut self, subject: &Subject, name: &str) -> Result<(Header, impl Read + use<'_>)> {
-        let index = self.archive.index_for_name(&format!("{name}{SUFFIX}")).ok_or_else(|| {
+    fn start(&mut self, subject: &Subject, name: &str, wanted: Option<DType>) -> Result<(Header, impl Read + use<'_>)> {
+        let index =
+            self.archive.index_for_name(&format!("{name}{SUFFIX}")).or_else(|| self.archive.index_for_name(name));
+        let index = index.ok_or_else(|| {
             let shown = &self.names[..self.names.len().min(MAX_NAMES_IN_MESSAGE)];
             let more = if shown.len() < self.names.len() { " and more" } else { "" };
             subject.refused(format_args!("there is no such array; the file has {shown:?}{more}"))
@@ -123,12 +122,21 @@ impl NpzReader {
         if size > packed.saturating_mul(ratio) {
             return Err(subject.invalid(format_args!("it claims {size} bytes, which {packed} cannot unpack to")));
         }
-        let header = Header::read(subject, &mut member)?;
+        let header = Header::read(subject, &mut member, wanted)?;
         match header.surplus(subject, size)? {
             0 => Ok((header, member)),
             surplus => Err(subject.invalid(format_args!("{}, but the member has {surplus} more", header.claim()))),
         }
     }
+}
+
+/// What a member's array is called. One with no suffix, as ndarray-npy writes them, is known by how it starts.
+fn array_name<'m>(archive: &mut ZipArchive<BufReader<File>>, member: &'m str) -> Option<&'m str> {
+    member.strip_suffix(SUFFIX).or_else(|| {
+        let (is_hidden, mut start) = (archive.index_for_name(&format!("{member}{SUFFIX}")).is_some(), [0; MAGIC.len()]);
+        archive.by_name(member).ok()?.read_exact(&mut start).ok()?;
+        (start == MAGIC && !is_hidden).then_some(member)
+    })
 }
 
 impl fmt::Debug for NpzReader {

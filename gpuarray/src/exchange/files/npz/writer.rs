@@ -1,6 +1,7 @@
 //! Saving to an archive.
 
 use super::SUFFIX;
+use super::sink::{Checked, Failure, Sink};
 use crate::exchange::files::Subject;
 use crate::exchange::files::replacement::Replacement;
 use crate::exchange::files::save::Encoder;
@@ -8,7 +9,6 @@ use crate::expr::Term;
 use crate::{DynArray, Error, Expr, Result, Scalar};
 use std::collections::HashSet;
 use std::fmt;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -17,7 +17,8 @@ use zip::{CompressionMethod, ZipWriter};
 #[must_use = "nothing is saved until `finish`"]
 #[doc(alias = "savez")]
 pub struct NpzWriter {
-    archive: ZipWriter<File>,
+    archive: ZipWriter<Sink>,
+    file_failure: Failure,
     replacement: Replacement,
     path: PathBuf,
     method: CompressionMethod,
@@ -41,8 +42,9 @@ impl NpzWriter {
     fn new(path: &Path, method: CompressionMethod) -> Result<Self> {
         let subject = Subject::new("NpzWriter::create", path);
         let (replacement, file) = Replacement::begin(path).map_err(|error| subject.failed(error))?;
-        let archive = ZipWriter::new(file);
-        Ok(Self { archive, replacement, path: path.into(), method, names: HashSet::new(), failure: None })
+        let file_failure = Failure::default();
+        let archive = ZipWriter::new(Sink::new(file, file_failure.clone()));
+        Ok(Self { archive, file_failure, replacement, path: path.into(), method, names: HashSet::new(), failure: None })
     }
 
     /// Writes an array, view, expression or scalar under a new name, as [`save_npy`](crate::GpuArray::save_npy) does.
@@ -71,15 +73,19 @@ impl NpzWriter {
         self.names.insert(name.into());
         let options = SimpleFileOptions::default().compression_method(self.method).large_file(true);
         let started = self.archive.start_file(member, options).map_err(|error| subject.zip_failed(error));
-        started.and_then(|()| encoder.write(&mut self.archive)).inspect_err(|error| self.failure = Some(error.clone()))
+        let written = started.and_then(|()| encoder.write(&mut Checked(&mut self.archive, &self.file_failure)));
+        written.inspect_err(|error| self.failure = Some(error.clone()))
     }
 
     /// Completes the file, and puts it in place of any that was there.
     pub fn finish(self) -> Result<()> {
         self.failure.map_or(Ok(()), Err)?;
         let subject = Subject::new("NpzWriter::finish", &self.path);
-        let file = self.archive.finish().map_err(|error| subject.zip_failed(error))?;
-        self.replacement.commit(file).map_err(|error| subject.failed(error))
+        let sink = self.archive.finish().map_err(|error| subject.zip_failed(error))?;
+        self.file_failure
+            .check()
+            .and_then(|()| self.replacement.commit(sink.file))
+            .map_err(|error| subject.failed(error))
     }
 }
 

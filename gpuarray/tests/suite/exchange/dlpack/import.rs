@@ -91,6 +91,22 @@ fn offsets_strides_and_odd_shapes_are_honoured() -> Result<()> {
 }
 
 #[test]
+fn registered_host_memory_is_shared_at_the_devices_address() -> Result<()> {
+    let mut registered = gpuarray::cuda_safe::PinnedBuffer::register(vec![5, 6, 7, 8])?;
+    let mut producer = Producer::new(registered.write()?.as_mut_ptr().expose_provenance() as u64, &[3], None);
+    producer.tensor.byte_offset = 4;
+    if !registered.context().device().is_cpu() {
+        producer.tensor.device = [3, 0];
+    }
+    let array = producer.import(Abi::Versioned, Copying::Never)?;
+    let view = array.view::<i32>()?;
+    let stream = Stream::current()?;
+    assert_eq!(view.hand_to(&stream)?.address(), registered.as_slice().device_ptr().address() + 4);
+    assert_eq!(view.to_vec()?, [6, 7, 8]);
+    Ok(())
+}
+
+#[test]
 fn the_deleter_runs_once_after_the_last_holder() -> Result<()> {
     alone(|_| {
         let (buffer, at) = foreign(4)?;
