@@ -6,6 +6,7 @@ use crate::{Error, Result};
 use cuda_safe::raw::{self, Memory};
 use cuda_safe::sys::CUstream;
 use cuda_safe::{Context, Stream};
+use std::collections::HashSet;
 use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::mpsc;
@@ -17,6 +18,9 @@ const SHUTDOWN: Duration = Duration::from_secs(5);
 /// A wait spins for this long, which covers a small collective, and then naps.
 const SPIN: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(1);
+/// NCCL allocates as it joins, and when a call first needs a connection. One rank alone cannot make a call again, so the
+/// pools make this much room beforehand.
+const ROOM: usize = 1 << 30;
 
 struct Comm(RawComm);
 
@@ -31,6 +35,8 @@ pub(super) struct Link {
     /// Or why it was ended.
     comm: Result<Comm>,
     pub(super) mailbox: Memory,
+    /// The operations that have run, each with the logarithm of its size, by which NCCL chooses its connections.
+    has_run: HashSet<(String, u32)>,
 }
 
 /// What unfinished work may still touch.
@@ -51,13 +57,14 @@ impl Link {
     ) -> Result<Self> {
         let (nccl, start) = (Nccl::for_device(context.device())?, Instant::now());
         let mailbox = new_mailbox(context, size)?;
+        raw::make_room(context, ROOM)?;
         let (_pushed, mut comm, mut config) = (context.push()?, null_mut(), Config::NONBLOCKING);
         // SAFETY: the pointers are to live locals, and the context is current.
         let status = unsafe { (nccl.init)(&mut comm, size as c_int, UniqueId(id), rank as c_int, &mut config) };
         if comm.is_null() {
             return Err(Error::library(format!("joining as rank {rank} of {size}: {}", nccl.explain(status))));
         }
-        let mut link = Self { nccl, context: context.clone(), comm: Ok(Comm(comm)), mailbox };
+        let mut link = Self { nccl, context: context.clone(), comm: Ok(Comm(comm)), mailbox, has_run: HashSet::new() };
         match link.wait(status, start, timeout, || Ok(true)) {
             Ok(()) => Ok(link),
             Err(cause) => Err(link.abort(&format!("joining as rank {rank} of {size}"), &cause, None)),
@@ -84,6 +91,10 @@ impl Link {
     ) -> Result<()> {
         let (comm, start) = (self.comm.as_ref().map_err(Clone::clone)?.0, Instant::now());
         let stream = self.context.current_stream()?;
+        let bytes = reads.iter().chain(writes).map(|memory| memory.bytes()).max().unwrap_or(0);
+        if self.has_run.insert((operation.into(), bytes.max(1).ilog2())) {
+            raw::make_room(&self.context, ROOM)?;
+        }
         // A thread of NCCL's submits the work, which is in the stream once the call is no longer in progress.
         let submit = |stream| self.wait(submit(self.nccl, comm, stream), start, timeout, || Ok(true));
         // SAFETY: the caller's promise. If the work could still be submitted later, `abort` keeps what it touches.

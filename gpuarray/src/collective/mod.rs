@@ -12,6 +12,7 @@ mod agreement;
 mod all_ranks;
 mod communicator;
 mod link;
+mod lobby;
 mod nccl;
 mod pairs;
 mod rendezvous;

@@ -1,25 +1,21 @@
 //! Rank 0 hands the communicator's id to the others, which NCCL leaves to its caller. No array goes this way.
 //!
-//! Each sends [`HELLO`], its rank and the size. Once all have, each gets [`WELCOME`] and the id. If that cannot be, each
-//! gets [`REFUSED`] and the reason.
+//! Each sends a [`Greeting`]. Once all have, each gets [`WELCOME`] and the id. If that cannot be, each gets [`REFUSED`]
+//! and the reason.
 
+use super::lobby::{Greeting, Guest, Lobby, REFUSED, WELCOME};
 use super::{CommunicatorId, World};
 use crate::{Error, Result};
-use std::collections::BTreeSet;
-use std::io::ErrorKind::{
-    AddrInUse, ConnectionAborted, ConnectionRefused, Interrupted, InvalidInput, NotFound, TimedOut, WouldBlock,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::ErrorKind::{AddrInUse, ConnectionRefused, Interrupted, InvalidInput, NotFound, TimedOut, WouldBlock};
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
-const HELLO: &[u8; 8] = b"gpuarr1?";
-const WELCOME: &[u8; 8] = b"gpuarr1+";
-const REFUSED: &[u8; 8] = b"gpuarr1-";
-const MAX_ANSWER: u64 = 1 << 16;
+const MAX_ANSWER: usize = 1 << 16;
 
 const RETRY: Duration = Duration::from_millis(10);
-/// How long a connection may take to open, or to say that it is a rank.
+/// How long a connection may take to open.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 struct Deadline {
@@ -43,17 +39,16 @@ pub(super) fn meet(world: &World, timeout: Duration, new_id: fn() -> Result<Comm
 fn host(world: &World, deadline: &Deadline, new_id: fn() -> Result<CommunicatorId>) -> Result<CommunicatorId, String> {
     let listeners =
         listen(world).map_err(|error| format!("cannot listen ({error}); check MASTER_ADDR and MASTER_PORT"))?;
-    let mut guests = Vec::new();
-    let all_came = admit(&listeners, world.size(), deadline, &mut guests);
-    // Before any rank can come back for another communicator.
-    drop(listeners);
+    let mut guests = BTreeMap::new();
+    // It stops listening before any rank can come back for another communicator.
+    let all_came = admit(Lobby::new(listeners), world, deadline, &mut guests);
     let id = all_came.and_then(|()| new_id().map_err(|error| error.to_string()));
     let answer = match &id {
         Ok(id) => [&WELCOME[..], &id.to_bytes()].concat(),
         Err(cause) => [&REFUSED[..], cause.as_bytes()].concat(),
     };
     // A guest that has left is missed when NCCL waits for it.
-    guests.into_iter().for_each(|mut guest| _ = guest.write_all(&answer));
+    guests.into_values().for_each(|guest| guest.answer(&answer));
     id
 }
 
@@ -86,51 +81,49 @@ fn places(address: &str, resolved: BTreeSet<SocketAddr>, is_spread: bool) -> BTr
 }
 
 fn admit(
-    listeners: &[TcpListener],
-    size: usize,
+    mut lobby: Lobby,
+    world: &World,
     deadline: &Deadline,
-    guests: &mut Vec<TcpStream>,
+    guests: &mut BTreeMap<usize, Guest>,
 ) -> Result<(), String> {
-    let mut came = BTreeSet::from([0]);
-    while came.len() < size {
+    let (size, mut strangers) = (world.size(), "");
+    while guests.len() + 1 < size {
         let Some(left) = deadline.left() else {
-            let missing: Vec<usize> = (0..size).filter(|rank| !came.contains(rank)).take(8).collect();
-            let (timeout, count) = (deadline.timeout, size - came.len());
-            let places: Vec<SocketAddr> = listeners.iter().filter_map(|listener| listener.local_addr().ok()).collect();
+            let missing: Vec<usize> = (1..size).filter(|rank| !guests.contains_key(rank)).take(8).collect();
+            let (timeout, count, places) = (deadline.timeout, size - 1 - guests.len(), lobby.places());
             return Err(format!(
                 "timed out after {timeout:?}: {count} never came, starting with ranks {missing:?}; if they cannot reach \
-                 {places:?}, give rank 0 an IP address that they can"
+                 {places:?}, give rank 0 an IP address that they can{strangers}"
             ));
         };
-        let is_nobody = |error: &io::Error| matches!(error.kind(), WouldBlock | ConnectionAborted | Interrupted);
-        let mut accepted = listeners.iter().map(TcpListener::accept);
-        let mut guest = match accepted.find(|outcome| !outcome.as_ref().is_err_and(is_nobody)) {
-            Some(Ok((guest, _))) => guest,
-            None => {
-                std::thread::sleep(RETRY.min(left));
-                continue;
-            }
-            Some(Err(error)) => return Err(format!("cannot accept more than {} ranks: {error}", came.len())),
+        let next = lobby.next().map_err(|error| format!("cannot accept more than {} ranks: {error}", guests.len()))?;
+        let Some((Greeting { rank, size: its_size, job }, guest)) = next else {
+            std::thread::sleep(RETRY.min(left));
+            continue;
         };
-        // Anything else that finds the port is ignored.
-        let Ok(Some([rank, its_size])) = read_hello(&mut guest, PATIENCE.min(left)) else { continue };
-        guests.push(guest);
-        if its_size != size || rank >= size {
-            return Err(format!("rank {rank} counts {its_size} ranks, and rank 0 counts {size}"));
+        if job != world.job.as_bytes() {
+            let cause = "this port belongs to another job; give each job its own MASTER_PORT, or if this is one job, \
+                         give all its ranks one GPUARRAY_JOB";
+            guest.answer(&[REFUSED, cause.as_bytes()].concat());
+            strangers = ". Ranks of another job were turned away; if they are of this one, set GPUARRAY_JOB";
+            continue;
         }
-        if !came.insert(rank) {
-            return Err(format!("two processes are rank {rank}; two jobs need two values of MASTER_PORT"));
-        }
+        // A rank that gave up may try again.
+        let cause = if its_size != size || rank >= size {
+            format!("rank {rank} counts {its_size} ranks, and rank 0 counts {size}")
+        } else if rank == 0 || guests.get(&rank).is_some_and(Guest::is_waiting) {
+            format!("two processes are rank {rank}; two jobs need two values of MASTER_PORT")
+        } else {
+            guests.insert(rank, guest);
+            if guests.len() + 1 == size {
+                guests.retain(|_, guest| guest.is_waiting());
+            }
+            continue;
+        };
+        guest.answer(&[REFUSED, cause.as_bytes()].concat());
+        return Err(cause);
     }
     Ok(())
-}
-
-fn read_hello(guest: &mut TcpStream, patience: Duration) -> io::Result<Option<[usize; 2]>> {
-    let mut words = [[0; 8]; 3];
-    guest.set_nonblocking(false)?;
-    guest.set_read_timeout(Some(patience))?;
-    guest.read_exact(words.as_flattened_mut())?;
-    Ok((words[0] == *HELLO).then(|| [words[1], words[2]].map(|word| u64::from_le_bytes(word) as usize)))
 }
 
 fn visit(world: &World, deadline: &Deadline) -> Result<CommunicatorId, String> {
@@ -143,18 +136,30 @@ fn visit(world: &World, deadline: &Deadline) -> Result<CommunicatorId, String> {
             Err(_) => std::thread::sleep(RETRY),
         }
     };
-    let hello = [*HELLO, (world.rank() as u64).to_le_bytes(), (world.size() as u64).to_le_bytes()];
+    let greeting = Greeting { rank: world.rank(), size: world.size(), job: world.job.clone().into() };
     let mut answer = Vec::new();
-    let heard = host.write_all(hello.as_flattened()).and_then(|()| {
-        host.set_read_timeout(deadline.left().or(Some(RETRY)))?;
-        host.take(MAX_ANSWER).read_to_end(&mut answer)
-    });
+    let heard = host.write_all(&greeting.encode()).and_then(|()| read_answer(&mut host, deadline, &mut answer));
     match (answer.split_first_chunk(), heard) {
         (Some((WELCOME, id)), _) => id.try_into().map(CommunicatorId::from_bytes).map_err(|_| "rank 0 left".into()),
         (Some((REFUSED, cause)), _) => Err(format!("rank 0 says: {}", String::from_utf8_lossy(cause))),
         (_, Err(error)) if matches!(error.kind(), WouldBlock | TimedOut) => Err(timed_out("not all ranks came")),
         _ => Err("rank 0 left, or another program has its port".into()),
     }
+}
+
+/// Reads to the end, within the deadline however slowly the bytes come.
+fn read_answer(host: &mut TcpStream, deadline: &Deadline, answer: &mut Vec<u8>) -> io::Result<()> {
+    let mut piece = [0; 1024];
+    while answer.len() < MAX_ANSWER {
+        host.set_read_timeout(Some(deadline.left().ok_or(TimedOut)?))?;
+        match host.read(&mut piece) {
+            Ok(0) => break,
+            Ok(len) => answer.extend(&piece[..len]),
+            Err(error) if error.kind() == Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 fn connect(address: &str, deadline: &Deadline) -> io::Result<TcpStream> {

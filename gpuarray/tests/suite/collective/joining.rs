@@ -60,6 +60,40 @@ pub(super) fn bad_meetings(world: &World) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn crowded_meetings(_: &World) -> Result<()> {
+    let address = free_address().to_string();
+    let join =
+        |rank, job: &str, timeout| Communicator::connect(&World::new(rank, 3, &address)?.with_job(job)?, timeout);
+    std::thread::scope(|threads| {
+        let host = threads.spawn(|| join(0, "ours", LONG));
+        let connect = || std::iter::repeat_with(|| TcpStream::connect(&address)).find_map(Result::ok).unwrap();
+        // At 2 s each, these would outlast the timeout.
+        let mut idle: Vec<TcpStream> = std::iter::repeat_with(connect).take(20).collect();
+        idle[0].write_all(b"gpuarr1?half").unwrap();
+        for job in ["theirs", ""] {
+            refused(join(1, job, LONG), &["another job", "GPUARRAY_JOB"]);
+        }
+        // A rank that gave up is neither a second rank 1, nor counted as there.
+        refused(join(1, "ours", SHORT), &["not all ranks came"]);
+        refused(join(1, "ours", SHORT), &["not all ranks came"]);
+        let last = threads.spawn(|| join(2, "ours", LONG));
+        std::thread::sleep(SHORT);
+        join(1, "ours", LONG).and(last.join().unwrap()).and(host.join().unwrap()).map(drop)
+    })?;
+
+    // A peer that sends a byte now and then cannot stretch the timeout.
+    let slow = TcpListener::bind("127.0.0.1:0").unwrap();
+    let world = World::new(1, 2, slow.local_addr().unwrap().to_string())?;
+    std::thread::spawn(move || {
+        let mut rank = slow.accept().unwrap().0;
+        while rank.write_all(b"g").is_ok() {
+            std::thread::sleep(SHORT / 4);
+        }
+    });
+    refused(Communicator::connect(&world, SHORT), &["timed out"]);
+    Ok(())
+}
+
 pub(super) fn threads(world: &World) -> Result<()> {
     refused(Communicator::for_devices(&[], LONG), &["no rank 0 among 0"]);
     let all = Communicator::for_devices(&vec![world.device()?; 3], LONG)?;

@@ -34,6 +34,7 @@ tests! {
     a_stuck_rank_is_a_timeout = 2 of failures::stuck_rank;
     a_rank_that_never_joins_is_a_timeout = 1 of joining::absent_rank;
     meeting_goes_wrong_with_clear_errors = 1 of joining::bad_meetings;
+    the_real_ranks_join_whoever_else_comes = 1 of joining::crowded_meetings;
     threads_can_be_ranks = 1 of joining::threads;
 }
 

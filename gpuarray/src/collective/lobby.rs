@@ -1,0 +1,136 @@
+//! Rank 0's connections that have not yet said who they are. Nothing here waits, so none holds up another.
+
+use super::world::MAX_JOB_BYTES;
+use std::collections::VecDeque;
+use std::io::ErrorKind::{ConnectionAborted, ConnectionReset, Interrupted, WouldBlock};
+use std::io::{self, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+
+/// Followed by the rank and the size.
+const HELLO: [u8; 8] = *b"gpuarr1?";
+/// Followed by the rank, the size, and the length and the name of the job.
+const HELLO_FROM_JOB: [u8; 8] = *b"gpuarr2?";
+pub(super) const WELCOME: &[u8; 8] = b"gpuarr1+";
+pub(super) const REFUSED: &[u8; 8] = b"gpuarr1-";
+
+/// Past this many, the connection that has been silent the longest is closed.
+const MAX_UNKNOWN: usize = 256;
+
+/// What a rank says first.
+pub(super) struct Greeting {
+    pub(super) rank: usize,
+    pub(super) size: usize,
+    pub(super) job: Vec<u8>,
+}
+
+/// The connection is closed, or not a rank's.
+struct Stranger;
+
+impl Greeting {
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let [rank, size, length] = [self.rank, self.size, self.job.len()].map(|number| (number as u64).to_le_bytes());
+        match self.job.is_empty() {
+            true => [HELLO, rank, size].concat(),
+            false => [&HELLO_FROM_JOB, &rank, &size, &length, &self.job[..]].concat(),
+        }
+    }
+
+    /// `None` while it is incomplete.
+    fn decode(bytes: &[u8]) -> Result<Option<Self>, Stranger> {
+        let number = |word: &[u8; 8]| u64::from_le_bytes(*word) as usize;
+        let (rank, size, job) = match bytes.as_chunks().0 {
+            [HELLO, rank, size, ..] => (rank, size, Some(&[][..])),
+            [HELLO_FROM_JOB, rank, size, length, ..] if number(length) <= MAX_JOB_BYTES => {
+                (rank, size, bytes[32..].get(..number(length)))
+            }
+            [HELLO_FROM_JOB, _, _, _, ..] => return Err(Stranger),
+            [] | [HELLO | HELLO_FROM_JOB, ..] => return Ok(None),
+            _ => return Err(Stranger),
+        };
+        Ok(job.map(|job| Self { rank: number(rank), size: number(size), job: job.into() }))
+    }
+}
+
+/// A connection that never blocks.
+pub(super) struct Guest(TcpStream);
+
+impl Guest {
+    /// A rank sends nothing after its greeting, so anything to read is the end.
+    pub(super) fn is_waiting(&self) -> bool {
+        self.0.peek(&mut [0]).is_err_and(|error| matches!(error.kind(), WouldBlock | Interrupted))
+    }
+
+    /// An answer fits the socket's buffer.
+    pub(super) fn answer(mut self, answer: &[u8]) {
+        _ = self.0.write_all(answer);
+    }
+
+    fn listen(&mut self, said: &mut Vec<u8>) -> Result<Option<Greeting>, Stranger> {
+        let mut piece = [0; 32 + MAX_JOB_BYTES];
+        match self.0.read(&mut piece) {
+            Ok(len @ 1..) => said.extend(&piece[..len]),
+            Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => {}
+            _ => return Err(Stranger),
+        }
+        Greeting::decode(said)
+    }
+}
+
+pub(super) struct Lobby {
+    /// They do not block.
+    listeners: Vec<TcpListener>,
+    /// Each with what it has said so far, the oldest first.
+    unknown: VecDeque<(Guest, Vec<u8>)>,
+}
+
+impl Lobby {
+    pub(super) fn new(listeners: Vec<TcpListener>) -> Self {
+        Self { listeners, unknown: VecDeque::new() }
+    }
+
+    pub(super) fn places(&self) -> Vec<SocketAddr> {
+        self.listeners.iter().filter_map(|listener| listener.local_addr().ok()).collect()
+    }
+
+    /// A rank whose greeting is complete, if there is one. Anything else that finds the port is ignored.
+    pub(super) fn next(&mut self) -> io::Result<Option<(Greeting, Guest)>> {
+        if let Some(rank) = self.hear() {
+            return Ok(Some(rank));
+        }
+        self.accept()?;
+        Ok(self.hear())
+    }
+
+    fn hear(&mut self) -> Option<(Greeting, Guest)> {
+        let mut index = 0;
+        while let Some((guest, said)) = self.unknown.get_mut(index) {
+            match guest.listen(said) {
+                Ok(None) => index += 1,
+                Ok(Some(greeting)) => return self.unknown.remove(index).map(|(guest, _)| (greeting, guest)),
+                Err(Stranger) => drop(self.unknown.remove(index)),
+            }
+        }
+        None
+    }
+
+    /// Takes few enough that each is heard before it can be pushed out.
+    fn accept(&mut self) -> io::Result<()> {
+        for listener in &self.listeners {
+            for _ in 0..MAX_UNKNOWN / 8 {
+                let stream = match listener.accept() {
+                    Ok((stream, _)) => stream,
+                    Err(error) if error.kind() == WouldBlock => break,
+                    Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset | Interrupted) => continue,
+                    Err(error) => return Err(error),
+                };
+                if self.unknown.len() == MAX_UNKNOWN {
+                    self.unknown.pop_front();
+                }
+                if stream.set_nonblocking(true).is_ok() {
+                    self.unknown.push_back((Guest(stream), Vec::new()));
+                }
+            }
+        }
+        Ok(())
+    }
+}
