@@ -39,6 +39,26 @@ template <class To, class From> inline To directed(From x, int direction) {
     inline T fused(T x, T y, T z) { return __builtin_fma##suffix(x, y, z); }
 __EMU_ARITHMETIC(float, __fadd_rn, __fsub_rn, __fmul_rn, __fdiv_rn, __frcp_rn, __fsqrt_rn, __fmaf_rn, f)
 __EMU_ARITHMETIC(double, __dadd_rn, __dsub_rn, __dmul_rn, __ddiv_rn, __drcp_rn, __dsqrt_rn, __fma_rn, )
+
+namespace __emu {
+
+// A double holds the product exactly. Its sum is moved off an even neighbour by what rounding lost, which keeps it on
+// the right side of every float.
+inline float directed_fma(float x, float y, float z, int direction) {
+    const double product = rounded(double(x) * y), sum = product + z, part = sum - product;
+    const double lost = (product - (sum - part)) + (z - part);
+    if (sum == 0) return direction < 0 ? -(-product - z) : sum;
+    u64 bits;
+    __builtin_memcpy(&bits, &sum, 8);
+    const bool moves = (lost > 0 || lost < 0) && bits % 2 == 0;
+    return directed<float>(moves ? __builtin_nextafter(sum, lost * __builtin_inf()) : sum, direction);
+}
+
+} // namespace __emu
+
+inline float __fmaf_rz(float x, float y, float z) { return __emu::directed_fma(x, y, z, 0); }
+inline float __fmaf_ru(float x, float y, float z) { return __emu::directed_fma(x, y, z, 1); }
+inline float __fmaf_rd(float x, float y, float z) { return __emu::directed_fma(x, y, z, -1); }
 inline float __frsqrt_rn(float x) { return 1 / __builtin_sqrt(x); }
 
 // Each name also stands for its forms that end in _rz, _ru and _rd.

@@ -5,13 +5,14 @@ struct Cumulative : Reducer {
     typedef T In;
     typedef typename Reducer::State State;
     typedef R Out;
+    typedef decltype(Reducer::result(Reducer::identity())) Value;
 
     static DEVICE State lift(T value) {
         if constexpr (IS_BOOL) {
-            return State(value != 0);
+            return Reducer::lift(Value(value != 0));
         } else {
-            return State(widen(value));
+            return Reducer::lift(Value(widen(value)));
         }
     }
-    static DEVICE R result(State state) { return R(state); }
+    static DEVICE R result(State state) { return R(Reducer::result(state)); }
 };

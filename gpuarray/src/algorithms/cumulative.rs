@@ -75,7 +75,10 @@ impl Merge {
             input == DType::Bool,
         );
         let (exclusive, reverse) = (running.is_exclusive(), running.is_reverse());
-        Scan { scanner: scanner.into(), around: None, state_bytes: state.size(), exclusive, reverse }
+        // A product of floats carries its exponent apart.
+        let state_bytes =
+            if reducer == PRODUCT.0 && state.is(class::INEXACT) { 2 * state.size() } else { state.size() };
+        Scan { scanner: scanner.into(), around: None, state_bytes, exclusive, reverse }
             .apply(name, values, axis, result)
     }
 }

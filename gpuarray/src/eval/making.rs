@@ -124,8 +124,30 @@ impl<T: Scalar> GpuArray<T> {
     }
 }
 
+/// The simplest number that rounds to a float: a short decimal such as 0.01, unless the float itself is simpler, as
+/// 2^-20 is.
+fn as_typed<T: Number>(value: T) -> f64 {
+    let exact = value.real_as_f64();
+    let round = |number: f64| match DType::of::<T>() {
+        DType::F16 => half::f16::from_f64(number).to_f64(),
+        DType::BF16 => half::bf16::from_f64(number).to_f64(),
+        DType::F32 => f64::from(number as f32),
+        _ => number,
+    };
+    let significand = exact.to_bits() & ((1 << 52) - 1) | 1 << 52;
+    let odd_part = significand >> significand.trailing_zeros();
+    let decimal = (0..9).find_map(|places| {
+        let text = format!("{exact:.places$e}");
+        let digits: u64 = text.split_once('e')?.0.replace(['-', '.'], "").parse().ok()?;
+        text.parse().ok().filter(|&decimal| digits < odd_part && round(decimal) == exact)
+    });
+    decimal.unwrap_or(exact)
+}
+
 impl<T: Number + Ordered> GpuArray<T> {
     /// `start`, `start + step` and so on, up to but without `stop`.
+    ///
+    /// The length is NumPy's for the numbers as they were typed, so `arange(0f32, 1.0, 0.01)` has 100 values.
     pub fn arange(start: T, stop: T, step: T) -> Result<Self> {
         let dtype = DType::of::<T>();
         let refuse = |why: &str| Error::argument(format!("arange: from {start:?} to {stop:?} by {step:?} {why}"));
@@ -137,7 +159,7 @@ impl<T: Number + Ordered> GpuArray<T> {
             let len = (distance + step - step.signum()) / step;
             (usize::try_from(len.max(0)).ok(), DType::I64)
         } else {
-            let len = ((stop.real_as_f64() - start.real_as_f64()) / step.real_as_f64()).ceil();
+            let len = ((as_typed(stop) - as_typed(start)) / as_typed(step)).ceil();
             ((len < usize::MAX as f64 && step.real_as_f64().is_finite()).then_some(len as usize), DType::F64)
         };
         let len = len.ok_or_else(|| refuse("has no length that an array can have"))?;

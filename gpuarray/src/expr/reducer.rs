@@ -23,7 +23,7 @@ const fn finding(device: &'static str) -> Reducer {
 pub(crate) static SUM: Reducer = combining("Sum", Some(0));
 /// The sum of squared distances from the mean, of real floats.
 pub(crate) static DEVIATIONS: Reducer = Reducer { state_bytes: 32, ..combining("Deviations", Some(0)) };
-pub(super) static PRODUCT: Reducer = combining("Product", Some(1));
+pub(super) static PRODUCT: Reducer = Reducer { state_bytes: 32, ..combining("Product", Some(1)) };
 pub(super) static ANY: Reducer = combining("Max", Some(0));
 pub(super) static ALL: Reducer = combining("Min", Some(1));
 pub(super) static MIN: Reducer = combining("Min", None);

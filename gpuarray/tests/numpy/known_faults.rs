@@ -65,3 +65,32 @@ fn fusion_never_contracts_a_product_and_a_sum() -> Result<()> {
     assert_eq!(results, (0.0, 0.0, -small * small, -tiny * tiny));
     Ok(())
 }
+
+#[test]
+fn arange_has_numpys_length_for_the_numbers_as_they_were_typed() -> Result<()> {
+    let typed = [[0.0, 1.0, 0.01], [1.0, 1.3, 0.1], [0.0, 0.7, 0.1], [5.0, -0.3, -0.05], [0.0, 1e12, 1e11]];
+    let binary = [[0.0, 0.125, 2f64.powi(-20)], [0.0, 2f64.powi(31), 2f64.powi(24)]];
+    for [start, stop, step] in typed.into_iter().chain(binary) {
+        let len = GpuArray::arange(start as f32, stop as f32, step as f32)?.len();
+        assert_eq!(len, ((stop - start) / step).ceil() as usize, "{start}, {stop}, {step}");
+    }
+    let [zero, one, tenth] = [0.0, 1.0, 0.1].map(f16::from_f32);
+    assert_eq!(GpuArray::arange(zero, one, tenth)?.len(), 10);
+    Ok(())
+}
+
+#[test]
+fn no_partial_product_overflows_or_underflows() -> Result<()> {
+    let counting = GpuArray::arange(0f64, 1000.0, 1.0)?;
+    assert_eq!((counting.prod().item()?, counting.cumprod().to_vec()?), (0.0, vec![0.0; 1000]));
+    assert_eq!(counting.cast::<Complex<f64>>().prod().item()?, Complex::new(0.0, 0.0));
+
+    // A loop stays in range, but any grouping that parts neighbours does not.
+    let (up, down) = (2f32.powi(100), 2f32.powi(-100));
+    let seesaw = GpuArray::from_slice(&[[down], [up], [up], [down]].concat().repeat(300))?;
+    assert_eq!((seesaw.prod().item()?, seesaw.cumprod().to_vec()?), (1.0, [down, 1.0, up, 1.0].repeat(300)));
+    let rows = [[0.0, f32::INFINITY], [up, -up], [down, down], [down, 2f32.powi(-40)]];
+    let ends = GpuArray::from_shape_slice([4, 2], rows.as_flattened())?.prod_axis(1).to_vec()?;
+    assert!(ends[0].is_nan() && ends[1..] == [f32::NEG_INFINITY, 0.0, f32::from_bits(1 << 9)], "{ends:?}");
+    Ok(())
+}

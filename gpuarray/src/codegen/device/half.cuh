@@ -15,11 +15,12 @@ DEVICE f32 round_to_odd(f64 x) {
     if (f64(nearest) == x || x != x) return nearest;
     return __uint_as_float((__float_as_uint(nearest) - (fabs(f64(nearest)) > fabs(x))) | 1);
 }
-DEVICE f32 round_to_odd(u64 x) {
-    const u64 low = x >> 53 ? 0x7ff : 0;
-    return round_to_odd(f64((x & ~low) | (x & low ? 0x800 : 0)));
-}
-DEVICE f32 round_to_odd(i64 x) { return x < 0 ? -round_to_odd(0 - u64(x)) : round_to_odd(u64(x)); }
+// Integers avoid f64, which most cards run 32 or 64 times slower than f32.
+DEVICE f32 odd_one(f32 below, f32 above) { return __float_as_uint(below) & 1 ? below : above; }
+DEVICE f32 round_to_odd(u64 x) { return odd_one(__ull2float_rd(x), __ull2float_ru(x)); }
+DEVICE f32 round_to_odd(i64 x) { return odd_one(__ll2float_rd(x), __ll2float_ru(x)); }
+DEVICE f32 round_to_odd(u32 x) { return odd_one(__uint2float_rd(x), __uint2float_ru(x)); }
+DEVICE f32 round_to_odd(i32 x) { return odd_one(__int2float_rd(x), __int2float_ru(x)); }
 template <class T>
 DEVICE f32 round_to_odd(T x) { return sizeof(T) < 4 ? f32(x) : round_to_odd(f64(x)); }
 

@@ -56,16 +56,14 @@ DEVICE T floor_div(T a, T b) {
     return quotient - below > T(0.5) ? below + 1 : below;
 }
 
-// R is the result's type. For a half, f64 holds the product exactly, and the sum's error decides a tie.
+// R is the result's type. For a half it rounds to odd, so that rounding again to 16 bits rounds only once in effect.
 template <class R, class T>
-DEVICE auto mul_add(T a, T b, T c) {
+DEVICE T mul_add(T a, T b, T c) {
     if constexpr (sizeof(R) == sizeof(T)) {
         return fma(a, b, c);
     } else {
-        const f64 product = f64(a) * b, sum = product + c, part = sum - product;
-        const f64 error = (product - (sum - part)) + (c - part);
-        if (!(error > 0 || error < 0)) return sum;
-        return bit_cast<f64>((bit_cast<u64>(sum) - ((error < 0) != (sum < 0))) | 1);
+        const f32 below = __fmaf_rd(a, b, c);
+        return __float_as_uint(below) & 1 ? below : __fmaf_ru(a, b, c);
     }
 }
 

@@ -23,6 +23,43 @@ struct Product : OfValues<T> {
     static DEVICE T merge(T a, T b) { return a * b; }
 };
 
+// A product of floats as `value` times 2^(STEP * steps). Grouped as a tree, plain partial products would overflow where
+// a loop's do not, and then make NaN of a zero. T is R, or a complex number of them.
+template <class T, class R>
+struct ScaledProduct {
+    struct State {
+        T value;
+        R steps;
+    };
+    static constexpr bool SYMMETRIC = true;
+    static constexpr int STEP = sizeof(R) == 4 ? 86 : 690;
+
+    template <class F> static DEVICE R each(R x, F change) { return change(x); }
+    template <class C, class F> static DEVICE C each(C z, F change) { return C(change(z.re), change(z.im)); }
+    static DEVICE R size_of(R x) { return fabs(x); }
+    template <class C> static DEVICE R size_of(C z) { return fmax(fabs(z.re), fabs(z.im)); }
+
+    // One step brings any number so near to 1 that the product of two such is normal.
+    static DEVICE State centred(T value, R steps) {
+        constexpr R HALF_STEP = R(sizeof(R) == 4 ? 0x1p43 : 0x1p345);
+        const bool is_large = size_of(value) > HALF_STEP, is_small = size_of(value) < 1 / HALF_STEP;
+        const R factor = is_large ? 1 / (HALF_STEP * HALF_STEP) : is_small ? HALF_STEP * HALF_STEP : R(1);
+        return {each(value, [=](R x) { return x * factor; }), is_large ? steps + 1 : is_small ? steps - 1 : steps};
+    }
+
+    static DEVICE State identity() { return {T(1), R(0)}; }
+    static DEVICE State lift(T value) { return centred(value, R(0)); }
+    static DEVICE State merge(State a, State b) { return centred(a.value * b.value, a.steps + b.steps); }
+    static DEVICE T result(State state) {
+        if (state.steps == 0) return state.value;
+        return each(state.value, [=](R x) { return ldexp(x, STEP * int(fmin(fmax(state.steps, R(-4)), R(4)))); });
+    }
+};
+
+template <> struct Product<f32> : ScaledProduct<f32, f32> {};
+template <> struct Product<f64> : ScaledProduct<f64, f64> {};
+template <template <class> class Complex, class R> struct Product<Complex<R>> : ScaledProduct<Complex<R>, R> {};
+
 template <class T>
 struct Min : OfValues<T> {
     static DEVICE T identity() { return Limits<T>::highest(); }
