@@ -79,7 +79,7 @@ fn a_full_disk_is_an_error_and_prints_nothing() -> Result<()> {
         drop(create("/dev/full")?);
         refused(create("/dev/full")?.finish(), &["No space"]);
         let mut file = create("/dev/full")?;
-        assert!(matches!(refused(file.add("a", &counting([3])), &["No space"]), Error::Io { .. }));
+        assert!(matches!(refused(file.add("a", counting([3])), &["No space"]), Error::Io { .. }));
         refused(file.finish(), &["No space"]);
     }
     Ok(())
@@ -90,7 +90,7 @@ fn a_full_disk_is_an_error_and_prints_nothing() -> Result<()> {
 fn a_process_that_dies_while_saving_leaves_no_draft() -> Result<()> {
     if crate::is_child() {
         let mut file = NpzWriter::create("a.npz")?;
-        file.add("a", &counting([3]))?;
+        file.add("a", counting([3]))?;
         // This runs no destructor.
         std::process::exit(42);
     }
