@@ -129,7 +129,7 @@ pub fn live_resources() -> Resources {
 pub struct Resources {
     /// Created contexts. The primary context is shared and does not count.
     pub contexts: usize,
-    /// Device and managed allocations.
+    /// Device and managed allocations, and CUDA arrays.
     pub allocations: usize,
     /// The size of those allocations.
     pub bytes: usize,
@@ -137,6 +137,8 @@ pub struct Resources {
     pub host_allocations: usize,
     /// Created streams.
     pub streams: usize,
+    /// Texture and surface objects.
+    pub textures: usize,
     /// Events.
     pub events: usize,
     /// Loaded modules.

@@ -58,10 +58,6 @@ fn compare_all() -> Result<(), Box<dyn Error>> {
     let layers = [("c", on_gpu && cfg!(c_ports)), ("sys", on_gpu), ("safe", true)];
     let layers: Vec<_> = layers.into_iter().filter_map(|(layer, can_run)| can_run.then_some(layer)).collect();
     for Port { name, .. } in PORTS {
-        if !on_gpu && name == "texture_lookup" {
-            println!("{name}: not run, as textures need a GPU");
-            continue;
-        }
         let outputs = layers.iter().map(|layer| output_of(name, layer, on_gpu)).collect::<Result<Vec<_>, _>>()?;
         if outputs.iter().any(|output| *output != outputs[0]) {
             return Err(format!("{name}: the outputs of {layers:?} differ: {outputs:?}").into());

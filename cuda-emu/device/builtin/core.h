@@ -40,6 +40,7 @@ struct Block {
     void (*fail)(Block *, unsigned code, const char *what, const char *file, unsigned line);
     void (*warn)(const char *what, const char *file, unsigned line);
     void (*print)(const char *text, size_t bytes);
+    void *(*texture)(Block *, void *access);
 };
 
 struct Record {
@@ -174,6 +175,7 @@ inline void __threadfence_system() { __threadfence(); }
 inline void __nanosleep(unsigned) { __emu::wait(__emu::YIELD); }
 [[noreturn]] inline void __trap() { __emu::fail(__emu::LAUNCH_FAILED, "trap", nullptr, 0); }
 inline void *operator new(size_t, void *place) noexcept { return place; }
+inline void *operator new[](size_t, void *place) noexcept { return place; }
 
 extern "C" void *memcpy(void *, const void *, size_t) noexcept;
 extern "C" void *memset(void *, int, size_t) noexcept;

@@ -11,7 +11,20 @@ template <class T> inline u64 widen(T value) {
     return word;
 }
 
-template <class T> inline T shuffle(unsigned mask, T value, unsigned source) {
+// The caller's place in the source, as a default argument.
+struct Site {
+    const char *file;
+    unsigned line;
+    Site(const char *file = __builtin_FILE(), unsigned line = __builtin_LINE()) : file(file), line(line) {}
+};
+
+__attribute__((cold, noinline)) static void warn_of_shuffle(Site site) {
+    static __thread unsigned last;
+    if (last != site.line) block->warn("a shuffle that reads a lane outside its mask", site.file, last = site.line);
+}
+
+template <class T> inline T shuffle(unsigned mask, T value, unsigned source, Site site) {
+    if (!(mask >> source & 1)) warn_of_shuffle(site);
     u64 word = wait(SHUFFLE, mask, widen(value), source);
     __builtin_memcpy(&value, &word, sizeof value);
     return value;
@@ -36,22 +49,26 @@ inline int __uni_sync(unsigned mask, int predicate) {
 }
 inline unsigned __activemask(unsigned line = __builtin_LINE()) { return __emu::wait(__emu::CONVERGE, 0, line); }
 
-template <class T> inline T __shfl_sync(unsigned mask, T value, int source, int width = 32) {
-    return __emu::shuffle(mask, value, (__emu::lane() & -width) | (source & (width - 1)));
+template <class T>
+inline T __shfl_sync(unsigned mask, T value, int source, int width = 32, __emu::Site site = {}) {
+    return __emu::shuffle(mask, value, (__emu::lane() & -width) | (source & (width - 1)), site);
 }
-template <class T> inline T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32) {
+template <class T>
+inline T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = 32, __emu::Site site = {}) {
     unsigned self = __emu::lane();
     delta &= 31;
-    return __emu::shuffle(mask, value, (self & (width - 1)) >= delta ? self - delta : self);
+    return __emu::shuffle(mask, value, (self & (width - 1)) >= delta ? self - delta : self, site);
 }
-template <class T> inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32) {
+template <class T>
+inline T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = 32, __emu::Site site = {}) {
     unsigned self = __emu::lane();
     delta &= 31;
-    return __emu::shuffle(mask, value, (self & (width - 1)) + delta < unsigned(width) ? self + delta : self);
+    return __emu::shuffle(mask, value, (self & (width - 1)) + delta < unsigned(width) ? self + delta : self, site);
 }
-template <class T> inline T __shfl_xor_sync(unsigned mask, T value, int flipped, int width = 32) {
+template <class T>
+inline T __shfl_xor_sync(unsigned mask, T value, int flipped, int width = 32, __emu::Site site = {}) {
     unsigned self = __emu::lane(), source = self ^ (flipped & 31);
-    return __emu::shuffle(mask, value, source <= (self | (width - 1)) ? source : self);
+    return __emu::shuffle(mask, value, source <= (self | (width - 1)) ? source : self, site);
 }
 
 template <class T> inline unsigned __match_any_sync(unsigned mask, T value) {

@@ -102,7 +102,7 @@ fn nothing_runs_when_a_module_loads() {
 
 #[test]
 fn what_is_not_modelled_says_so() {
-    for body in [r#"asm("bar.sync 1, 64;");"#, "tex2D<float>(0, 0, 0);", "f<<<1, 1>>>();"] {
+    for body in [r#"asm("bar.sync 1, 64;");"#, "nvcuda::wmma::fill_fragment();", "f<<<1, 1>>>();"] {
         let failed = compile(&format!("__global__ void f() {{ {body} }}"));
         assert!(failed.status == NVRTC_ERROR_COMPILATION && failed.log.contains("not supported"), "{}", failed.log);
     }

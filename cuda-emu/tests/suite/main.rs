@@ -16,3 +16,4 @@ mod language;
 mod memory;
 mod processes;
 mod streams;
+mod textures;

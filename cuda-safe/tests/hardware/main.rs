@@ -56,8 +56,6 @@ fn the_emulator_says_what_it_does_not_support() -> Result<()> {
     let mut buffer = DeviceBuffer::<f32>::zeros(4)?;
     let source = SourceModule::builder("__global__ void f() {}");
     let errors = [
-        CudaArray::<f32>::zeros([4]).unwrap_err(),
-        Texture::linear(&buffer, Sampling::new()).unwrap_err(),
         buffer.ipc_handle().unwrap_err(),
         IpcEvent::new().unwrap_err(),
         device.green_contexts(1, 1).unwrap_err(),

@@ -40,7 +40,6 @@ fn impossible_arrays_and_samplings_are_refused() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn arrays_of_every_shape_and_texel_size_keep_their_elements() -> Result<()> {
     fn round_trips<T: Texel + PartialEq + Debug>(make: impl Fn(usize) -> T) -> Result<()> {
         let (line, image, volume) = ([37].into(), [7, 5].into(), [3, 5, 7].into());
@@ -58,7 +57,6 @@ fn arrays_of_every_shape_and_texel_size_keep_their_elements() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn boxes_are_copied_in_out_and_across() -> Result<()> {
     let mut array = CudaArray::<f32>::zeros([3, 2, 2])?;
     let source = PinnedBuffer::from_slice(&ramp(12))?;
@@ -81,7 +79,6 @@ fn boxes_are_copied_in_out_and_across() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn limits_are_named() -> Result<()> {
     let limit = |attribute| Device::auto()?.attribute(attribute).map(|limit| limit as usize);
     let widest = limit(sys::CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH)?;
@@ -97,7 +94,6 @@ fn limits_are_named() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn textures_read_every_shape() -> Result<()> {
     let cases = [
         ([24].into(), "tex1D<T>(t, i)"),
@@ -115,7 +111,6 @@ fn textures_read_every_shape() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn sampling_settings_take_effect() -> Result<()> {
     let array = CudaArray::from_slice([4, 1], &[1.0f32, 2.0, 4.0, 8.0])?;
     let read = |sampling, at: &str| {
@@ -141,12 +136,12 @@ fn sampling_settings_take_effect() -> Result<()> {
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn textures_read_linear_and_pitched_memory() -> Result<()> {
     let mut buffer = DeviceBuffer::from_slice(&[5, -6, 7])?;
     let texture = Texture::linear(&buffer, Sampling::new())?;
     assert_eq!(sample::<i32>(&texture, "int", "tex1Dfetch<T>(t, i)", 4)?, [5, -6, 7, 0]);
-    assert_refused(Texture::linear(buffer.slice(1..)?, Sampling::new()), "multiple of 512 bytes");
+    let alignment = Device::auto()?.attribute(sys::CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT)?;
+    assert_refused(Texture::linear(buffer.slice(1..)?, Sampling::new()), &format!("multiple of {alignment} bytes"));
     buffer.fill(1)?;
     drop(buffer);
     let _would_reuse_it = DeviceBuffer::from_slice(&[9, 9, 9])?;
@@ -164,7 +159,6 @@ const DOUBLE: &str = "__global__ void twice(cudaSurfaceObject_t s) {
 }";
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_texture_on_one_stream_sees_what_a_surface_wrote_on_another() -> Result<()> {
     let array = CudaArray::from_slice([3, 2], &ramp(6))?;
     let (mut surface, texture) = (Surface::new(&array)?, Texture::new(&array, Sampling::new())?);
@@ -184,7 +178,6 @@ fn a_texture_on_one_stream_sees_what_a_surface_wrote_on_another() -> Result<()> 
 }
 
 #[test]
-#[ignore = "needs a GPU"]
 fn a_graph_keeps_its_arrays_and_surfaces() -> Result<()> {
     let array = CudaArray::from_slice([3, 2], &ramp(6))?;
     let (mut surface, mut out) = (Surface::new(&array)?, DeviceBuffer::zeros(6)?);
@@ -199,5 +192,78 @@ fn a_graph_keeps_its_arrays_and_surfaces() -> Result<()> {
     graph.launch()?;
     graph.launch()?;
     assert_eq!(out.to_vec()?, [0.0, 4.0, 8.0, 12.0, 16.0, 20.0]);
+    Ok(())
+}
+
+#[test]
+fn weights_have_eight_bits_and_a_gather_goes_round_four_texels() -> Result<()> {
+    let array = CudaArray::from_slice([2, 2], &[0.0f32, 256.0, 512.0, 1024.0])?;
+    let texture = Texture::new(&array, Sampling::new().filter(Filter::Linear))?;
+    assert_eq!(sample::<f32>(&texture, "float", "tex2D<T>(t, 0.5f + 0.1f * i, 0.5f)", 4)?, [0.0, 26.0, 51.0, 77.0]);
+    let gathered = sample::<Float4>(&texture, "float4", "tex2Dgather<T>(t, 1, 1)", 1)?;
+    assert_eq!(gathered, [[512.0, 1024.0, 256.0, 0.0].into()]);
+
+    let signed = Texture::new(&CudaArray::from_slice([3], &[-128i8, -127, 127])?, Sampling::new().normalized_values())?;
+    assert_eq!(sample::<f32>(&signed, "float", "tex1D<T>(t, i)", 3)?, [-1.0, -1.0, 1.0]);
+    Ok(())
+}
+
+#[test]
+fn a_surface_clamps_or_gives_zero_outside_itself() -> Result<()> {
+    let source = "__global__ void edges(float *out, cudaSurfaceObject_t s) {
+        out[0] = surf2Dread<float>(s, 12, 0, cudaBoundaryModeClamp);
+        surf2Dread(out + 1, s, 4, 2, cudaBoundaryModeZero);
+        out[2] = surf2Dread<float>(s, -4, 5, cudaBoundaryModeClamp);
+        surf2Dwrite(9.0f, s, 12, 0, cudaBoundaryModeZero);
+    }";
+    let (array, mut out) = (CudaArray::from_slice([3, 2], &ramp(6))?, [0.0f32; 3]);
+    let (kernel, mut surface) = (SourceModule::new(source)?.kernel("edges")?, Surface::new(&array)?);
+    // SAFETY: three elements are written, and no access to the surface traps.
+    unsafe { kernel.launch(&Launch::new(1, 1), (Out(&mut out), &mut surface)) }?;
+    assert_eq!((out, array.to_vec()?), ([2.0, 0.0, 3.0], ramp(6)));
+    Ok(())
+}
+
+/// Only the driver API has mipmaps and cube maps.
+#[test]
+fn mipmaps_blend_levels_and_cube_maps_pick_faces() -> Result<()> {
+    use std::ptr::{null, null_mut};
+    use sys::*;
+    let source = "__global__ void look(float *out, cudaTextureObject_t t) {
+        const float3 at[] = {{1, .5f, .5f}, {-1, .5f, .5f}, {.5f, 1, .5f}, {.5f, -1, .5f}, {.5f, .5f, 1}, {.5f, .5f, -1}};
+        for (int i = 0; i < 6; i++) out[i] = texCubemapLod<float>(t, at[i].x, at[i].y, at[i].z, 0);
+        out[6] = texCubemapLod<float>(t, 1, .5f, .5f, 1);
+        out[7] = texCubemapLod<float>(t, 1, .5f, .5f, .25f);
+    }";
+    let (context, mut out) = (Context::current()?, [0.0f32; 8]);
+    let (_pushed, api, kernel) = (context.push()?, context.device().api(), SourceModule::new(source)?.kernel("look")?);
+    let (mut mipmap, mut texture, mut resource) = (null_mut(), 0, CUDA_RESOURCE_DESC::default());
+    let (format, flags) = (CU_AD_FORMAT_FLOAT, CUDA_ARRAY3D_CUBEMAP);
+    let cube = CUDA_ARRAY3D_DESCRIPTOR { Width: 2, Height: 2, Depth: 6, Format: format, NumChannels: 1, Flags: flags };
+    let sampling = CUDA_TEXTURE_DESC {
+        flags: CU_TRSF_NORMALIZED_COORDINATES | CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION,
+        mipmapFilterMode: CU_TR_FILTER_MODE_LINEAR,
+        maxMipmapLevelClamp: 1.0,
+        ..Default::default()
+    };
+    // SAFETY: each copy has as many values as its level, and the kernel writes eight elements.
+    unsafe {
+        assert_eq!(api.cuMipmappedArrayCreate(&mut mipmap, &cube, 2), CUDA_SUCCESS);
+        for (level, side, values) in [(0, 2, ramp(24)), (1, 1, vec![100.0; 6])] {
+            let mut copy = CUDA_MEMCPY3D { WidthInBytes: 4 * side, Height: side, Depth: 6, ..Default::default() };
+            (copy.srcMemoryType, copy.dstMemoryType) = (CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_ARRAY);
+            (copy.srcHost, copy.srcPitch, copy.srcHeight) = (values.as_ptr().cast(), 4 * side, side);
+            assert_eq!(api.cuMipmappedArrayGetLevel(&mut copy.dstArray, mipmap, level), CUDA_SUCCESS);
+            assert_eq!((api.cuMemcpy3D(&copy), api.cuStreamSynchronize(null_mut())), (CUDA_SUCCESS, CUDA_SUCCESS));
+        }
+        (resource.resType, resource.res.mipmap.hMipmappedArray) = (CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, mipmap);
+        assert_eq!(api.cuTexObjectCreate(&mut texture, &resource, &sampling, null()), CUDA_SUCCESS);
+        kernel.launch(&Launch::new(1, 1), (Out(&mut out), texture))?;
+        assert_eq!(
+            (api.cuTexObjectDestroy(texture), api.cuMipmappedArrayDestroy(mipmap)),
+            (CUDA_SUCCESS, CUDA_SUCCESS)
+        );
+    }
+    assert_eq!(out, [0.0, 5.0, 11.0, 13.0, 17.0, 20.0, 100.0, 25.0]);
     Ok(())
 }

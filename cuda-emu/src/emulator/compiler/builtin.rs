@@ -1,7 +1,7 @@
 //! The C++ that stands in for what NVRTC has built in. A source gets only the declarations that it uses, which keeps
 //! compiling quick.
 
-use cuda_source::tokens::{self, Token, closing};
+use cuda_source::tokens::{self, Kind, Token, closing};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::LazyLock;
@@ -27,7 +27,7 @@ const TRIGGERS: [(&str, usize); 4] = [("volatile", 2), ("new", 3), ("delete", 3)
 /// declaring the words that it is passed, and its body may call only builtins and `__emu` helpers.
 const PARTS: &[(&str, &str)] = files!("builtin":
     "system.h", "vectors.h", "warp.h", "atomics.h", "integers.h", "rounding.h", "math.h", "special.h", "narrow.h",
-    "ptx.h",
+    "ptx.h", "textures.h", "runtime.h",
 );
 
 struct Declaration {
@@ -49,6 +49,7 @@ struct Catalogue {
 static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
     let mut common: HashSet<&str> = tokens::code(WHOLE_PARTS[0].1).iter().map(|token| token.text).collect();
     common.extend(["float", "double", "short", "signed", "__is_same"]);
+    common.extend(["FETCH", "LINE", "PLANE", "VOLUME", "LAYERED_LINE", "LAYERED_PLANE", "CUBE", "LAYERED_CUBE"]);
     let mut catalogue = Catalogue::default();
     for &(part, text) in PARTS {
         let tokens = tokens::code(text);
@@ -74,7 +75,14 @@ fn first_declaration(tokens: &[Token<'static>]) -> (usize, Vec<&'static str>) {
         names.extend((tokens[at].text == "(").then(|| tokens[at - 1].text));
         at = closing(tokens, at) + 1;
     }
-    (closing(tokens, at) + 1, names)
+    let end = closing(tokens, at);
+    match tokens[0].text {
+        "typedef" => names = vec![tokens[at - 1].text],
+        "struct" => names = vec![tokens[1].text],
+        "enum" => names = tokens[..end].iter().filter(|token| token.kind == Kind::Word).map(|word| word.text).collect(),
+        _ => {}
+    }
+    (end + 1 + usize::from(tokens.get(end + 1).is_some_and(|next| next.text == ";")), names)
 }
 
 impl Catalogue {

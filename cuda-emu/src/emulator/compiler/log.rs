@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 /// Words that mark CUDA features with no stand-in.
 const NOT_MODELLED: [&str; 8] =
-    ["'tex", "'surf", "'cudaTexture", "'cudaSurface", "'nvcuda", "mma.h", "cuda/", "cuda_fp8.h"];
+    ["'nvcuda", "mma.h", "cuda/", "cub/", "thrust/", "curand_kernel.h", "cuda_fp8.h", "'cudaGraph"];
 
 pub(super) fn append(log: &mut String, diagnostics: &[u8], source: &Source) {
     for line in String::from_utf8_lossy(diagnostics).lines() {

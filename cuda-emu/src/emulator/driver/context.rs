@@ -106,6 +106,9 @@ fn destroy(state: Locked, handle: Handle, is_wanted: impl Fn(&State) -> bool) ->
         return state;
     }
     state.contexts.remove(&handle);
+    state.arrays.0.retain(|_, array| array.context != handle);
+    state.mipmaps.0.retain(|_, mipmap| mipmap.context != handle);
+    state.textures.0.retain(|_, texture| texture.context != handle);
     state.streams.0.retain(|_, stream| stream.context != handle);
     state.events.0.retain(|_, event| event.context != handle);
     state.modules.0.retain(|_, module| module.context != handle);

@@ -18,6 +18,8 @@ exports! {
     cuMemcpy, cuMemcpyAsync, cuMemcpyHtoD_v2, cuMemcpyHtoDAsync_v2, cuMemcpyDtoH_v2, cuMemcpyDtoHAsync_v2,
     cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2, cuMemcpyPeer, cuMemcpyPeerAsync, cuMemcpy2D_v2 | cuMemcpy2DUnaligned_v2,
     cuMemcpy2DAsync_v2, cuMemcpy3D_v2 | cuMemcpy3DPeer, cuMemcpy3DAsync_v2 | cuMemcpy3DPeerAsync,
+    cuMemcpyHtoA_v2, cuMemcpyHtoAAsync_v2, cuMemcpyAtoH_v2, cuMemcpyAtoHAsync_v2, cuMemcpyDtoA_v2, cuMemcpyAtoD_v2,
+    cuMemcpyAtoA_v2,
     cuMemsetD8_v2, cuMemsetD16_v2, cuMemsetD32_v2, cuMemsetD8Async, cuMemsetD16Async, cuMemsetD32Async,
     cuMemsetD2D8_v2, cuMemsetD2D16_v2, cuMemsetD2D32_v2, cuMemsetD2D8Async, cuMemsetD2D16Async, cuMemsetD2D32Async,
 }
@@ -85,6 +87,39 @@ line_copies! {
     cuMemcpyDtoD_v2, cuMemcpyDtoDAsync_v2: DEVICE <- DEVICE;
 }
 
+/// Bytes of a 1-D array.
+fn in_array(array: Handle, offset: usize, bytes: usize) -> Result<Place> {
+    state().place_in_array(array, [offset, 0, 0], Extent::line(bytes))
+}
+
+fn cuMemcpyHtoA_v2(to: Handle, offset: usize, from: usize, bytes: usize) -> Result {
+    copy(in_array(to, offset, bytes)?, Place::line(HOST, from), Extent::line(bytes), None)
+}
+
+fn cuMemcpyHtoAAsync_v2(to: Handle, offset: usize, from: usize, bytes: usize, stream: Handle) -> Result {
+    copy(in_array(to, offset, bytes)?, Place::line(HOST, from), Extent::line(bytes), Some(stream))
+}
+
+fn cuMemcpyAtoH_v2(to: usize, from: Handle, offset: usize, bytes: usize) -> Result {
+    copy(Place::line(HOST, to), in_array(from, offset, bytes)?, Extent::line(bytes), None)
+}
+
+fn cuMemcpyAtoHAsync_v2(to: usize, from: Handle, offset: usize, bytes: usize, stream: Handle) -> Result {
+    copy(Place::line(HOST, to), in_array(from, offset, bytes)?, Extent::line(bytes), Some(stream))
+}
+
+fn cuMemcpyDtoA_v2(to: Handle, offset: usize, from: usize, bytes: usize) -> Result {
+    copy(in_array(to, offset, bytes)?, Place::line(DEVICE, from), Extent::line(bytes), None)
+}
+
+fn cuMemcpyAtoD_v2(to: usize, from: Handle, offset: usize, bytes: usize) -> Result {
+    copy(Place::line(DEVICE, to), in_array(from, offset, bytes)?, Extent::line(bytes), None)
+}
+
+fn cuMemcpyAtoA_v2(to: Handle, to_offset: usize, from: Handle, from_offset: usize, bytes: usize) -> Result {
+    copy(in_array(to, to_offset, bytes)?, in_array(from, from_offset, bytes)?, Extent::line(bytes), None)
+}
+
 fn check_owner(address: usize, context: Handle) -> Result {
     let mut state = state();
     let (context, _) = state.named_context(context)?;
@@ -116,7 +151,8 @@ struct End {
     memory: CUmemorytype,
     host: usize,
     device: usize,
-    _array_and_context: [usize; 2],
+    array: Handle,
+    _context: usize,
     pitch: usize,
     rows: usize,
 }
@@ -133,7 +169,9 @@ const _: () = assert!(size_of::<Copy3d>() == size_of::<CUDA_MEMCPY3D>());
 impl End {
     fn place(&self, extent: Extent) -> Result<Place> {
         let ([x, y, z], base) = (self.origin, if self.memory == HOST { self.host } else { self.device });
-        require(self.memory != CU_MEMORYTYPE_ARRAY, CUDA_ERROR_NOT_SUPPORTED)?;
+        if self.memory == CU_MEMORYTYPE_ARRAY {
+            return state().place_in_array(self.array, self.origin, extent);
+        }
         valid(extent.rows <= 1 || x.saturating_add(extent.width) <= self.pitch)?;
         valid(extent.slices <= 1 || y.saturating_add(extent.rows) <= self.rows)?;
         let slice_pitch = self.pitch.saturating_mul(self.rows);
@@ -150,19 +188,20 @@ fn copy_3d(request: Option<&Copy3d>, stream: Option<Handle>) -> Result {
 }
 
 fn copy_2d(request: Option<&CUDA_MEMCPY2D>, stream: Option<Handle>) -> Result {
-    let end = |x, y, memory, host, device: u64, pitch| End {
+    let end = |x, y, memory, host, device: u64, array: CUarray, pitch| End {
         origin: [x, y, 0],
         _level: 0,
         memory,
         host,
         device: device as usize,
-        _array_and_context: [0; 2],
+        array: array as Handle,
+        _context: 0,
         pitch,
         rows: 0,
     };
     let request = request.map(|r| Copy3d {
-        from: end(r.srcXInBytes, r.srcY, r.srcMemoryType, r.srcHost as usize, r.srcDevice, r.srcPitch),
-        to: end(r.dstXInBytes, r.dstY, r.dstMemoryType, r.dstHost as usize, r.dstDevice, r.dstPitch),
+        from: end(r.srcXInBytes, r.srcY, r.srcMemoryType, r.srcHost as usize, r.srcDevice, r.srcArray, r.srcPitch),
+        to: end(r.dstXInBytes, r.dstY, r.dstMemoryType, r.dstHost as usize, r.dstDevice, r.dstArray, r.dstPitch),
         extent: [r.WidthInBytes, r.Height, 1],
     });
     copy_3d(request.as_ref(), stream)

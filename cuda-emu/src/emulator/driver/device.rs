@@ -78,8 +78,10 @@ fn cuDeviceGetAttribute(value: Out<u32>, attribute: CUdevice_attribute, device: 
         | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK
         | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR => 1 << 16,
         CU_DEVICE_ATTRIBUTE_MAX_PITCH => i32::MAX as u32,
-        CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT => 512,
-        CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT => 32,
+        CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT | CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT => {
+            super::region::ALIGNMENT as u32
+        }
+        CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT => super::texture::PITCH_ALIGNMENT as u32,
         // In kHz: `clock64` counts nanoseconds.
         CU_DEVICE_ATTRIBUTE_CLOCK_RATE | CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => 1_000_000,
         CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => 64,
@@ -97,8 +99,8 @@ fn cuDeviceGetAttribute(value: Out<u32>, attribute: CUdevice_attribute, device: 
         | CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM
         | CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
         | CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS => 1,
-        // The rest are features that it lacks, and their limits.
-        _ => 0,
+        // Apart from the sizes of arrays, the rest are features that it lacks, and their limits.
+        _ => super::array::limit(attribute).unwrap_or(0),
     })
 }
 

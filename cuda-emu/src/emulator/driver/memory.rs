@@ -29,7 +29,11 @@ impl State {
 }
 
 fn allocate(address: Out<usize>, bytes: usize, kind: Kind, flags: u32) -> Result {
-    let (address, context) = (address.required()?, state().context_for_allocating()?);
+    address.required()?.set(allocate_region(bytes, kind, flags)?.start)
+}
+
+pub(super) fn allocate_region(bytes: usize, kind: Kind, flags: u32) -> Result<Arc<Region>> {
+    let context = state().context_for_allocating()?;
     valid(bytes > 0)?;
     let is_bounded = kind.uses_device_memory() && !crate::testing::spills();
     let fits = |state: &State| bytes <= if is_bounded { state.free_bytes() } else { total_bytes() };
@@ -41,11 +45,11 @@ fn allocate(address: Out<usize>, bytes: usize, kind: Kind, flags: u32) -> Result
     state.healthy(context)?;
     require(fits(&state), CUDA_ERROR_OUT_OF_MEMORY)?;
     state.add_region(region);
-    address.set(start)
+    Ok(Arc::clone(&state.regions[&start]))
 }
 
 /// Waits for the context's work first, as the driver does.
-fn release(start: usize, kinds: &[Kind], unknown: CUresult) -> Result {
+pub(super) fn release(start: usize, kinds: &[Kind], unknown: CUresult) -> Result {
     let mut state = state();
     let current = state.context_for_allocating()?;
     let region = Arc::clone(state.regions.get(&start).filter(|region| kinds.contains(&region.kind)).ok_or(unknown)?);

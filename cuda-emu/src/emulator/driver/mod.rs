@@ -1,5 +1,6 @@
 //! The driver API. Each file models one kind of object and lists the functions that it exports.
 
+mod array;
 mod capture;
 mod context;
 mod copy;
@@ -13,6 +14,7 @@ mod queue;
 mod region;
 mod state;
 mod stream;
+mod texture;
 mod transfer;
 
 pub(crate) use state::live_resources;
@@ -65,6 +67,7 @@ pub(crate) fn driver_function(name: &CStr) -> *const c_void {
     }
     let files = [
         entry_point,
+        array::entry_point,
         capture::entry_point,
         context::entry_point,
         copy::entry_point,
@@ -75,6 +78,7 @@ pub(crate) fn driver_function(name: &CStr) -> *const c_void {
         memory::entry_point,
         module::entry_point,
         stream::entry_point,
+        texture::entry_point,
     ];
     match name {
         "cuGetErrorName" => cuGetErrorName as *const c_void,

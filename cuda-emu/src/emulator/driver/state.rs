@@ -1,6 +1,7 @@
 //! Everything that the driver knows, behind one lock. Work runs with the lock released.
 
 use super::Result;
+use super::array::{Array, Mipmap};
 use super::capture::Capture;
 use super::context::{Context, Primary};
 use super::event::Event;
@@ -8,6 +9,7 @@ use super::graph::Graph;
 use super::module::{Function, Module};
 use super::queue::Stream;
 use super::region::{Kind, Region};
+use super::texture::Texture;
 use crate::emulator::lock;
 use crate::testing::Resources;
 use cuda_sys::CUDA_ERROR_INVALID_HANDLE;
@@ -23,6 +25,10 @@ pub(super) type Locked = MutexGuard<'static, State>;
 pub(super) struct State {
     pub(super) primary: Primary,
     pub(super) contexts: BTreeMap<Handle, Context>,
+    pub(super) arrays: Table<Array>,
+    pub(super) mipmaps: Table<Mipmap>,
+    /// Surfaces too.
+    pub(super) textures: Table<Texture>,
     pub(super) streams: Table<Stream>,
     pub(super) events: Table<Event>,
     pub(super) modules: Table<Module>,
@@ -39,6 +45,9 @@ pub(super) struct State {
 static STATE: Mutex<State> = Mutex::new(State {
     primary: Primary { retained: 0, flags: 0 },
     contexts: BTreeMap::new(),
+    arrays: Table(BTreeMap::new()),
+    mipmaps: Table(BTreeMap::new()),
+    textures: Table(BTreeMap::new()),
     streams: Table(BTreeMap::new()),
     events: Table(BTreeMap::new()),
     modules: Table(BTreeMap::new()),
@@ -102,6 +111,7 @@ pub(crate) fn live_resources() -> Resources {
         bytes: regions([Kind::Device, Kind::Managed]).map(|region| region.bytes).sum(),
         host_allocations: regions([Kind::Pinned, Kind::Registered]).count(),
         streams: state.streams.count(|stream| stream.maker == Some(thread) && !stream.is_destroyed),
+        textures: state.textures.count(|texture| texture.maker == thread),
         events: state.events.count(|event| event.maker == thread),
         modules: state.modules.count(|module| module.maker == thread),
         graphs: state.graphs.count(|graph| graph.maker == thread) + state.captures.count(|c| c.thread == thread),

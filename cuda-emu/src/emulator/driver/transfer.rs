@@ -84,7 +84,6 @@ impl Place {
             (CU_MEMORYTYPE_HOST | CU_MEMORYTYPE_UNIFIED, _) | (CU_MEMORYTYPE_DEVICE, Some(_)) => {
                 Ok(Side { place: self, region: region.cloned(), _staged: Vec::new() })
             }
-            (CU_MEMORYTYPE_ARRAY, _) => Err(CUDA_ERROR_NOT_SUPPORTED),
             _ => Err(CUDA_ERROR_INVALID_VALUE),
         }
     }

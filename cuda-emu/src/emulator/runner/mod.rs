@@ -6,6 +6,7 @@ pub(super) mod mapping;
 mod scheduler;
 mod signals;
 mod switch;
+pub(super) mod texture;
 mod threads;
 
 pub(super) use library::{Kernel, Library};

@@ -4,16 +4,20 @@
 //! takes the loop up at the next thread. Coroutines reach the scheduler through a raw pointer, and hold no reference
 //! to it across a switch.
 
-use super::abi::{Block, Run, Wait};
+use super::abi::{Access, Block, Run, Wait};
 use super::mapping::{GUARD, Mapping};
 use super::switch::{prepare, switch};
+use super::texture::Bound;
 use super::threads::{Request, Threads};
 use super::{Fault, GARBAGE, Launch, MAX_THREADS, SHARED_LIMIT, report, write_unlocked};
+use crate::emulator::lock;
 use cuda_sys::*;
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::ffi::{CStr, c_char};
 use std::ops::Range;
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 /// A GPU gives a thread at most 512 KiB of local memory.
@@ -31,6 +35,7 @@ pub(super) struct Scheduler {
     run: Option<Run>,
     stopped: *const AtomicBool,
     threads: Threads,
+    textures: Bound,
     thread_count: usize,
     /// The thread that runs, or the first thread of a coroutine that has not waited yet.
     current: usize,
@@ -66,12 +71,14 @@ impl Scheduler {
             fail,
             warn,
             print,
+            texture,
         };
         Some(Box::new(Self {
             block,
             run: None,
             stopped: null(),
             threads: Threads::new(),
+            textures: Bound::default(),
             thread_count: 0,
             current: 0,
             has_waited: false,
@@ -120,11 +127,13 @@ impl Scheduler {
                 unsafe { run_next(this, &raw mut (*this).host) };
                 ACTIVE.set(null_mut());
                 if let Some(fault) = self.fault.take() {
+                    self.textures = Bound::default();
                     return Err(Fault { block: self.block.index, ..fault });
                 }
                 self.block.index += 1;
             }
         }
+        self.textures = Bound::default();
         Ok(())
     }
 
@@ -275,7 +284,25 @@ unsafe extern "C" fn fail(_: *mut Block, code: u32, what: *const c_char, file: *
 unsafe extern "C" fn warn(what: *const c_char, file: *const c_char, line: u32) {
     // SAFETY: a kernel passes string literals.
     let [what, file] = [what, file].map(|text| unsafe { CStr::from_ptr(text) }.to_string_lossy());
-    report(format_args!("warning: {what} at {file}:{line} gives another result on a GPU"));
+    static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let warning = format!("warning: {what} at {file}:{line} gives another result on a GPU");
+    if lock(&GIVEN).insert(warning.clone()) {
+        report(format_args!("{warning}"));
+    }
+}
+
+unsafe extern "C" fn texture(block: *mut Block, access: *mut Access) -> *mut u8 {
+    // SAFETY: a kernel passes the block that it was given, which is the active scheduler, and a local of its own.
+    let (textures, access) = unsafe { (&mut (*block.cast::<Scheduler>()).textures, &mut *access) };
+    let result = textures.get(access.object).and_then(|object| match access.bytes {
+        0 => object.sample(access).map(|texel| access.texel = texel).map(|()| null_mut()),
+        _ => object.locate(access),
+    });
+    result.unwrap_or_else(|fault| {
+        // SAFETY: nothing here needs dropping.
+        unsafe { abandon_kernel(fault) };
+        null_mut()
+    })
 }
 
 unsafe extern "C" fn print(text: *const u8, bytes: usize) {
