@@ -41,7 +41,9 @@ pub(crate) struct Object {
 
 /// The objects that the running launch has used. It keeps their memory alive.
 #[derive(Default)]
-pub(super) struct Bound(BTreeMap<u64, (Arc<Object>, Vec<Arc<dyn Send + Sync>>)>);
+pub(super) struct Bound(BTreeMap<u64, (Arc<Object>, Vec<Memory>)>);
+
+type Memory = Arc<dyn Send + Sync>;
 
 impl Bound {
     pub(super) fn get(&mut self, handle: u64) -> Result<&Object, Fault> {
