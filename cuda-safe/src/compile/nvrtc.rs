@@ -56,10 +56,6 @@ impl Compiler {
                 // We have our own cache. NVRTC's loses warnings, and opens the driver.
                 compiler.options.push("--no-cache".into());
             }
-            if (12_080..13_000).contains(&compiler.version) {
-                // Else every compilation for a card before Turing warns that CUDA 13 drops it.
-                compiler.options.push("-Wno-deprecated-gpu-targets".into());
-            }
             Ok(compiler)
         })
     }
