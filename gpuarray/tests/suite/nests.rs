@@ -112,6 +112,12 @@ fn map_takes_and_returns_lists() -> Result<()> {
         total(&local)
     };
     assert_eq!(sum.to_vec()?, [10, 11]);
+
+    // A nest of generic nests has their `Exprs`.
+    fn second<'a, A: Zip<'a>, B: Zip<'a>>(first: A, second: B) -> B::Exprs {
+        map((first, second), |(_, second): (A::Exprs, B::Exprs)| second)
+    }
+    assert_eq!(second(&columns[0], 10).to_vec()?, [10, 10]);
     Ok(())
 }
 

@@ -28,6 +28,7 @@ leaves! {
     WriteIn<'a>: GpuArray<T>, ViewMut<'_, T>, &mut GpuArray<T>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<'a, T: Scalar> Nest<Read<'a>> for T {
     type AsExprs = Expr<'a, T>;
 

@@ -98,7 +98,7 @@ pub trait Exprs:
     message = "`{Self}` is not an array, an expression, a scalar, or a tuple or list of them",
     note = "pass arrays as `&array`"
 )]
-pub trait Zip<'a>: Nest<Read<'a>> {
+pub trait Zip<'a>: Nest<Read<'a>, AsExprs = <Self as Zip<'a>>::Exprs> {
     /// The same with an [`Expr`](super::Expr) for each operand.
     type Exprs: Exprs;
 }
