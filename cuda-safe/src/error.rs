@@ -110,6 +110,13 @@ pub enum Error {
         /// What the driver reported: `CUDA_SUCCESS` unless the kernel faulted.
         code: CUresult,
     },
+    /// Device code in Rust met what would panic on the host, other than a bad index. The context still works.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Panic {
+        /// The kernel, the line and the cause.
+        message: String,
+    },
     /// A host callback panicked or used the device.
     #[error("{message}")]
     #[non_exhaustive]

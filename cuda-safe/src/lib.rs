@@ -26,6 +26,7 @@
 //! - **[Streams](Stream) order themselves.** Work waits for the work that it conflicts with, and for nothing else.
 //! - **Launches and copies do not wait, except reads to the host.** A copy from or to a borrowed slice is done with the slice on return.
 //! - **Launching a [kernel](Kernel::launch) is `unsafe`, and checked anyway,** against its real parameter types.
+//!   A [kernel in Rust](RustKernel) launches safely.
 //! - **Every failure is an [`Error`].** After a fault in a kernel, every call in its context returns that first cause.
 //!
 //! # Environment
@@ -56,13 +57,19 @@ mod order;
 mod process;
 pub mod profiling;
 pub mod raw;
+mod rust;
 mod stream;
 mod texture;
 mod transfer;
 pub mod vector;
 
 pub use cuda_sys as sys;
-pub use {bytemuck, half, num_complex};
+pub use {bytemuck, half, num_complex, num_traits};
+
+#[cfg(feature = "macros")]
+pub use cuda_macros::{device, kernel};
+#[doc(hidden)]
+pub use rust::support as __rust;
 
 pub use compile::{CompileStats, compile_stats};
 pub use context::{CacheConfig, Context, Limit, MemoryInfo, Pushed};
@@ -78,5 +85,6 @@ pub use linker::{LinkedModule, Linker};
 pub use memory::{Advice, Location, ManagedBuffer, PinnedBuffer, ReadGuard, WriteGuard};
 pub use memory::{DeviceBuffer, DeviceSlice, DeviceSliceMut, PitchedBuffer, Placement, PoolStats};
 pub use module::{Global, Kernel, KernelAttributes, Module, SourceBuilder, SourceModule};
+pub use rust::{Arguments, DeviceFunction, Fits, NdSlice, NdSliceMut, Plain, RustKernel, Shaped, thread};
 pub use stream::{Completion, Download, Event, OnStream, Stream};
 pub use texture::{AddressMode, ArrayShape, CudaArray, Filter, Sampling, Surface, Texel, Texture};

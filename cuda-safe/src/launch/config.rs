@@ -114,4 +114,9 @@ impl Launch {
     pub unsafe fn dependent(self) -> Self {
         Self { dependent: true, ..self }
     }
+
+    #[inline]
+    pub(crate) fn independent(self) -> Self {
+        Self { dependent: false, ..self }
+    }
 }

@@ -131,6 +131,15 @@ impl<'a> ArgList<'a> {
         self.operands.push(Operand { memory: Cow::Owned(memory.clone()), access, position: index as u32 + 1 });
     }
 
+    /// For a list of host arguments alone, once they are placed: the address and the memory of each.
+    pub(crate) fn placed(&self) -> Result<Vec<(u64, &Memory, Access)>> {
+        let mut operands: Vec<_> = self.operands.iter().collect();
+        operands.sort_by_key(|operand| operand.position);
+        let address = |argument: &Argument| bytemuck::cast::<u128, [u64; 2]>(self.values[argument.word as usize])[0];
+        let placed = self.arguments.iter().zip(operands).map(|(at, of)| (address(at), &*of.memory, of.access));
+        self.error.clone().map_or_else(|| Ok(placed.collect()), Err)
+    }
+
     /// Appends another list. Unless `passed`, only its memory is tracked.
     pub(super) fn extend<'b: 'a>(&mut self, other: ArgList<'b>, passed: bool) {
         let (arguments, words) = (self.arguments.len() as u32, self.values.len() as u32);

@@ -7,7 +7,7 @@ use crate::transfer::Span;
 use crate::{Context, Download, Element, Error, Result, Stream};
 use cuda_sys::Api;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A shared handle to one tracked, untyped allocation, for libraries that build their own array types.
 ///
@@ -27,6 +27,7 @@ struct Allocation {
     address: u64,
     bytes: usize,
     banded: bool,
+    fault_flag: OnceLock<Memory>,
 }
 
 impl Memory {
@@ -36,7 +37,13 @@ impl Memory {
     pub fn allocate(context: &Context, bytes: usize) -> Result<Self> {
         if bands::check_mode() && !context.is_capturing() {
             let (resource, address) = bands::allocate(context, bytes)?;
-            return Ok(Self(Arc::new(Allocation { resource, address, bytes, banded: true })));
+            return Ok(Self(Arc::new(Allocation {
+                resource,
+                address,
+                bytes,
+                banded: true,
+                fault_flag: OnceLock::new(),
+            })));
         }
         Self::pooled(context, Space::Device, bytes)
     }
@@ -44,7 +51,7 @@ impl Memory {
     #[inline]
     pub(crate) fn pooled(context: &Context, space: Space, bytes: usize) -> Result<Self> {
         let (resource, address) = context.allocate(space, bytes)?;
-        Ok(Self(Arc::new(Allocation { resource, address, bytes, banded: false })))
+        Ok(Self(Arc::new(Allocation { resource, address, bytes, banded: false, fault_flag: OnceLock::new() })))
     }
 
     /// Tracks memory, or any other thing that kernels use, which `release` frees once it is dropped and its work is
@@ -57,7 +64,7 @@ impl Memory {
     ) -> Self {
         let resource = Resource::new(context, release);
         resource.weigh(bytes);
-        Self(Arc::new(Allocation { resource, address, bytes, banded: false }))
+        Self(Arc::new(Allocation { resource, address, bytes, banded: false, fault_flag: OnceLock::new() }))
     }
 
     /// Works on memory that `owner` keeps alive. `owner` is dropped after the last handle, once our work on it is done.
@@ -152,7 +159,7 @@ impl Memory {
     ///
     /// The caller may read the range; see the [type](Self).
     pub unsafe fn download_async<T: Element>(&self, offset: usize, len: usize) -> Result<Download<T>> {
-        self.span_of::<T>(offset, len)?.download_async()
+        self.span_of::<T>(offset, len)?.download_async(None)
     }
 
     /// Starts a copy from pinned memory, without waiting.
@@ -194,6 +201,12 @@ impl Memory {
     #[inline]
     pub(crate) fn resource(&self) -> &Resource {
         &self.0.resource
+    }
+
+    /// Says whether a kernel in Rust failed on the way to the contents; see [`crate::rust::fault`].
+    #[inline]
+    pub(crate) fn fault_flag(&self) -> &OnceLock<Memory> {
+        &self.0.fault_flag
     }
 
     /// Whether no other handle and no graph keeps it. The context must be usable.

@@ -56,6 +56,7 @@ impl<T: Element> HostVisible<T> {
     }
 
     pub(super) fn read(&self) -> Result<ReadGuard<'_, T>> {
+        self.memory.check_fault()?;
         Ok(ReadGuard { _guard: self.guard(Access::Read)?, host: self.host, len: self.len })
     }
 

@@ -85,17 +85,19 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
 
     /// Waits for the elements and copies them to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.memory.check_fault()?;
         self.span().to_vec()
     }
 
     /// Starts a copy to the host, and returns a future for it.
     pub fn to_vec_async(&self) -> Result<Download<T>> {
-        self.span().download_async()
+        self.span().download_async(Some(self.memory))
     }
 
     /// Waits for the elements and copies them into a slice of the same length.
     pub fn copy_to_slice(&self, into: &mut [T]) -> Result<()> {
         same_length(into.len(), self.len)?;
+        self.memory.check_fault()?;
         self.span().download(into)
     }
 
@@ -175,19 +177,27 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     /// Copies from a host slice of the same length, and is done with it on return.
     pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
         same_length(self.len(), values.len())?;
-        self.0.span().upload(bytemuck::cast_slice(values))
+        self.0.span().upload(bytemuck::cast_slice(values))?;
+        self.overwritten(None)
     }
 
     /// Starts a copy from a device, pinned or managed buffer of the same length, in any context.
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         let source = source.into();
         same_length(self.len(), source.len)?;
-        self.0.span().copy_from(source.span())
+        self.0.span().copy_from(source.span())?;
+        self.overwritten(Some(source.memory))
     }
 
     /// Sets every element.
     pub fn fill(&mut self, value: T) -> Result<()> {
-        self.0.span().fill(bytemuck::bytes_of(&value))
+        self.0.span().fill(bytemuck::bytes_of(&value))?;
+        self.overwritten(None)
+    }
+
+    #[inline]
+    fn overwritten(&self, source: Option<&Memory>) -> Result<()> {
+        self.0.memory.overwritten(self.len() * size_of::<T>(), source)
     }
 }
 

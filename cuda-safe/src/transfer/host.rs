@@ -6,6 +6,7 @@ use super::{Lease, Span};
 use crate::context::stack;
 use crate::element::Bits;
 use crate::error::call;
+use crate::memory::Memory;
 use crate::order::{Queue, Target};
 use crate::{Download, Element, Error, PinnedBuffer, Result};
 use std::mem::MaybeUninit;
@@ -118,11 +119,13 @@ impl Span<'_> {
         sink.put(unsafe { lease.bytes(0..bytes) })
     }
 
-    /// Starts a copy to pinned memory that the future owns. The span holds whole elements.
-    pub(crate) fn download_async<T: Element>(self) -> Result<Download<T>> {
+    /// Starts a copy to pinned memory that the future owns. The span holds whole elements, and a fault
+    /// flag of `flagged` goes with them.
+    pub(crate) fn download_async<T: Element>(self, flagged: Option<&Memory>) -> Result<Download<T>> {
         stack::refuse_in_capture("a read to the host")?;
         let buffer = PinnedBuffer::uninit_in(self.context(), self.bytes / size_of::<T>())?;
         buffer.as_slice().span().copy_from(self)?;
+        buffer.as_slice().memory().overwritten(self.bytes, flagged)?;
         Download::new(buffer)
     }
 }

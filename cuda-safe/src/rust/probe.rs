@@ -1,0 +1,113 @@
+//! What a probe calls. A probe is a copy of a function's body that never runs, in which rustc infers types for us and
+//! refuses those that device code does not have.
+#![allow(missing_docs)]
+
+use super::tree::Callee;
+use super::types::{Described, Operand, Plain, Type};
+use super::{NdSlice, NdSliceMut};
+use std::marker::PhantomData;
+
+/// Declared outside the probe, it takes its `T` from the one use inside.
+#[derive(Debug)]
+pub struct Slot<T>(PhantomData<fn() -> T>);
+
+impl<T> Slot<T> {
+    pub const NEW: Self = Self(PhantomData);
+
+    pub fn is<U: Described<Static = T>>(&self, value: U) -> U {
+        value
+    }
+
+    pub fn value(&self) -> T
+    where
+        T: Plain,
+    {
+        unreachable!("a probe never runs")
+    }
+
+    pub fn calls(&self, _function: T) -> T::Pointer
+    where
+        T: Callable,
+    {
+        unreachable!("a probe never runs")
+    }
+
+    pub fn describe(&self) -> Type
+    where
+        T: Described,
+    {
+        T::describe()
+    }
+
+    pub fn callee(&self) -> Callee
+    where
+        T: Callable,
+    {
+        T::callee()
+    }
+}
+
+/// The type that is declared beside a device function, under the same name.
+#[diagnostic::on_unimplemented(
+    message = "device code can only call functions that are marked `#[device]`",
+    label = "mark this function `#[device]`, or use a method such as `a.min(b)`"
+)]
+pub trait Callable: 'static {
+    /// The function's signature.
+    type Pointer;
+    fn callee() -> Callee;
+}
+
+/// What a call resolves to if no type has its function's name.
+pub mod fallback {
+    #[derive(Debug)]
+    pub struct __Callee {}
+
+    impl __Callee {
+        pub const __DEVICE: Self = Self {};
+    }
+}
+
+#[diagnostic::on_unimplemented(message = "in device code, only slices, arrays and `NdSlice`s have this method")]
+pub trait Sequence {}
+
+impl<T> Sequence for [T] {}
+impl<T, const N: usize> Sequence for [T; N] {}
+impl<T, const N: usize> Sequence for NdSlice<'_, T, N> {}
+impl<T, const N: usize> Sequence for NdSliceMut<'_, T, N> {}
+impl<S: Sequence + ?Sized> Sequence for &S {}
+impl<S: Sequence + ?Sized> Sequence for &mut S {}
+
+pub fn any() -> bool {
+    unreachable!("a probe never runs")
+}
+
+pub fn number<T: Operand>(value: T) -> T {
+    value
+}
+
+pub fn receiver<T: Operand>(value: &T) -> &T {
+    value
+}
+
+pub fn sequence<S: Sequence + ?Sized>(value: &S) -> &S {
+    value
+}
+
+pub fn plain<T: Plain>(value: T) -> T {
+    value
+}
+
+pub fn type_of<T: Described>() -> Type {
+    T::describe()
+}
+
+pub fn plain_type<T: Plain>() -> Type {
+    T::describe()
+}
+
+pub fn constant<T: Plain>(value: &T) -> (Type, Vec<u64>) {
+    let mut scalars = Vec::new();
+    value.flatten(&mut scalars);
+    (T::describe(), scalars)
+}
