@@ -163,8 +163,12 @@ run_races() {
 
 sanitize_examples() {
     for program in examples/*; do
+        local arguments=()
+        # Its seventh twin faults on purpose.
+        [ "${program#*/}" != runtime_ports ] || arguments=(vector_sum reduction streams texture graph managed)
         # The sanitizer fails a program that makes no CUDA call, and an example may choose the CPU.
-        attempt sanitize "${program#*/}" "${sanitizer[@]}" --tool memcheck --require-cuda-init no "$scratch/$program"
+        attempt sanitize "${program#*/}" "${sanitizer[@]}" --tool memcheck --require-cuda-init no \
+            "$scratch/$program" "${arguments[@]}"
     done
 }
 

@@ -165,7 +165,7 @@ def main() -> None:
     type_text = types(args.headers)
     files = {"types.rs": type_text, "names.rs": names(type_text)}
     rows = function_rows(args.headers, args.old_headers)
-    for part, table, default in [("driver", "Api", "load"), ("nvrtc", "Nvrtc", "load_nvrtc")]:
+    for part, table, default in [("driver", "Api", "redirect::driver"), ("nvrtc", "Nvrtc", "redirect::nvrtc")]:
         files[f"{part}.rs"] = (
             "use super::types::*;\nuse core::ffi::*;\n\n"
             f"functions! {{\n    crate::{table}, crate::{default};\n{''.join(rows[part])}}}\n"

@@ -75,7 +75,8 @@ unsafe impl<T: 'static> Pod for DevicePtr<T> {}
 
 /// The kind of number that a type is, or is a short vector of. `compile/probe.cuh` uses the same codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Scalar {
+#[doc(hidden)]
+pub enum Scalar {
     /// A struct or anything else of which only the size is known.
     Opaque,
     Void,

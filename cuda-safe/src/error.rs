@@ -124,6 +124,15 @@ pub enum Error {
         /// What it did.
         message: String,
     },
+    /// A function of `cuda-runtime` failed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Runtime {
+        /// The function, the error's C name, and the cause.
+        message: String,
+        /// The `cudaError_t`.
+        code: u32,
+    },
     /// The process was forked after CUDA was initialised.
     #[error("CUDA cannot be used after fork: start the child with exec, or fork before the first use")]
     Forked,
@@ -153,6 +162,8 @@ impl Error {
     pub fn code(&self) -> Option<CUresult> {
         match self {
             Self::Driver { code, .. } | Self::Check { code, .. } if *code != CUDA_SUCCESS => Some(*code),
+            // The runtime gives the driver's errors the driver's numbers.
+            Self::Runtime { code, .. } => Some(cudaError_enum(*code)).filter(|code| code.name().is_some()),
             _ => None,
         }
     }
@@ -196,7 +207,7 @@ macro_rules! call {
 }
 pub(crate) use call;
 
-fn sticky_cause(code: CUresult) -> Option<&'static str> {
+pub(crate) fn sticky_cause(code: CUresult) -> Option<&'static str> {
     Some(match code {
         CUDA_ERROR_ILLEGAL_ADDRESS => "a kernel touched memory that it does not own",
         CUDA_ERROR_MISALIGNED_ADDRESS => "a kernel used a misaligned address",

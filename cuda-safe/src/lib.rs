@@ -57,6 +57,8 @@ mod order;
 mod process;
 pub mod profiling;
 pub mod raw;
+#[doc(hidden)]
+pub mod runtime_support;
 mod rust;
 mod stream;
 mod texture;

@@ -26,11 +26,13 @@
 //! # Tables
 //!
 //! The free functions call the installed libraries. An [`Api`] or [`Nvrtc`] has the same functions as methods and can
-//! be made from any name-to-pointer function, so several providers can live in one process.
+//! be made from any name-to-pointer function, so several providers can live in one process. [`redirect()`] sends one
+//! thread's free functions to such tables.
 
 mod constants;
 mod generated;
 mod loader;
+mod redirect;
 mod table;
 
 pub use constants::{
@@ -49,4 +51,5 @@ pub use constants::{
 pub use generated::{driver::*, nvrtc::*, types::*};
 pub use loader::{Attempt, Library, LoadError, OLDEST_CAPABILITY_OF_CUDA_13, Outcome, Report, Toolkit};
 pub use loader::{driver_report, include_dirs, load, load_library, load_nvrtc, nvrtc_report, toolkit_file};
+pub use redirect::redirect;
 pub use table::{Api, Nvrtc, Symbol, required_version};

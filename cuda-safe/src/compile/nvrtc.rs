@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 /// An NVRTC and what is known about it.
 pub(crate) struct Compiler {
-    pub(super) nvrtc: &'static Nvrtc,
+    pub(crate) nvrtc: &'static Nvrtc,
     pub(crate) version: u32,
     /// As `10 * major + minor`.
     architectures: Vec<u32>,

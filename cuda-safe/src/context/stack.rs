@@ -49,6 +49,18 @@ pub(crate) fn target(context: &Context) -> Result<Target> {
     }
 }
 
+/// The device of the topmost context.
+#[inline]
+pub(crate) fn top_device() -> Option<Device> {
+    find(|stack| stack.last().map(|entry| entry.context.device().clone()))
+}
+
+/// Sends this thread's calls of `cuda-sys`'s free functions to the driver of the topmost context.
+fn redirect_free_functions() {
+    let emulator = top_device().filter(Device::is_cpu);
+    cuda_sys::redirect(emulator.and_then(|device| Some((device.api(), device.compiler().ok()?.nvrtc))));
+}
+
 pub(crate) fn is_capturing() -> bool {
     find(|stack| stack.iter().find(|entry| entry.capturing).map(drop)).is_some()
 }
@@ -70,6 +82,7 @@ pub(crate) fn push(context: &Context, stream: Option<&Stream>, capturing: bool) 
     STACK.with_borrow_mut(|stack| {
         stack.push(Entry { id, context: context.clone(), stream: stream.cloned(), capturing })
     });
+    redirect_free_functions();
     Ok(Pushed { id, context: context.clone(), _this_thread: PhantomData })
 }
 
@@ -100,6 +113,7 @@ impl Drop for Pushed {
             let above = stack[index..].iter().filter(|entry| entry.context.device().shares_driver_with(device));
             Some((entry, above.map(|entry| entry.context.as_raw()).collect::<Vec<_>>()))
         });
+        redirect_free_functions();
         if process::is_forked() {
             return;
         }

@@ -27,7 +27,7 @@ extents!(i32 u32 i64 u64 usize);
 /// Up to three extents, made from an integer or a tuple of two or three. Missing ones are 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(alias = "dim3")]
-pub struct Dim3(pub(super) [i64; 3]);
+pub struct Dim3(pub(crate) [i64; 3]);
 
 impl<X: Extent> From<X> for Dim3 {
     #[inline]

@@ -11,4 +11,4 @@ pub use args::{Args, In, InOut, Null, Out, Uses, Value};
 pub use config::{Dim3, Extent, Launch};
 pub(crate) use function::Function;
 pub use list::ArgList;
-pub(crate) use signature::{CType, Signature};
+pub use signature::{CType, Signature};

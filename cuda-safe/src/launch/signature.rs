@@ -7,27 +7,28 @@ use std::fmt;
 
 /// What is known of a parameter's or an argument's type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct CType {
-    pub(crate) scalar: Scalar,
+#[doc(hidden)]
+pub struct CType {
+    pub scalar: Scalar,
     /// Whether it is a pointer to what the other two describe.
-    pub(crate) pointer: bool,
+    pub pointer: bool,
     /// 0 for `void` and for an incomplete type.
-    pub(crate) size: u32,
+    pub size: u32,
 }
 
 impl CType {
     #[inline]
-    pub(crate) fn of<T: 'static>(pointer: bool) -> Self {
+    pub fn of<T: 'static>(pointer: bool) -> Self {
         Self { scalar: Scalar::of::<T>(), pointer, size: u32::try_from(size_of::<T>()).unwrap_or(u32::MAX) }
     }
 
-    fn passed_size(self) -> usize {
+    pub fn passed_size(self) -> usize {
         if self.pointer { 8 } else { self.size as usize }
     }
 
     /// Whether this parameter takes an argument of the given type.
     #[inline]
-    pub(crate) fn accepts(self, given: CType) -> bool {
+    pub fn accepts(self, given: CType) -> bool {
         self == given || self.accepts_other(given)
     }
 
@@ -76,7 +77,8 @@ impl CType {
     }
 
     /// What the address of a pointee must be a multiple of, as far as is known.
-    fn alignment(self) -> u64 {
+    #[inline]
+    pub fn alignment(self) -> u64 {
         match self.lanes() {
             2 | 4 => self.size.min(16).into(),
             _ => self.spelling().2.max(1).into(),
@@ -96,8 +98,9 @@ impl fmt::Display for CType {
 }
 
 /// As much as can be known about a kernel's parameters.
-#[derive(Clone)]
-pub(crate) enum Signature {
+#[derive(Clone, Debug)]
+#[doc(hidden)]
+pub enum Signature {
     Types(Vec<CType>),
     /// For code that we did not compile.
     Sizes(Vec<usize>),

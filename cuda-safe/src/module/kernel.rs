@@ -118,6 +118,10 @@ impl Kernel {
         self.0.function.check(self.context().device(), launch)
     }
 
+    pub(crate) fn function_and_signature(&self) -> (&Function, &Signature) {
+        (&self.0.function, &self.0.signature)
+    }
+
     /// The name that it was looked up by.
     #[inline]
     pub fn name(&self) -> &str {

@@ -4,9 +4,10 @@ use super::{Global, Kernel, Module, image, not_found};
 use crate::compile::{Image, Request, Symbol, probe};
 use crate::launch::CType;
 use crate::{Context, Device, Element, Error, Result};
+use std::any::Any;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// CUDA C, compiled at run time and loaded into the current context.
 ///
@@ -28,6 +29,10 @@ pub struct SourceModule {
     module: Module,
     request: Arc<Request>,
     image: Arc<Image>,
+    /// The image is only a part of the module.
+    is_linked: bool,
+    /// What `cuda-runtime` has looked up in it.
+    pub(crate) attachment: Arc<OnceLock<Box<dyn Any + Send + Sync>>>,
 }
 
 impl SourceModule {
@@ -107,7 +112,26 @@ impl SourceModule {
 
     /// One of the sources that were linked into `module`.
     pub(crate) fn linked_into(module: Module, source: SourceBuilder, image: Arc<Image>) -> Self {
-        Self { module, request: Arc::new(source.request), image }
+        Self { module, request: Arc::new(source.request), image, is_linked: true, attachment: Arc::default() }
+    }
+
+    /// Loads the same code again, with variables of its own.
+    pub(crate) fn reload(&self, context: &Context) -> Result<Self> {
+        let (here, there) = (self.context().device(), context.device());
+        if self.is_linked || !here.shares_driver_with(there) || here.compute_capability() != there.compute_capability()
+        {
+            return Err(Error::unsupported(format!("{self:?} cannot be loaded into {context:?}: build it there")));
+        }
+        // SAFETY: the same image was loaded before.
+        let module = unsafe { Module::load(context, &self.image.code) }?;
+        Ok(Self { module, attachment: Arc::default(), ..self.clone() })
+    }
+
+    /// The bytes of a variable, whatever its type.
+    pub(crate) fn variable(&self, name: &str) -> Result<Global<u8>> {
+        let symbol = self.symbol(name, false)?;
+        let found = Global::find(&self.module, symbol.as_ref().map_or(name, |symbol| &symbol.lowered), name)?;
+        found.map_or_else(|| self.global(name), Ok)
     }
 
     pub(crate) fn declares(&self, name: &str, is_kernel: bool) -> Result<bool> {
@@ -250,7 +274,13 @@ impl SourceBuilder {
         // SAFETY: the compiler made it, and the disk cache is checksummed.
         let loaded = unsafe { Module::load(&context, &image.code) };
         let module = loaded.map_err(|error| image::name_versions(context.device(), error))?;
-        Ok(SourceModule { module, request: Arc::new(self.request), image })
+        Ok(SourceModule {
+            module,
+            request: Arc::new(self.request),
+            image,
+            is_linked: false,
+            attachment: Arc::default(),
+        })
     }
 
     /// Compiles for `device` without loading: a cubin, or PTX for a `compute_` architecture.

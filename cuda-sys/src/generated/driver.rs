@@ -4,7 +4,7 @@ use super::types::*;
 use core::ffi::*;
 
 functions! {
-    crate::Api, crate::load;
+    crate::Api, crate::redirect::driver;
     [6000 "cuGetErrorString"] fn cuGetErrorString(error: CUresult, pStr: *mut *const c_char) -> CUresult;
     [6000 "cuGetErrorName"] fn cuGetErrorName(error: CUresult, pStr: *mut *const c_char) -> CUresult;
     [2000 "cuInit"] fn cuInit(Flags: c_uint) -> CUresult;

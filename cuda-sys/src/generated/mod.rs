@@ -45,13 +45,13 @@ macro_rules! method {
 
 macro_rules! free_function {
     ($name:ident, $default:path, $symbol:literal, ($($argument:ident: $type:ty),*) -> $result:ty) => {
-        #[doc = concat!("Calls the installed library's `", $symbol, "`.\n\n# Safety\n\nAs for the C function.")]
+        #[doc = concat!("Calls `", $symbol, "` of the installed library, unless [redirected](crate::redirect()).\n\n# Safety\n\nAs for the C function.")]
         #[inline]
         pub unsafe fn $name($($argument: $type),*) -> $result {
             match $default() {
                 // SAFETY: the caller keeps the C function's contract.
-                Ok(table) => unsafe { table.$name($($argument),*) },
-                Err(_) => crate::table::Status::NO_LIBRARY,
+                Some(table) => unsafe { table.$name($($argument),*) },
+                None => crate::table::Status::NO_LIBRARY,
             }
         }
     };

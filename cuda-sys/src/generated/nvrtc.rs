@@ -4,7 +4,7 @@ use super::types::*;
 use core::ffi::*;
 
 functions! {
-    crate::Nvrtc, crate::load_nvrtc;
+    crate::Nvrtc, crate::redirect::nvrtc;
     [12000 "nvrtcGetErrorString"] fn nvrtcGetErrorString(result: nvrtcResult) -> *const c_char;
     [12000 "nvrtcVersion"] fn nvrtcVersion(major: *mut c_int, minor: *mut c_int) -> nvrtcResult;
     [12000 "nvrtcGetNumSupportedArchs"] fn nvrtcGetNumSupportedArchs(numArchs: *mut c_int) -> nvrtcResult;

@@ -1,10 +1,9 @@
 //! Stream capture and its rules.
 
-use super::graph::{Graph, Node};
-use super::queue::Work;
+use super::graph::{Action, EdgeData, Graph, node_handle, ordinary};
 use super::state::{Handle, State, state, this_thread};
 use super::{IS_DOOMED, Result, require, valid};
-use crate::emulator::ffi::{Null, Out, exports};
+use crate::emulator::ffi::{Array, Null, Out, exports};
 use cuda_sys::*;
 use std::cell::Cell;
 
@@ -16,7 +15,9 @@ pub(super) struct Capture {
     origin: Handle,
     mode: CUstreamCaptureMode,
     is_invalid: bool,
-    nodes: Vec<Node>,
+    graph: Handle,
+    /// Not so if the caller brought it.
+    owns_graph: bool,
 }
 
 thread_local! {
@@ -64,11 +65,10 @@ impl State {
         require(!capture.is_invalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED).map(|()| capture)
     }
 
-    pub(super) fn capture_work(&mut self, stream: Handle, work: Work) -> Result {
+    pub(super) fn capture(&mut self, stream: Handle, action: Action) -> Result {
         let (handle, after) = self.streams.get(stream)?.capture.clone().ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
-        let nodes = &mut self.valid_capture(handle)?.nodes;
-        let index = nodes.len();
-        nodes.push(Node { work, after });
+        let graph = self.valid_capture(handle)?.graph;
+        let index = self.add_node(graph, action, after)?;
         self.streams.get(stream).map(|stream| stream.capture = Some((handle, vec![index])))
     }
 
@@ -93,15 +93,42 @@ impl State {
 
     pub(super) fn abandon_capture_begun_on(&mut self, stream: Handle) {
         if let Some((&handle, _)) = self.captures.0.iter().find(|(_, capture)| capture.origin == stream) {
-            drop(self.end_capture(handle));
+            _ = self.end_capture(handle, false);
         }
     }
 
-    fn end_capture(&mut self, handle: Handle) -> Result<Capture> {
+    /// Whether a capture may end with `last` as the origin's last nodes.
+    fn judge_capture(&mut self, handle: Handle, mut last: Vec<usize>) -> Result {
+        let &mut Capture { mode, thread, is_invalid, graph, .. } = self.captures.get(handle)?;
+        require(
+            mode == CU_STREAM_CAPTURE_MODE_RELAXED || thread == this_thread(),
+            CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
+        )?;
+        require(!is_invalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;
+        let nodes = &self.graph(graph)?.nodes;
+        let mut is_joined = vec![false; nodes.len()];
+        while let Some(index) = last.pop() {
+            if !std::mem::replace(&mut is_joined[index], true) {
+                last.extend(nodes[index].iter().flat_map(|node| &node.after));
+            }
+        }
+        let members =
+            self.streams.0.values().filter_map(|stream| stream.capture.as_ref()).filter(|(of, _)| *of == handle);
+        require(members.flat_map(|(_, ends)| ends).all(|&index| is_joined[index]), CUDA_ERROR_STREAM_CAPTURE_UNJOINED)
+    }
+
+    /// The graph goes to the caller if it `is_kept`.
+    fn end_capture(&mut self, handle: Handle, is_kept: bool) -> Result {
         for stream in self.streams.0.values_mut() {
             stream.capture.take_if(|(capture, _)| *capture == handle);
         }
-        self.captures.remove(handle)
+        let Capture { graph, owns_graph, .. } = self.captures.remove(handle)?;
+        match (owns_graph, is_kept) {
+            (true, true) => self.graph(graph)?.maker = this_thread(),
+            (true, false) => self.remove_graph(graph),
+            (false, _) => {}
+        }
+        Ok(())
     }
 
     fn capture_status(&mut self, handle: Handle) -> Result<(CUstreamCaptureStatus, Handle)> {
@@ -119,43 +146,78 @@ impl State {
 
 exports! {
     cuStreamBeginCapture_v2, cuStreamEndCapture, cuStreamIsCapturing, cuStreamGetCaptureInfo_v2,
-    cuStreamGetCaptureInfo_v3, cuThreadExchangeStreamCaptureMode,
+    cuStreamGetCaptureInfo_v3, cuThreadExchangeStreamCaptureMode, cuStreamBeginCaptureToGraph,
+    cuStreamUpdateCaptureDependencies, cuStreamUpdateCaptureDependencies_v2,
 }
 
-fn cuStreamBeginCapture_v2(handle: Handle, mode: CUstreamCaptureMode) -> Result {
+/// Captures into `graph` after some of its nodes, or else into a new graph.
+fn begin(handle: Handle, mode: CUstreamCaptureMode, graph: Option<Handle>, after: &[Handle]) -> Result {
     let mut state = state();
     let (origin, context) = state.stream(handle)?;
     valid(mode.0 <= CU_STREAM_CAPTURE_MODE_RELAXED.0)?;
     require(state.healthy(context)?.null_stream != origin, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)?;
     let stream = state.streams.get(origin)?;
     require(stream.capture.is_none(), CUDA_ERROR_ILLEGAL_STATE)?;
-    let (thread, has_blocking_stream) = (this_thread(), !stream.is_non_blocking);
-    let capture = Capture { context, thread, has_blocking_stream, origin, mode, is_invalid: false, nodes: Vec::new() };
+    let (thread, has_blocking_stream, owns_graph) = (this_thread(), !stream.is_non_blocking, graph.is_none());
+    let graph = graph.unwrap_or_else(|| state.graphs.add(Graph::default()));
+    let after = state.indices_in(graph, after)?;
+    let capture = Capture { context, thread, has_blocking_stream, origin, mode, is_invalid: false, graph, owns_graph };
     let capture = state.captures.add(capture);
-    state.streams.get(origin).map(|stream| stream.capture = Some((capture, Vec::new())))
+    state.streams.get(origin).map(|stream| stream.capture = Some((capture, after)))
 }
 
-fn cuStreamEndCapture(stream: Handle, graph: Out<Handle>) -> Result {
+fn cuStreamBeginCapture_v2(stream: Handle, mode: CUstreamCaptureMode) -> Result {
+    begin(stream, mode, None, &[])
+}
+
+fn cuStreamBeginCaptureToGraph(
+    stream: Handle,
+    graph: Handle,
+    after: Array<Handle>,
+    data: Array<EdgeData>,
+    count: usize,
+    mode: CUstreamCaptureMode,
+) -> Result {
+    ordinary(&data, count)?;
+    begin(stream, mode, Some(graph), after.first(count)?)
+}
+
+fn cuStreamEndCapture(stream: Handle, out: Out<Handle>) -> Result {
     let mut state = state();
-    graph.set_if_wanted(0);
+    out.set_if_wanted(0);
     let (stream, _) = state.stream(stream)?;
     let (handle, last) = state.streams.get(stream)?.capture.clone().ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
     if state.captures.get(handle)?.origin != stream {
         return Err(state.invalidate(handle, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED));
     }
-    let capture = state.end_capture(handle)?;
-    let may_end = capture.mode == CU_STREAM_CAPTURE_MODE_RELAXED || capture.thread == this_thread();
-    require(may_end, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)?;
-    require(!capture.is_invalid, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED)?;
+    let verdict = state.judge_capture(handle, last);
+    let graph = state.captures.get(handle)?.graph;
+    let is_kept = verdict.is_ok() && !out.is_null() && !IS_DOOMED.get();
+    state.end_capture(handle, is_kept)?;
+    out.set_if_wanted(if is_kept { graph } else { 0 });
+    verdict
+}
 
-    // Every node leads to the origin's last ones exactly if no other node is a dead end.
-    let mut is_followed = vec![false; capture.nodes.len()];
-    capture.nodes.iter().flat_map(|node| &node.after).chain(&last).for_each(|&index| is_followed[index] = true);
-    require(!is_followed.contains(&false), CUDA_ERROR_STREAM_CAPTURE_UNJOINED)?;
-    if graph.is_null() || IS_DOOMED.get() {
-        return Ok(());
-    }
-    graph.set(state.graphs.add(Graph::new(capture.nodes)))
+fn cuStreamUpdateCaptureDependencies(stream: Handle, nodes: Array<Handle>, count: usize, flags: u32) -> Result {
+    let mut state = state();
+    let (stream, _) = state.stream(stream)?;
+    let (capture, mut after) = state.streams.get(stream)?.capture.clone().ok_or(CUDA_ERROR_ILLEGAL_STATE)?;
+    valid(flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES)?;
+    let graph = state.valid_capture(capture)?.graph;
+    let added = state.indices_in(graph, nodes.first(count)?)?;
+    after.retain(|index| flags == CU_STREAM_ADD_CAPTURE_DEPENDENCIES && !added.contains(index));
+    after.extend(added);
+    state.streams.get(stream).map(|stream| stream.capture = Some((capture, after)))
+}
+
+fn cuStreamUpdateCaptureDependencies_v2(
+    stream: Handle,
+    nodes: Array<Handle>,
+    data: Array<EdgeData>,
+    count: usize,
+    flags: u32,
+) -> Result {
+    ordinary(&data, count).and_then(|()| cuStreamUpdateCaptureDependencies(stream, nodes, count, flags))
 }
 
 fn cuStreamIsCapturing(stream: Handle, status: Out<CUstreamCaptureStatus>) -> Result {
@@ -170,11 +232,18 @@ fn cuStreamGetCaptureInfo_v2(
     nodes: Out<usize>,
     count: Out<usize>,
 ) -> Result {
-    let (found, capture) = state().capture_status(stream)?;
-    // A graph that is still being captured has no handle.
-    let wants_graph = !(graph.is_null() && nodes.is_null() && count.is_null());
-    require(!wants_graph || found != CU_STREAM_CAPTURE_STATUS_ACTIVE, CUDA_ERROR_NOT_SUPPORTED)?;
+    let mut state = state();
+    let (found, capture) = state.capture_status(stream)?;
     id.set_if_wanted(capture as u64);
+    if found == CU_STREAM_CAPTURE_STATUS_ACTIVE {
+        let (handle, (stream, _)) = (state.captures.get(capture)?.graph, state.stream(stream)?);
+        let stream = state.streams.get(stream)?;
+        let after = stream.capture.iter().flat_map(|(_, after)| after);
+        stream.dependencies = after.map(|&index| node_handle(handle, index)).collect();
+        graph.set_if_wanted(handle);
+        nodes.set_if_wanted(stream.dependencies.as_ptr() as usize);
+        count.set_if_wanted(stream.dependencies.len());
+    }
     status.set(found)
 }
 
@@ -184,9 +253,11 @@ fn cuStreamGetCaptureInfo_v3(
     id: Out<u64>,
     graph: Out<Handle>,
     nodes: Out<usize>,
-    _edges: usize,
+    edges: Out<usize>,
     count: Out<usize>,
 ) -> Result {
+    // A null list stands for ordinary edges wherever it is passed on.
+    edges.set_if_wanted(0);
     cuStreamGetCaptureInfo_v2(stream, status, id, graph, nodes, count)
 }
 

@@ -124,7 +124,7 @@ exports! {
     cuDevicePrimaryCtxSetFlags_v2, cuCtxCreate_v2, cuCtxCreate_v3, cuCtxCreate_v4, cuCtxDestroy_v2, cuCtxPushCurrent_v2,
     cuCtxPopCurrent_v2, cuCtxSetCurrent, cuCtxGetCurrent, cuCtxGetDevice, cuCtxGetDevice_v2, cuCtxGetFlags, cuCtxGetId,
     cuCtxGetApiVersion, cuCtxSynchronize, cuCtxSynchronize_v2, cuCtxGetLimit, cuCtxSetLimit, cuCtxGetCacheConfig,
-    cuCtxSetCacheConfig, cuCtxGetStreamPriorityRange, cuProfilerStart | cuProfilerStop,
+    cuCtxSetCacheConfig, cuCtxGetStreamPriorityRange, cuProfilerStart | cuProfilerStop | cuCtxResetPersistingL2Cache,
 }
 
 fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: CUdevice) -> Result {

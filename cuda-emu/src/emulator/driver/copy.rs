@@ -2,7 +2,7 @@
 
 use super::queue::{Work, run_until};
 use super::region::Kind;
-use super::state::{Handle, Locked, state};
+use super::state::{Handle, Locked, State, state};
 use super::stream::submit;
 use super::transfer::{Extent, Fill, Place, Side, Transfer};
 use super::{Result, require, valid};
@@ -158,7 +158,7 @@ struct End {
 }
 
 #[repr(C)]
-struct Copy3d {
+pub(super) struct Copy3d {
     from: End,
     to: End,
     extent: [usize; 3],
@@ -185,6 +185,15 @@ fn copy_3d(request: Option<&Copy3d>, stream: Option<Handle>) -> Result {
     let &Copy3d { from, to, extent: [width, rows, slices] } = request.ok_or(Null)?;
     let extent = Extent { width, rows, slices };
     copy(to.place(extent)?, from.place(extent)?, extent, stream)
+}
+
+/// A copy for a node of a graph, which cannot be empty.
+pub(super) fn transfer_of(request: &Copy3d) -> Result<Transfer> {
+    let &Copy3d { from, to, extent: [width, rows, slices] } = request;
+    let extent = Extent { width, rows, slices };
+    valid(extent.bytes() > 0)?;
+    let (to, from, state) = (to.place(extent)?, from.place(extent)?, state());
+    Ok(Transfer { to: to.check(&state, extent, true)?, from: from.check(&state, extent, false)?, extent })
 }
 
 fn copy_2d(request: Option<&CUDA_MEMCPY2D>, stream: Option<Handle>) -> Result {
@@ -223,18 +232,31 @@ fn cuMemcpy3DAsync_v2(request: Option<&Copy3d>, stream: Handle) -> Result {
     copy_3d(request, Some(stream))
 }
 
+/// `None` if there is nothing to fill.
+pub(super) fn fill_of(
+    state: &State,
+    address: usize,
+    row_pitch: usize,
+    pattern: &[u8],
+    count: usize,
+    rows: usize,
+) -> Result<Option<Fill>> {
+    let extent = Extent { width: count.checked_mul(pattern.len()).ok_or(Null)?, rows, slices: 1 };
+    if extent.bytes() == 0 {
+        return Ok(None);
+    }
+    valid(address.is_multiple_of(pattern.len()) && (rows == 1 || row_pitch.is_multiple_of(pattern.len())))?;
+    let to = Place { row_pitch, ..Place::line(DEVICE, address) }.check(state, extent, true)?;
+    Ok(Some(Fill { to, extent, pattern: pattern.into() }))
+}
+
 fn fill(address: usize, row_pitch: usize, pattern: &[u8], count: usize, rows: usize, stream: Option<Handle>) -> Result {
     let mut state = state();
     let (queue, context) = state.current_stream(stream.unwrap_or(0))?;
-    let extent = Extent { width: count.checked_mul(pattern.len()).ok_or(Null)?, rows, slices: 1 };
-    if extent.bytes() == 0 {
-        return Ok(());
-    }
-    valid(address.is_multiple_of(pattern.len()) && (rows == 1 || row_pitch.is_multiple_of(pattern.len())))?;
-    let to = Place { row_pitch, ..Place::line(DEVICE, address) }.check(&state, extent, true)?;
-    require(!is_foreign(&to, context), CUDA_ERROR_INVALID_CONTEXT)?;
-    let waits = stream.is_none() && to.is_on_host();
-    finish(state, queue, context, Work::Fill(Arc::new(Fill { to, extent, pattern: pattern.into() })), waits)
+    let Some(fill) = fill_of(&state, address, row_pitch, pattern, count, rows)? else { return Ok(()) };
+    require(!is_foreign(&fill.to, context), CUDA_ERROR_INVALID_CONTEXT)?;
+    let waits = stream.is_none() && fill.to.is_on_host();
+    finish(state, queue, context, Work::Fill(Arc::new(fill)), waits)
 }
 
 macro_rules! memsets {

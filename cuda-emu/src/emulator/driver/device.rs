@@ -15,7 +15,7 @@ const PCI_BUS_ID: &str = "0000:00:00.0";
 exports! {
     cuDeviceGet, cuDeviceGetCount, cuDeviceGetName, cuDeviceGetUuid_v2 | cuDeviceGetUuid, cuDeviceTotalMem_v2,
     cuDeviceGetAttribute, cuDeviceComputeCapability, cuDeviceGetPCIBusId, cuDeviceGetByPCIBusId, cuDeviceCanAccessPeer,
-    cuCtxEnablePeerAccess, cuCtxDisablePeerAccess,
+    cuCtxEnablePeerAccess, cuCtxDisablePeerAccess, cuDeviceGetP2PAttribute,
 }
 
 pub(super) fn check(device: CUdevice) -> Result {
@@ -97,6 +97,7 @@ fn cuDeviceGetAttribute(value: Out<u32>, attribute: CUdevice_attribute, device: 
         | CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY
         | CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED
         | CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM
+        | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED
         | CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY
         | CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS => 1,
         // Apart from the sizes of arrays, the rest are features that it lacks, and their limits.
@@ -123,6 +124,11 @@ fn cuDeviceGetByPCIBusId(device: Out<CUdevice>, id: Text) -> Result {
 fn cuDeviceCanAccessPeer(can: Out<i32>, device: CUdevice, peer: CUdevice) -> Result {
     check(device).and(check(peer))?;
     can.set(0)
+}
+
+/// No two devices differ.
+fn cuDeviceGetP2PAttribute() -> Result {
+    Err(CUDA_ERROR_INVALID_DEVICE)
 }
 
 fn cuCtxEnablePeerAccess(_: Handle, _: u32) -> Result {

@@ -1,5 +1,6 @@
 //! Events.
 
+use super::graph::Action;
 use super::queue::{Point, Work, relieve, run_until};
 use super::state::{Handle, State, state, this_thread};
 use super::stream::submit;
@@ -30,6 +31,17 @@ impl State {
         let context = self.events.get(handle)?.context;
         self.healthy(context)?;
         self.events.get(handle)
+    }
+
+    /// Records an event on a stream that is not capturing.
+    pub(super) fn record_event(&mut self, event: Handle, stream: Handle) -> Result {
+        let time = Arc::new(OnceLock::new());
+        let point = self.enqueue(stream, Work::Stamp(Arc::clone(&time)));
+        self.event(event).map(|event| event.mark = Mark::At(point, time))
+    }
+
+    pub(super) fn recorded_point(&self, event: Handle) -> Option<Point> {
+        if let Mark::At(point, _) = self.events.0.get(&event)?.mark { Some(point) } else { None }
     }
 
     /// The point that the host waits for, if the event was ever recorded.
@@ -66,22 +78,28 @@ fn cuEventRecord(event: Handle, stream: Handle) -> Result {
     let mut state = state();
     let (stream, context) = state.usable_stream(stream)?;
     require(state.event(event)?.context == context, CUDA_ERROR_INVALID_HANDLE)?;
-    let mark = match state.streams.get(stream)?.capture.clone() {
-        Some((capture, nodes)) => state.valid_capture(capture).map(|_| Mark::Captured(capture, nodes))?,
-        None => {
-            let time = Arc::new(OnceLock::new());
-            Mark::At(state.enqueue(stream, Work::Stamp(Arc::clone(&time))), time)
+    match state.streams.get(stream)?.capture.clone() {
+        Some((capture, nodes)) => {
+            state.event(event)?.mark = state.valid_capture(capture).map(|_| Mark::Captured(capture, nodes))?
         }
-    };
-    state.event(event)?.mark = mark;
+        None => state.record_event(event, stream)?,
+    }
     let end = state.end_of(stream);
     relieve(state, end);
     Ok(())
 }
 
 fn cuEventRecordWithFlags(event: Handle, stream: Handle, flags: u32) -> Result {
-    require(flags == 0, CUDA_ERROR_NOT_SUPPORTED)?;
-    cuEventRecord(event, stream)
+    if flags == 0 { cuEventRecord(event, stream) } else { capture_external(stream, event, flags, Action::Record) }
+}
+
+/// Makes a recording or a wait a node, where it would otherwise only shape the graph.
+fn capture_external(stream: Handle, event: Handle, flags: u32, action: fn(Handle) -> Action) -> Result {
+    let mut state = state();
+    valid(flags == CU_EVENT_RECORD_EXTERNAL)?;
+    let (stream, _) = state.usable_stream(stream)?;
+    state.event(event)?;
+    state.capture(stream, action(event))
 }
 
 fn cuEventQuery(event: Handle) -> Result {
@@ -113,7 +131,9 @@ fn cuEventElapsedTime_v2(milliseconds: Out<f32>, start: Handle, end: Handle) -> 
 }
 
 fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> Result {
-    require(flags == 0, CUDA_ERROR_NOT_SUPPORTED)?;
+    if flags != 0 {
+        return capture_external(stream, event, flags, Action::Await);
+    }
     let mut state = state();
     let (stream, _) = state.usable_stream(stream)?;
     let capture = state.streams.get(stream)?.capture.as_ref().map(|(capture, _)| *capture);

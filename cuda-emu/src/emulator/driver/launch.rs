@@ -1,6 +1,7 @@
 //! Checks a launch against the limits, copies its arguments and queues it.
 
 use super::device::{MAX_BLOCK, MAX_GRID};
+use super::module::Function;
 use super::queue::Work;
 use super::state::{Handle, state};
 use super::stream::submit;
@@ -78,11 +79,35 @@ fn unpack_extra(extra: &Extra) -> Result<(Option<&Array<u8>>, usize)> {
 }
 
 fn launch(handle: Handle, request: Request, arguments: &Arguments, extra: Option<&Extra>) -> Result {
-    let Request { grid, block, shared_bytes, stream, is_cooperative } = request;
     let mut state = state();
-    let (stream, context) = state.current_stream(stream)?;
+    let (stream, context) = state.current_stream(request.stream)?;
     let function = state.functions.get(handle)?;
     require(function.context == context, CUDA_ERROR_INVALID_HANDLE)?;
+    let launch = prepare(function, request, arguments, extra)?;
+    submit(state, stream, Work::Kernel(Arc::new(launch)))
+}
+
+/// The start of a `CUDA_KERNEL_NODE_PARAMS`.
+#[repr(C)]
+pub(super) struct KernelNode {
+    function: Handle,
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    arguments: Arguments,
+    extra: Extra,
+}
+
+impl KernelNode {
+    pub(super) fn launch(&self) -> Result<Launch> {
+        let &Self { function, grid, block, shared_bytes, ref arguments, ref extra } = self;
+        let request = Request { grid, block, shared_bytes, stream: 0, is_cooperative: false };
+        prepare(state().functions.get(function)?, request, arguments, Some(extra))
+    }
+}
+
+fn prepare(function: &Function, request: Request, arguments: &Arguments, extra: Option<&Extra>) -> Result<Launch> {
+    let Request { grid, block, shared_bytes, is_cooperative, .. } = request;
     for axis in 0..3 {
         valid(grid[axis] > 0 && grid[axis] <= MAX_GRID[axis] && block[axis] > 0 && block[axis] <= MAX_BLOCK[axis])?;
     }
@@ -98,7 +123,7 @@ fn launch(handle: Handle, request: Request, arguments: &Arguments, extra: Option
         arguments: pack(function.kernel(), arguments, extra)?,
     };
     require(!is_cooperative || launch.blocks() <= workers() as u64, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)?;
-    submit(state, stream, Work::Kernel(Arc::new(launch)))
+    Ok(launch)
 }
 
 #[allow(clippy::too_many_arguments)]

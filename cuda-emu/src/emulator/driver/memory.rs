@@ -14,7 +14,7 @@ exports! {
     cuMemGetInfo_v2, cuMemAlloc_v2, cuMemAllocPitch_v2, cuMemAllocManaged, cuMemFree_v2, cuMemAllocHost_v2,
     cuMemHostAlloc, cuMemFreeHost, cuMemHostRegister_v2, cuMemHostUnregister, cuMemHostGetDevicePointer_v2,
     cuMemHostGetFlags, cuMemGetAddressRange_v2, cuPointerGetAttribute, cuPointerGetAttributes, cuMemPrefetchAsync,
-    cuMemPrefetchAsync_v2, cuMemAdvise, cuMemAdvise_v2,
+    cuMemPrefetchAsync_v2, cuMemAdvise, cuMemAdvise_v2, cuStreamAttachMemAsync,
 }
 
 impl State {
@@ -88,6 +88,10 @@ fn cuMemAllocManaged(address: Out<usize>, bytes: usize, flags: u32) -> Result {
 }
 
 fn cuMemFree_v2(address: usize) -> Result {
+    if state().graph_region(address).is_some() {
+        let context = state().context_for_allocating()?;
+        return drain_context(state(), context).graph_memory.free(address);
+    }
     if address == 0 { Ok(()) } else { release(address, &[Kind::Device, Kind::Managed], CUDA_ERROR_INVALID_VALUE) }
 }
 
@@ -209,6 +213,17 @@ fn cuMemPrefetchAsync(address: usize, bytes: usize, place: CUdevice, stream: Han
 fn cuMemPrefetchAsync_v2(address: usize, bytes: usize, place: Location, flags: u32, stream: Handle) -> Result {
     valid(flags == 0)?;
     cuMemPrefetchAsync(address, bytes, place.device(), stream)
+}
+
+fn cuStreamAttachMemAsync(stream: Handle, address: usize, bytes: usize, flags: u32) -> Result {
+    let mut state = state();
+    let (queue, _) = state.usable_stream(stream)?;
+    let region = state.regions.get(&address).filter(|region| region.kind == Kind::Managed).ok_or(Null)?;
+    valid(bytes == 0 || bytes == region.bytes)?;
+    // The null stream orders itself with all others, so memory cannot be its alone.
+    valid(matches!(flags, CU_MEM_ATTACH_GLOBAL | CU_MEM_ATTACH_HOST) || (flags == CU_MEM_ATTACH_SINGLE && stream > 1))?;
+    state.forbid_while_capturing(queue)?;
+    submit(state, queue, Work::Nothing)
 }
 
 fn cuMemAdvise(address: usize, bytes: usize, advice: CUmem_advise, place: CUdevice) -> Result {

@@ -10,6 +10,7 @@ mod graph;
 mod launch;
 mod memory;
 mod module;
+mod pool;
 mod queue;
 mod region;
 mod state;
@@ -73,10 +74,11 @@ pub(crate) fn driver_function(name: &CStr) -> *const c_void {
         copy::entry_point,
         device::entry_point,
         event::entry_point,
-        graph::entry_point,
+        graph::any_entry_point,
         launch::entry_point,
         memory::entry_point,
         module::entry_point,
+        pool::entry_point,
         stream::entry_point,
         texture::entry_point,
     ];

@@ -2,12 +2,13 @@
 //! host callback behind it. Work that nobody ordered therefore shows its missing wait.
 
 use super::IN_CALLBACK;
+use super::region::Region;
 use super::state::{Handle, Locked, State, new_handle, state};
 use super::transfer::{Fill, Transfer};
 use crate::emulator::runner::{self, Launch};
 use crate::emulator::wait;
 use cuda_sys::{CUDA_SUCCESS, CUresult};
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Condvar, OnceLock};
 use std::time::Instant;
 
@@ -34,6 +35,8 @@ pub(super) enum Work {
     Callback(extern "C" fn(Handle, CUresult, usize), Handle, usize),
     Stamp(Arc<OnceLock<Instant>>),
     Wait(Point),
+    /// Keeps memory that was freed in stream order until the stream gets here.
+    Hold(#[allow(dead_code, reason = "it is held to be dropped")] Arc<Region>),
     Nothing,
 }
 
@@ -48,6 +51,10 @@ pub(super) struct Stream {
     pub(super) is_destroyed: bool,
     /// The capture that it is part of, and the nodes that its next one depends on.
     pub(super) capture: Option<(Handle, Vec<usize>)>,
+    /// Those nodes' handles, as they were last lent to the caller.
+    pub(super) dependencies: Vec<Handle>,
+    /// Hints that are only kept.
+    pub(super) attributes: BTreeMap<u32, [u8; 64]>,
     pub(super) queue: VecDeque<Work>,
     pub(super) submitted: u64,
     pub(super) done: u64,
@@ -79,7 +86,7 @@ impl Work {
             Work::Fill(fill) => fill.execute(),
             Work::HostFunction(function, data) => function(data),
             Work::Stamp(time) => drop(time.set(Instant::now())),
-            Work::Wait(_) | Work::Nothing => {}
+            Work::Wait(_) | Work::Hold(_) | Work::Nothing => {}
         }
         IN_CALLBACK.set(false);
         Ok(())

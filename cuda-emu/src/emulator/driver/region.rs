@@ -106,6 +106,8 @@ impl State {
     pub(super) fn remove_region(&mut self, start: usize) {
         if let Some(region) = self.regions.remove(&start).filter(|region| region.kind.uses_device_memory()) {
             self.device_bytes_used -= region.bytes;
+            self.pools.forget(&region);
+            self.forget_graph_memory(start);
         }
     }
 }

@@ -5,8 +5,9 @@ use super::array::{Array, Mipmap};
 use super::capture::Capture;
 use super::context::{Context, Primary};
 use super::event::Event;
-use super::graph::Graph;
+use super::graph::{Executable, Graph, GraphMemory};
 use super::module::{Function, Module};
+use super::pool::Pools;
 use super::queue::Stream;
 use super::region::{Kind, Region};
 use super::texture::Texture;
@@ -35,6 +36,9 @@ pub(super) struct State {
     pub(super) functions: Table<Function>,
     pub(super) captures: Table<Capture>,
     pub(super) graphs: Table<Graph>,
+    pub(super) executables: Table<Executable>,
+    pub(super) graph_memory: GraphMemory,
+    pub(super) pools: Pools,
     /// By first address.
     pub(super) regions: BTreeMap<usize, Arc<Region>>,
     pub(super) device_bytes_used: usize,
@@ -54,6 +58,9 @@ static STATE: Mutex<State> = Mutex::new(State {
     functions: Table(BTreeMap::new()),
     captures: Table(BTreeMap::new()),
     graphs: Table(BTreeMap::new()),
+    executables: Table(BTreeMap::new()),
+    graph_memory: GraphMemory::NONE,
+    pools: Pools::NEW,
     regions: BTreeMap::new(),
     device_bytes_used: 0,
     sleepers: 0,
@@ -114,6 +121,8 @@ pub(crate) fn live_resources() -> Resources {
         textures: state.textures.count(|texture| texture.maker == thread),
         events: state.events.count(|event| event.maker == thread),
         modules: state.modules.count(|module| module.maker == thread),
-        graphs: state.graphs.count(|graph| graph.maker == thread) + state.captures.count(|c| c.thread == thread),
+        graphs: state.graphs.count(|graph| graph.maker == thread)
+            + state.executables.count(|graph| graph.maker == thread)
+            + state.captures.count(|c| c.thread == thread),
     }
 }

@@ -1,10 +1,11 @@
 //! The functions of streams.
 
 use super::context::GREATEST_PRIORITY;
+use super::graph::Action;
 use super::queue::{Point, Stream, Work, relieve, run_until};
 use super::state::{Handle, Locked, State, state, this_thread};
 use super::{Result, require, valid};
-use crate::emulator::ffi::{Null, Out, exports};
+use crate::emulator::ffi::{Array, Null, Out, exports};
 use cuda_sys::*;
 
 const LEGACY: Handle = 1;
@@ -70,7 +71,7 @@ impl State {
 /// Gives work to a stream, or to its capture.
 pub(super) fn submit(mut state: Locked, stream: Handle, work: Work) -> Result {
     if state.streams.get(stream)?.capture.is_some() {
-        return state.capture_work(stream, work);
+        return state.capture(stream, Action::Work(work));
     }
     let end = state.enqueue(stream, work);
     relieve(state, end);
@@ -80,7 +81,7 @@ pub(super) fn submit(mut state: Locked, stream: Handle, work: Work) -> Result {
 exports! {
     cuStreamCreate, cuStreamCreateWithPriority, cuStreamDestroy_v2, cuStreamGetPriority, cuStreamGetFlags,
     cuStreamGetId, cuStreamGetCtx, cuStreamGetDevice, cuStreamQuery, cuStreamSynchronize, cuLaunchHostFunc,
-    cuStreamAddCallback,
+    cuStreamAddCallback, cuStreamSetAttribute, cuStreamGetAttribute, cuStreamCopyAttributes,
 }
 
 fn cuStreamCreate(stream: Out<Handle>, flags: u32) -> Result {
@@ -140,6 +141,38 @@ fn cuStreamGetCtx(stream: Handle, context: Out<Handle>) -> Result {
 
 fn cuStreamGetDevice(stream: Handle, device: Out<CUdevice>) -> Result {
     describe(stream, device, |_, _| 0)
+}
+
+fn is_hint(attribute: CUstreamAttrID) -> bool {
+    matches!(attribute, CU_STREAM_ATTRIBUTE_ACCESS_POLICY_WINDOW | CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY)
+}
+
+fn cuStreamSetAttribute(stream: Handle, attribute: CUstreamAttrID, value: Array<u8>) -> Result {
+    let mut state = state();
+    let (stream, _) = state.stream(stream)?;
+    let stream = state.streams.get(stream)?;
+    if attribute == CU_STREAM_ATTRIBUTE_PRIORITY {
+        stream.priority = i32::from_ne_bytes(value.first(4)?.as_chunks().0[0]).clamp(GREATEST_PRIORITY, 0);
+        return Ok(());
+    }
+    require(is_hint(attribute), CUDA_ERROR_NOT_SUPPORTED)?;
+    stream.attributes.insert(attribute.0, value.first(64)?.as_chunks().0[0]);
+    Ok(())
+}
+
+fn cuStreamGetAttribute(stream: Handle, attribute: CUstreamAttrID, value: Out<u8>) -> Result {
+    if attribute == CU_STREAM_ATTRIBUTE_PRIORITY {
+        return cuStreamGetPriority(stream, value.cast());
+    }
+    require(is_hint(attribute), CUDA_ERROR_NOT_SUPPORTED)?;
+    describe(stream, value.cast(), |_, stream| stream.attributes.get(&attribute.0).copied().unwrap_or([0; 64]))
+}
+
+fn cuStreamCopyAttributes(to: Handle, from: Handle) -> Result {
+    let mut state = state();
+    let (to, from) = (state.stream(to)?.0, state.stream(from)?.0);
+    let copied = state.streams.get(from).map(|from| (from.priority, from.attributes.clone()))?;
+    state.streams.get(to).map(|to| (to.priority, to.attributes) = copied)
 }
 
 fn cuStreamQuery(stream: Handle) -> Result {

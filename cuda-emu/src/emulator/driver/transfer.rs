@@ -26,7 +26,7 @@ pub(super) struct Place {
 
 /// A place that has been checked. Pageable memory has no region, and the caller vouches for it.
 pub(super) struct Side {
-    place: Place,
+    pub(super) place: Place,
     pub(super) region: Option<Arc<Region>>,
     /// Holds the bytes, if they were copied out of pageable memory.
     _staged: Vec<u8>,

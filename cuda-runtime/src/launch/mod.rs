@@ -1,0 +1,9 @@
+//! Kernels: naming them, launching them, and asking about them.
+
+mod arguments;
+mod attributes;
+mod macros;
+mod start;
+mod symbol;
+
+pub use {arguments::*, attributes::*, start::*, symbol::*};
