@@ -8,7 +8,7 @@ use crate::{Error, Launch, Result};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-/// `Fault` in `device/core.cuh`: a site's number or 0, and two values for its message.
+/// `Flag` in `device/fault.cuh`: a site's number or 0, and two values for its message.
 pub(super) type Flag = [u64; 3];
 const BYTES: usize = size_of::<Flag>();
 

@@ -42,11 +42,6 @@ template <class T, u64 N> DEVICE u64 len(NdSlice<T, N> x) {
     return len;
 }
 
-// Why a thread stopped. A function that sets it returns zeros, and so does each of its callers.
-struct Fault { u64 site, a, b; };
-struct Zeros { template <class T> DEVICE operator T() const { return {}; } };
-DEVICE Zeros fail(Fault& fault, u64 site, u64 a = 0, u64 b = 0) { return fault = {site, a, b}, Zeros{}; }
-
 // C may assume that a loop with no side effect ends.
 DEVICE void may_not_end() { asm volatile(""); }
 

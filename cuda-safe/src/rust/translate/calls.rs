@@ -27,7 +27,7 @@ impl Function<'_> {
                 let result = self.run(call, signature.has_effects)?;
                 if signature.can_fail {
                     self.can_fail = true;
-                    self.emit("if (fault.site) return {};");
+                    self.emit("if (fault.is_set) return {};");
                 }
                 Ok(result)
             }

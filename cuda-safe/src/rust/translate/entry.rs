@@ -42,7 +42,7 @@ pub(in crate::rust) fn kernel(definition: Definition, declared: &[Type]) -> Resu
     let races: Vec<bool> = declared.iter().map(|ty| matches!(ty.referent(), Some((true, _)))).collect();
     let body = program.translate(&definition, &races, true)?;
 
-    let mut members = String::from("    Fault* flag;\n    u64 inherits;\n");
+    let mut members = String::from("    Flag* flag;\n    u64 inherits;\n");
     let (mut parameters, mut words, mut names) = (Vec::new(), 2, Vec::<String>::new());
     let (mut inputs, mut outputs) = (Vec::new(), vec!["p.flag".to_string()]);
     for (ty, pattern) in declared.iter().zip(definition.source.parameters) {
@@ -55,8 +55,8 @@ pub(in crate::rust) fn kernel(definition: Definition, declared: &[Type]) -> Resu
             _ => return refuse(format!("parameter `{rust_name}` is a reference: pass it by value, or as a slice")),
         };
         if let Some((_, writes)) = array {
-            members += &format!("    Fault* {member}flag;\n");
-            inputs.push(format!("p.{member}flag"));
+            members += &format!("    Flag* {member}flag;\n");
+            inputs.push(format!("        inherit(fault, p.{member}flag);\n"));
             outputs.extend(writes.then(|| format!("p.{member}flag")));
             words += 1;
         }
@@ -73,7 +73,8 @@ pub(in crate::rust) fn kernel(definition: Definition, declared: &[Type]) -> Resu
         ));
     }
 
-    let (inputs, outputs) = (joined(inputs), joined(outputs));
+    let mut settings = format!("#define RUST_KERNEL\n#define RUST_FLAGS {}\n", outputs.len());
+    let (inherit, outputs) = (inputs.concat(), joined(outputs));
     let fault = body.can_fail.then(|| "fault".to_string());
     let arguments = joined(fault.into_iter().chain(names.iter().map(|name| format!("p.{name}"))));
     let (bytes, body_name) = (8 * words, &body.name);
@@ -81,14 +82,16 @@ pub(in crate::rust) fn kernel(definition: Definition, declared: &[Type]) -> Resu
         "struct Parameters {{\n{members}}};\n\
          static_assert(sizeof(Parameters) == {bytes}, \"the host fills this struct\");\n\n\
          extern \"C\" __global__ void {entry}(const Parameters p) {{\n    \
-             if (p.inherits && is_first_thread()) report(first_fault({inputs}), {outputs});\n    \
-             Fault fault = {{}};\n    \
+             Fault fault = {{{{{{{outputs}}}}}, false}};\n    \
              {body_name}({arguments});\n    \
-             if (fault.site) report(fault, {outputs});\n\
+             if (p.inherits) {{\n{inherit}    }}\n\
          }}\n"
     ));
-    let floats = if program.floats_steer { "" } else { "#define RUST_FLOATS_ARE_ONLY_DATA\n\n" };
+    if !program.floats_steer {
+        settings += "#define RUST_FLOATS_ARE_ONLY_DATA
+";
+    }
     let (headers, code) = program.finish("kernel");
-    let source = format!("{floats}{}\n{code}", headers.join("\n"));
+    let source = format!("{settings}\n{}\n{code}", headers.join("\n"));
     Ok(Kernel { name, source, entry, parameters, words, can_fail: body.can_fail })
 }

@@ -262,7 +262,10 @@ impl<'p> Function<'p> {
             self.prologue.push(Statement::Line(format!("{c_type} {name} = {{}};")));
             return Ok(Statement::Line(format!("{name} = {value};")));
         }
-        Ok(Statement::Line(format!("{}{c_type} {name} = {value};", if is_const { "const " } else { "" })))
+        // Racing memory is read by `once`, or in a call: the names of all functions end in an underscore.
+        let is_inert = !["once(", "_(", "thread::"].iter().any(|call| value.contains(call));
+        let line = format!("{}{c_type} {name} = {value};", if is_const { "const " } else { "" });
+        Ok(if is_inert { Statement::Inert(line) } else { Statement::Line(line) })
     }
 
     /// A new variable.
@@ -322,7 +325,8 @@ impl<'p> Function<'p> {
         self.can_fail = true;
         let details: String = details.iter().map(|detail| format!(", {detail}")).collect();
         let condition = if fails.is_empty() { String::new() } else { format!("if ({fails}) ") };
-        self.emit(format!("{condition}return fail(fault, SITE + {number}{details});  // line {line}"));
+        let line = format!("{condition}return fail(fault, SITE + {number}{details});  // line {line}");
+        self.statements.push(if fails.is_empty() { Statement::Line(line) } else { Statement::Inert(line) });
         Ok(())
     }
 

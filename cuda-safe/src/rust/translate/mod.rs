@@ -33,7 +33,7 @@ const HEADERS: &[(&[&str], &str)] = &[
     (&["f16"], include_str!("../device/half.cuh")),
     (&["Complex<"], include_str!("../device/complex.cuh")),
     (&["thread::"], include_str!("../device/thread.cuh")),
-    (&["report("], include_str!("../device/report.cuh")),
+    (&["Fault"], include_str!("../device/fault.cuh")),
 ];
 
 /// A kernel or a device function, with all that it calls.
@@ -86,7 +86,7 @@ pub struct Translation {
     pub code: String,
     /// Its qualified name in C.
     pub entry: String,
-    /// Whether its first parameter is a `rust::Fault&`, which it sets before it returns zeros.
+    /// Whether its first parameter is a `rust::Fault&`, whose flag it sets before it returns zeros.
     pub can_fail: bool,
     /// Whether it is tied to the threads of a kernel, or prints.
     pub uses_threads: bool,

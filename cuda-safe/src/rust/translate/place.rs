@@ -2,7 +2,7 @@
 
 use super::declarations::{members, scalar_literal};
 use super::function::{Flow, Function};
-use super::statement::Value;
+use super::statement::{Statement, Value};
 use crate::rust::fault::Cause;
 use crate::rust::tree::Node;
 use crate::rust::types::{Scalar, Type};
@@ -14,7 +14,8 @@ pub(super) struct Place {
     pub(super) value: Value,
     pub(super) is_writable: bool,
     /// Other threads may write it.
-    is_shared: bool,
+    races: bool,
+    is_in_shared_array: bool,
     /// It may be memory that we did not write, where a `bool` can be any byte.
     is_foreign: bool,
 }
@@ -22,7 +23,7 @@ pub(super) struct Place {
 impl Place {
     /// An immutable variable, or a constant, which has no address.
     pub(super) fn holding(value: Value) -> Self {
-        Self { value, is_writable: false, is_shared: false, is_foreign: false }
+        Self { value, is_writable: false, races: false, is_in_shared_array: false, is_foreign: false }
     }
 
     /// Any reference may be assigned to it later.
@@ -32,12 +33,18 @@ impl Place {
     }
 
     pub(super) fn shared(name: String, ty: Type, is_writable: bool) -> Self {
-        Self { value: Value::new(name, ty), is_writable, is_shared: true, is_foreign: true }
+        Self { value: Value::new(name, ty), is_writable, races: true, is_in_shared_array: true, is_foreign: true }
     }
 
     /// What a reference of any kind points to.
     fn behind(reference: &Value, code: String, (is_writable, ty): (bool, &Type)) -> Self {
-        Self { value: Value::new(code, ty.clone()), is_writable, is_shared: reference.races, is_foreign: true }
+        Self {
+            value: Value::new(code, ty.clone()),
+            is_writable,
+            races: reference.races,
+            is_in_shared_array: false,
+            is_foreign: true,
+        }
     }
 
     /// A field or an element.
@@ -50,7 +57,7 @@ impl Place {
 impl Function<'_> {
     pub(super) fn read(&mut self, place: Place) -> Value {
         let mut value = place.value;
-        if place.is_shared {
+        if place.races {
             self.program.declare_once(&value.ty);
             value.code = format!("once({value})");
         }
@@ -240,7 +247,7 @@ impl Function<'_> {
         }
         // The C variable may not be `const` even so.
         let code = if mutable { format!("(&{})", place.value) } else { format!("read_only(&{})", place.value) };
-        Ok(Value { races: place.is_shared, ..Value::new(code, Type::Reference(mutable, place.value.ty.into())) })
+        Ok(Value { races: place.races, ..Value::new(code, Type::Reference(mutable, place.value.ty.into())) })
     }
 
     pub(super) fn assign(&mut self, place: &Place, value: Value) -> Flow {
@@ -249,7 +256,12 @@ impl Function<'_> {
         }
         let value = self.coerce(value, &place.value.ty)?;
         self.reference_escapes |= !value.ty.is_plain();
-        self.emit(format!("{} = {value};", place.value));
+        let line = format!("{} = {value};", place.value);
+        self.statements.push(if place.is_in_shared_array {
+            Statement::SharedWrite(line)
+        } else {
+            Statement::Line(line)
+        });
         self.effects += 1;
         Ok(Value::unit())
     }

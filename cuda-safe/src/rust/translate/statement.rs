@@ -5,16 +5,32 @@ use std::fmt::{self, Write};
 
 pub(super) enum Statement {
     Line(String),
+    /// A check, or the declaration of a constant, that reads no memory which other threads can write.
+    Inert(String),
+    /// A write to a shared array.
+    SharedWrite(String),
     /// Braces, after a loop's head or nothing.
     Nest(String, Vec<Statement>),
     If(String, Vec<Statement>, Vec<Statement>),
 }
 
+/// Moves checks ahead of writes to shared arrays. The loads that fill two tiles are then in flight together, with no
+/// branch between them. Only the other threads of a launch that has failed can tell.
+fn checks_first(statements: &[Statement]) -> Vec<&Statement> {
+    let mut ordered: Vec<&Statement> = statements.iter().collect();
+    for run in ordered.split_mut(|statement| !matches!(statement, Statement::Inert(_) | Statement::SharedWrite(_))) {
+        run.sort_by_key(|statement| matches!(statement, Statement::SharedWrite(_)));
+    }
+    ordered
+}
+
 pub(super) fn render(statements: &[Statement], depth: usize, text: &mut String) {
     let indent = "    ".repeat(depth);
-    for statement in statements {
+    for statement in checks_first(statements) {
         match statement {
-            Statement::Line(line) => _ = writeln!(text, "{indent}{line}"),
+            Statement::Line(line) | Statement::Inert(line) | Statement::SharedWrite(line) => {
+                _ = writeln!(text, "{indent}{line}");
+            }
             Statement::Nest(head, body) => {
                 _ = writeln!(text, "{indent}{head}{}{{", if head.is_empty() { "" } else { " " });
                 render(body, depth + 1, text);
