@@ -172,11 +172,18 @@ sanitize_examples() {
     done
 }
 
+# These index far out of range on purpose.
+sanitize_rust_kernels() {
+    [ ! -f test/suite-kernels ] ||
+        attempt sanitize suite-kernels "${sanitizer[@]}" --tool memcheck "$scratch/test/suite-kernels" faults::
+}
+
 run_sanitize() {
     sanitize_examples
     if [ -z "$programs" ]; then
         # A bundle may hold the examples alone.
         [ ! -f test/gpuarray-unit ] || tour sanitize memcheck
+        sanitize_rust_kernels
         return
     fi
     for program in test/*; do
@@ -204,7 +211,7 @@ lane() {
             ;;
         numpy) tests_among gpuarray-numpy,gpuarray-nvrtc ;;
         driver) tests_among '*' 'gpuarray-*,cuda-safe-stress,root-soak' ;;
-        examples) run_examples; two_ranks; sanitize_examples ;;
+        examples) run_examples; two_ranks; sanitize_examples; sanitize_rust_kernels ;;
         tour) run_races; tour sanitize memcheck ;;
     esac
 }

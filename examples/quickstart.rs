@@ -1,24 +1,23 @@
 //! A kernel of your own and a fused array expression, on a GPU if there is one and else on the CPU.
 
-use cuda_safe::{Context, In, Launch, Out, SourceModule};
+use cuda_safe::{Context, In, Launch, Out, kernel, thread};
 use gpuarray::prelude::*;
 
-const SOURCE: &str = r#"
-__global__ void square(float *out, const float *x, int n) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) out[i] = x[i] * x[i];
+#[kernel]
+fn square(out: &mut [f32], x: &[f32]) {
+    let i = thread::index();
+    if i < x.len() {
+        out[i] = x[i] * x[i];
+    }
 }
-"#;
 
 fn main() -> gpuarray::Result<()> {
     println!("running on {}", Context::current()?.device());
     let values: Vec<f32> = (0..1000).map(|i| i as f32).collect();
 
-    let square = SourceModule::new(SOURCE)?.kernel("square")?;
     let mut squares = vec![0.0f32; values.len()];
-    // SAFETY: the kernel touches 1,000 elements of each array, and writes only `out`.
-    unsafe { square.launch(&Launch::for_elements(1000), (Out(&mut squares), In(&values), 1000)) }?;
-    assert!(values.iter().zip(&squares).all(|(x, square)| x * x == *square));
+    square.launch(&Launch::for_elements(1000), (Out(&mut squares), In(&values)))?;
+    assert!(values.iter().zip(&squares).all(|(x, y)| x * x == *y));
     println!("own kernel: 999 squared is {}", squares[999]);
 
     let (x, y) = (GpuArray::from_slice(&values)?, GpuArray::from_slice(&squares)?);

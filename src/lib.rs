@@ -7,6 +7,7 @@
 #[doc = include_str!("../docs/from-numpy.md")]
 #[doc = include_str!("../docs/mistakes.md")]
 #[doc = include_str!("../docs/kernels.md")]
+#[doc = include_str!("../docs/rust-kernels.md")]
 #[doc = include_str!("../docs/streams-and-memory.md")]
 #[doc = include_str!("../docs/textures.md")]
 #[doc = include_str!("../docs/advanced.md")]

@@ -185,6 +185,15 @@ def matmul(results: Results) -> str:
     return table([*heading, "gpuarray's own kernel"], [[label, *cells(name)] for name, label in labels.items()])
 
 
+def rust_kernels(results: Results) -> str:
+    def cells(row: dict[str, dict[str, float]]) -> list[str]:
+        rust, c = row["ours"]["us"], row["c"]["us"]
+        return [three_digits(rust), three_digits(c), f"{rust / c:.2f}"]
+
+    rows = [[name, *cells(row)] for name, row in results.rust_kernels["workloads"].items()]
+    return table(["µs a call", "Rust", "CUDA C", "ratio"], rows)
+
+
 def host(results: Results) -> str:
     workloads = results.host["workloads"]
 

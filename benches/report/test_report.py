@@ -54,6 +54,7 @@ def made_up_run():
         "programs_peers": programs(lambda: times(*PROGRAM_PEERS)),
         "function": file({name: times("eval", "function") for name in ("add_small", "add_large")}),
         "matmul": file({name: times("ours") for name in ("bf16", "f32", "tf32")}, size=8, library="cuBLAS"),
+        "rust_kernels": file({"axpy": times("ours", "c")}),
         "matmul_peer": file({name: times("torch") for name in ("bf16", "f32", "tf32")}),
         "host": file(dict.fromkeys(copies + calls, host)),
     }

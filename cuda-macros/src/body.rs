@@ -87,6 +87,7 @@ impl<'a> Body<'a> {
             let support = library.support(ty.span());
             quote_spanned!(ty.span()=> #support::type_of::<#ty>())
         });
+        let callees = callees.iter().map(|slot| quote_spanned!(slot.span()=> #slot.callee()));
         let output_support = library.support(output.span());
         let (name, line) = (self.name.unraw().to_string(), line(self.name.span()));
         let file = quote_spanned!(self.name.span()=> ::core::file!());
@@ -106,7 +107,7 @@ impl<'a> Body<'a> {
                 output: #output_support::plain_type::<#output>(),
                 constants: ::std::vec![#(#constants),*],
                 types: ::std::vec![#(#slots.describe()),*],
-                callees: ::std::vec![#(#callees.callee()),*],
+                callees: ::std::vec![#(#callees),*],
             }
         }))
     }

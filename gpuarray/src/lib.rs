@@ -43,6 +43,7 @@ mod function;
 mod linalg;
 mod own_kernels;
 mod random;
+mod rust;
 
 pub use algorithms::Running;
 pub use array::{GpuArray, View, ViewMut, WithStrides};

@@ -41,7 +41,7 @@ pub(super) fn register(sites: Vec<Site>) -> u64 {
 }
 
 /// The error that a flag holds, if it was set by device code in Rust.
-pub fn explain([site, a, b]: Flag) -> Option<Error> {
+fn explain([site, a, b]: Flag) -> Option<Error> {
     let sites = lock(&SITES);
     let (first, sites) = sites.range(..=site).next_back()?;
     let Site { place, cause } = sites.get((site - first) as usize)?;
@@ -53,7 +53,8 @@ pub fn explain([site, a, b]: Flag) -> Option<Error> {
     })
 }
 
-pub(super) fn verdict(flag: Flag) -> Result<()> {
+/// Returns the error that a flag holds.
+pub fn verdict(flag: Flag) -> Result<()> {
     if flag[0] == 0 {
         return Ok(());
     }

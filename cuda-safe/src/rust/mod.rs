@@ -53,7 +53,7 @@ pub trait DeviceFunction: probe::Callable {
 /// What the attributes' expansions and `gpuarray` use. It changes without notice.
 pub mod support {
     pub use super::binder::Binder;
-    pub use super::fault::explain as explain_fault;
+    pub use super::fault::verdict;
     pub use super::kernel::{kernel, kernel_instance};
     pub use super::probe::*;
     pub use super::translate::{Translation, function as translate_function, is_method};

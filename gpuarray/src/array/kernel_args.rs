@@ -51,8 +51,8 @@ kernel_args! {
 /// A view of any layout as kernel arguments: the pointer to its element at index zero, then one `long long` for each
 /// axis, its stride in elements.
 pub struct WithStrides<'a, T> {
-    view: View<'a, T>,
-    writable: bool,
+    pub(crate) view: View<'a, T>,
+    pub(crate) writable: bool,
 }
 
 impl<T: Element> std::fmt::Debug for WithStrides<'_, T> {

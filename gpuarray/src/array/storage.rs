@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 pub(crate) enum IndexFlag {
     /// Never written again, so other arrays can have it too.
     Shared(Memory),
-    /// A graph holds its address. It belongs to one storage for good, and is written in place.
+    /// A graph holds its address, or a kernel in Rust sets it. It belongs to one storage for good, and is written in place.
     Pinned(Memory),
 }
 

@@ -86,6 +86,21 @@ fn pin_in_capture(context: &Context, flag: &mut Option<IndexFlag>) -> Result<()>
     Ok(())
 }
 
+/// The flag for a kernel in Rust to read, or if `writable` to set in place.
+pub(crate) fn for_kernel(storage: &Storage, writable: bool) -> Result<Option<Memory>> {
+    let context = storage.memory.context();
+    if !writable && !storage.has_index_flag() && !context.is_capturing() {
+        return Ok(None);
+    }
+    storage.with_index_flag(|flag| {
+        pin_in_capture(context, flag)?;
+        if writable && !matches!(flag, Some(IndexFlag::Pinned(_))) {
+            *flag = Some(IndexFlag::Pinned(merge(context, flag.clone().map(IndexFlag::into_memory).as_slice())?));
+        }
+        Ok(flag.clone().map(IndexFlag::into_memory))
+    })
+}
+
 /// Marks an array that was written with values that carry `flag`. What it did not overwrite keeps its own history.
 pub(crate) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
     if flag.is_none() && !target.storage.has_index_flag() {
@@ -114,6 +129,7 @@ pub(crate) fn check(array: &Strided) -> Result<()> {
 
 pub(super) fn verdict(flag: &[i64]) -> Result<()> {
     match *flag {
+        [site, a, b] if site > u32::MAX.into() => cuda_safe::__rust::verdict([site, a, b].map(|word| word as u64)),
         [operation, index, extent] if operation != 0 => Err(Error::index(format!(
             "{}: index {index} is out of range for an axis of length {extent}",
             IndexedOperation::name(operation as u32)

@@ -1,0 +1,3 @@
+//! Device code in Rust, on arrays.
+
+mod arguments;
