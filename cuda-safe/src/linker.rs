@@ -52,7 +52,7 @@ impl Input {
             _ if bytes.starts_with(b"!<arch>\n") => CU_JIT_INPUT_LIBRARY,
             _ => CU_JIT_INPUT_PTX,
         };
-        Self { name: name.into(), kind, bytes: bytes.into() }
+        Self { name: name.into(), kind, bytes: cuda_source::unmarked(bytes).into() }
     }
 
     fn read(path: &Path) -> Result<Self> {
@@ -92,7 +92,11 @@ impl Linker {
 
     /// Adds PTX. Messages call it `name`.
     pub fn ptx(mut self, name: &str, ptx: &str) -> Self {
-        self.inputs.push(Input { name: name.into(), kind: CU_JIT_INPUT_PTX, bytes: ptx.into() });
+        self.inputs.push(Input {
+            name: name.into(),
+            kind: CU_JIT_INPUT_PTX,
+            bytes: cuda_source::unmarked(ptx.as_bytes()).into(),
+        });
         self
     }
 
@@ -162,6 +166,14 @@ impl Linker {
         }
         Ok((link.finish()?, images))
     }
+}
+
+/// One relocatable image that we compiled, linked with the device runtime.
+pub(crate) fn with_device_runtime(context: &Context, name: &str, code: &[u8]) -> Result<Vec<u8>> {
+    let mut link = Link::start(context.bind()?)?;
+    link.add(&Input::recognize(name, code))?;
+    link.add(&Input::device_runtime(context.device())?)?;
+    link.finish()
 }
 
 /// A link under way.

@@ -4,6 +4,7 @@
 
 #![forbid(unsafe_code)]
 
+mod amend;
 mod declarations;
 mod device;
 pub mod options;
@@ -13,12 +14,17 @@ pub mod standard;
 mod target;
 pub mod tokens;
 
+pub use amend::amend;
 pub use device::{DeviceCode, device_code};
 pub use outline::{kernel_names, variable_names};
-pub use standard::names::prelude;
 pub use target::Target;
 
 /// A text file's contents, without its byte order mark.
 pub fn decode(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
+}
+
+/// For a file that is text or binary: [`decode`]'s result if it has a byte order mark, and else the file itself.
+pub fn unmarked(bytes: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    encoding_rs::Encoding::for_bom(bytes).map_or(bytes.into(), |_| decode(bytes).into_owned().into_bytes().into())
 }

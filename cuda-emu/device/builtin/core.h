@@ -27,7 +27,7 @@ typedef unsigned long long u64;
 enum Fault { ILLEGAL_ADDRESS = 700, ASSERT = 710, MISALIGNED_ADDRESS = 716, LAUNCH_FAILED = 719 };
 
 // `Wait`, `Block` and `Record` mirror the Rust types in runner/abi.rs.
-enum Wait { YIELD, BARRIER, SHUFFLE, BALLOT, MATCH, CONVERGE };
+enum Wait { YIELD, BARRIER, SHUFFLE, BALLOT, MATCH, CONVERGE, TILE };
 
 struct Block {
     u64 index, end;

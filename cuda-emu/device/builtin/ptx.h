@@ -5,6 +5,7 @@ template <class T> inline void __ptx_cvt_rn_f16_f32(T &to, float x) { to = __emu
 template <class T> inline void __ptx_cvt_rn_f16_f64(T &to, double x) { to = __emu_narrow<10>(x); }
 inline void __ptx_cvt_f32_f16(float &to, unsigned short x) { to = __emu_widen<10>(x); }
 inline void __ptx_cvt_f64_f16(double &to, unsigned short x) { to = __emu_widen<10>(x); }
+template <class T> inline void __ptx_bfind_u32(T &to, unsigned x) { to = 31 - __clz(x); }
 inline void __ptx_trap() { __trap(); }
 inline void __ptx_membar_cta() { __threadfence_block(); }
 inline void __ptx_membar_gl() { __threadfence(); }

@@ -27,6 +27,23 @@ template <class To, class From> inline To directed(From x, int direction) {
     else return __builtin_nextafter(near, direction * __builtin_inf());
 }
 
+extern "C" int set_rounding(int) noexcept asm("fesetround");
+#ifdef __aarch64__
+enum Rounding { TO_ZERO = 0xc00000, UPWARD = 0x400000, DOWNWARD = 0x800000 };
+#else
+enum Rounding { TO_ZERO = 0xc00, UPWARD = 0x800, DOWNWARD = 0x400 };
+#endif
+
+// The empty statements keep the optimiser from moving the arithmetic out of that mode.
+template <class T, class Operation> inline T in_mode(Rounding mode, T x, T y, T z, Operation operation) {
+    set_rounding(mode);
+    asm volatile("" : "+m"(x), "+m"(y), "+m"(z) : : "memory");
+    T result = operation(x, y, z);
+    asm volatile("" : "+m"(result) : : "memory");
+    set_rounding(0);
+    return result;
+}
+
 } // namespace __emu
 
 #define __EMU_ARITHMETIC(T, add, sub, mul, div, rcp, root, fused, suffix) \
@@ -61,7 +78,26 @@ inline float __fmaf_ru(float x, float y, float z) { return __emu::directed_fma(x
 inline float __fmaf_rd(float x, float y, float z) { return __emu::directed_fma(x, y, z, -1); }
 inline float __frsqrt_rn(float x) { return 1 / __builtin_sqrt(x); }
 
-// Each name also stands for its forms that end in _rz, _ru and _rd.
+#define __EMU_MODE(T, name, parameters, mode, result)                                          \
+    inline T name parameters {                                                                 \
+        return __emu::in_mode<T>(__emu::mode, x, y, z, [](T x, T y, T z) { return result; });  \
+    }
+#define __EMU_MODES(T, name, parameters, result)              \
+    __EMU_MODE(T, name##_rz, parameters, TO_ZERO, result)     \
+    __EMU_MODE(T, name##_ru, parameters, UPWARD, result)      \
+    __EMU_MODE(T, name##_rd, parameters, DOWNWARD, result)
+#define __EMU_DIRECTED(T, add, sub, mul, div, rcp, root, suffix)                                              \
+    __EMU_MODES(T, add, (T x, T y, T z = 0), x + y) __EMU_MODES(T, sub, (T x, T y, T z = 0), x - y)           \
+    __EMU_MODES(T, mul, (T x, T y, T z = 0), x * y) __EMU_MODES(T, div, (T x, T y, T z = 0), x / y)           \
+    __EMU_MODES(T, rcp, (T x, T y = 0, T z = 0), 1 / x)                                                       \
+    __EMU_MODES(T, root, (T x, T y = 0, T z = 0), __builtin_sqrt##suffix(x))
+#define __EMU_DIRECTED_FMA(name) __EMU_MODES(double, name, (double x, double y, double z), __builtin_fma(x, y, z))
+
+// From here on, each name also stands for its forms that end in _rz, _ru and _rd.
+__EMU_DIRECTED(float, __fadd, __fsub, __fmul, __fdiv, __frcp, __fsqrt, f)
+__EMU_DIRECTED(double, __dadd, __dsub, __dmul, __ddiv, __drcp, __dsqrt, )
+__EMU_DIRECTED_FMA(__fma)
+
 #define __EMU_TO_INTEGER(name, From, To)                                          \
     inline To name##_rn(From x) { return __emu::saturate<To>(From(__builtin_rint(x))); } \
     inline To name##_rz(From x) { return __emu::saturate<To>(x); }                \

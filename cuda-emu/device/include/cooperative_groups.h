@@ -1,13 +1,14 @@
-// Blocks, tiles of at most one warp, coalesced threads, and the grid of a cooperative launch.
+// Blocks, tiles, coalesced threads, and the grid of a cooperative launch.
 #pragma once
 #pragma GCC system_header
 
 namespace cooperative_groups {
 
-// A block, or some lanes of a warp.
+// A block, a tile of several warps, or some lanes of a warp.
 class thread_group {
   protected:
-    unsigned __lanes;
+    // Both are 0 for a block.
+    unsigned __lanes, __span;
 
     unsigned __lane_of(unsigned rank) const {
         unsigned rest = __lanes;
@@ -21,16 +22,20 @@ class thread_group {
     }
 
   public:
-    explicit thread_group(unsigned lanes) : __lanes(lanes) {}
-    unsigned size() const { return __lanes ? __popc(__lanes) : blockDim.x * blockDim.y * blockDim.z; }
+    explicit thread_group(unsigned lanes, unsigned span = 0) : __lanes(lanes), __span(span) {}
+    unsigned size() const { return __lanes ? __popc(__lanes) : __span ? __span : blockDim.x * blockDim.y * blockDim.z; }
     unsigned num_threads() const { return size(); }
     unsigned thread_rank() const {
-        return __lanes ? __popc(__lanes & ((1u << __emu::lane()) - 1)) : __emu::thread_rank();
+        return __lanes ? __popc(__lanes & ((1u << __emu::lane()) - 1)) : __emu::thread_rank() & (__span - 1);
     }
-    void sync() const { __lanes ? __syncwarp(__lanes) : __syncthreads(); }
+    void sync() const { __lanes ? __syncwarp(__lanes) : __span ? void(__across(0, 0)) : __syncthreads(); }
+
+    // The value of the thread with this rank, or the sum of all if there is none.
+    unsigned __across(unsigned value, unsigned rank) const { return __emu::wait(__emu::TILE, __span, value, rank); }
 
     thread_group __tile(unsigned threads) const {
-        if (threads == 0 || threads > 32 || threads & (threads - 1)) __trap();
+        if (threads == 0 || threads > (__lanes ? 32 : 1024) || threads & (threads - 1)) __trap();
+        if (threads > 32) return thread_group(0, threads);
         if (!__lanes) return thread_group(~0u >> (32 - threads) << (__emu::lane() & -threads));
         unsigned first = thread_rank() & -threads, lanes = 0;
         for (unsigned rank = first; rank < first + threads && rank < size(); rank++) lanes |= 1u << __lane_of(rank);
@@ -47,41 +52,49 @@ struct thread_block : thread_group {
 };
 
 class coalesced_group : public thread_group {
+    unsigned __rank, __count;
+
     template <class T> T __from(T value, unsigned rank) const {
-        unsigned words[(sizeof(T) + 3) / 4] = {}, lane = __lane_of(rank < size() ? rank : thread_rank());
+        unsigned words[(sizeof(T) + 3) / 4] = {}, source = rank < size() ? rank : thread_rank();
         __builtin_memcpy(words, &value, sizeof value);
-        for (unsigned &word : words) word = __shfl_sync(__lanes, word, lane);
+        for (unsigned &word : words) word = __span ? __across(word, source) : __shfl_sync(__lanes, word, __lane_of(source));
         __builtin_memcpy(&value, words, sizeof value);
         return value;
     }
 
   public:
-    explicit coalesced_group(thread_group lanes) : thread_group(lanes) {}
+    explicit coalesced_group(thread_group lanes, unsigned rank = 0, unsigned count = 1)
+        : thread_group(lanes), __rank(rank), __count(count) {}
+    unsigned meta_group_rank() const { return __rank; }
+    unsigned meta_group_size() const { return __count; }
     template <class T> T shfl(T value, unsigned rank) const { return __from(value, rank % size()); }
     template <class T> T shfl_up(T value, unsigned delta) const { return __from(value, thread_rank() - delta); }
     template <class T> T shfl_down(T value, unsigned delta) const { return __from(value, thread_rank() + delta); }
     template <class T> T shfl_xor(T value, unsigned flipped) const { return __from(value, thread_rank() ^ flipped); }
     template <class T> unsigned match_any(T value) const { return __by_rank(__match_any_sync(__lanes, value)); }
     unsigned ballot(int predicate) const { return __by_rank(__ballot_sync(__lanes, predicate)); }
-    int any(int predicate) const { return __any_sync(__lanes, predicate); }
-    int all(int predicate) const { return __all_sync(__lanes, predicate); }
+    int any(int predicate) const { return __span ? __across(!!predicate, ~0u) != 0 : __any_sync(__lanes, predicate); }
+    int all(int predicate) const { return !any(!predicate); }
+    template <class T> unsigned match_all(T value, int &agreed) const {
+        return __by_rank(__match_all_sync(__lanes, value, &agreed));
+    }
+
+    // The threads with the same label. The parts are numbered by their first lanes.
+    template <class T> coalesced_group __part(T label) const {
+        unsigned same = __match_any_sync(__lanes, label), first = same & -same;
+        unsigned firsts = __ballot_sync(__lanes, first == 1u << __emu::lane());
+        return coalesced_group(thread_group(same), __popc(firsts & (first - 1)), __popc(firsts));
+    }
 };
 
 template <unsigned Size, class Parent = void> class thread_block_tile : public coalesced_group {
-    static_assert(Size <= 32, "tiles of more than one warp are not supported on the CPU emulator");
-    unsigned __rank, __count;
-
   public:
     explicit thread_block_tile(const thread_group &parent)
-        : coalesced_group(parent.__tile(Size)), __rank(parent.thread_rank() / Size),
-          __count((parent.size() + Size - 1) / Size) {}
+        : coalesced_group(parent.__tile(Size), parent.thread_rank() / Size, (parent.size() + Size - 1) / Size) {}
     template <class Other>
-    thread_block_tile(const thread_block_tile<Size, Other> &tile)
-        : coalesced_group(thread_group(tile)), __rank(tile.meta_group_rank()), __count(tile.meta_group_size()) {}
+    thread_block_tile(const thread_block_tile<Size, Other> &tile) : coalesced_group((const coalesced_group &)tile) {}
     static constexpr unsigned size() { return Size; }
     static constexpr unsigned num_threads() { return Size; }
-    unsigned meta_group_rank() const { return __rank; }
-    unsigned meta_group_size() const { return __count; }
 };
 
 struct grid_group {
@@ -106,7 +119,12 @@ struct grid_group {
     }
 };
 
+// A GPU before compute capability 8.0 needs this memory for tiles of several warps.
+template <unsigned Threads = 1024> struct block_tile_memory {};
+
 inline thread_block this_thread_block() { return {}; }
+template <unsigned Threads> thread_block this_thread_block(block_tile_memory<Threads> &) { return {}; }
+inline thread_block_tile<1> this_thread() { return thread_block_tile<1>(thread_block()); }
 inline grid_group this_grid() { return {}; }
 inline coalesced_group coalesced_threads(unsigned line = __builtin_LINE()) {
     return coalesced_group(thread_group(__activemask(line)));
@@ -115,6 +133,17 @@ inline thread_group tiled_partition(const thread_group &parent, unsigned threads
 template <unsigned Size, class Parent> thread_block_tile<Size, Parent> tiled_partition(const Parent &parent) {
     return thread_block_tile<Size, Parent>(parent);
 }
+inline coalesced_group tiled_partition(const coalesced_group &parent, unsigned threads) {
+    return coalesced_group(parent.__tile(threads), parent.thread_rank() / threads, (parent.size() - 1) / threads + 1);
+}
+template <class T> coalesced_group labeled_partition(const coalesced_group &parent, T label) {
+    return parent.__part(label);
+}
+inline coalesced_group binary_partition(const coalesced_group &parent, bool side) {
+    return coalesced_group(parent.__part(int(side)), side, 2);
+}
+template <class Group> auto thread_rank(const Group &group) { return group.thread_rank(); }
+template <class Group> auto group_size(const Group &group) { return group.size(); }
 template <class Group> void sync(const Group &group) { group.sync(); }
 
 } // namespace cooperative_groups

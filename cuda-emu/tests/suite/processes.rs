@@ -72,6 +72,16 @@ fn arithmetic_that_differs_from_a_gpus_is_reported_once() {
 }
 
 #[test]
+fn a_shuffle_from_outside_its_mask_is_reported_once() {
+    let child = in_own_process(&[], || {
+        check("", 32, "if (t < 16) __shfl_xor_sync(0xffff, t, 1);\nif (t < 16) __shfl_down_sync(0xffff, t, 8);");
+    });
+    let output = child.succeeded();
+    assert_eq!(output.matches("outside its mask").count(), 1, "{output}");
+    assert!(output.contains("outside its mask at test.cu:5"), "{output}");
+}
+
+#[test]
 fn a_missing_compiler_says_what_to_install() {
     in_own_process(&[("CXX", "no-such-compiler")], || {
         let message = cuda_emu::check().unwrap_err().to_string();

@@ -31,6 +31,10 @@ impl Survey {
 
     fn note_includes(&mut self, text: &str, file: &Path) {
         self.unsettled |= varies(text);
+        // Generated kernels have neither, and a search is quicker than tokenising.
+        if !text.contains("include") && !text.contains("CUDA_VERSION") {
+            return;
+        }
         for (directive, mut operands) in Tokens::new(text).filter_map(|token| token.directive()) {
             if directive.starts_with("include") {
                 self.note_include(&operands, file);

@@ -27,12 +27,26 @@ pub(crate) struct Request {
     pub(crate) required: Vec<String>,
     /// Kernels to look up if that does not make the compilation fail.
     pub(crate) wanted: Vec<String>,
+    /// Skipping the host code made the source, which therefore has nvcc's names already.
+    pub(crate) is_device_code: bool,
+    /// Skipping the host code made it relocatable, since it needs that library.
+    pub(crate) needs_device_runtime: bool,
 }
 
 impl Request {
     pub(crate) fn want(&mut self, kernels: Vec<String>) {
         self.wanted = kernels;
         self.wanted.retain(|name| !self.required.contains(name));
+    }
+
+    fn amended(&self, compiler: &Compiler) -> Option<Self> {
+        if self.is_device_code {
+            return None;
+        }
+        let required = &[&self.required[..], &self.wanted].concat();
+        let (source, options) =
+            cuda_source::amend(&self.source, &cuda_source::Target { required, ..self.target(compiler) })?;
+        Some(Self { source, options, ..self.clone() })
     }
 
     fn target(&self, compiler: &Compiler) -> cuda_source::Target<'_> {

@@ -78,16 +78,14 @@ impl Compiler {
         let mut attempts = vec![(&all, !all.is_empty()), (&request.required, !request.required.is_empty())];
         attempts.push((&request.required, false));
         attempts.dedup();
-        let (mut outcome, prelude) = (Ok(Image::default()), OnceCell::new());
+        let (mut outcome, amended) = (Ok(Image::default()), OnceCell::new());
         for (names, probed) in attempts {
             outcome = self.attempt(request, names, probed);
-            // Only a source that fails gets nvcc's names, so they neither change nor slow any other.
+            // Only a source that fails is amended, so nvcc's names neither change nor slow any other.
             if matches!(outcome, Err(Error::Compile { .. }))
-                && let Some(prelude) =
-                    prelude.get_or_init(|| cuda_source::prelude(&request.source, &request.target(self)))
+                && let Some(amended) = amended.get_or_init(|| request.amended(self))
             {
-                let source = format!("{prelude}{}", request.source);
-                outcome = self.attempt(&Request { source, ..request.clone() }, names, probed);
+                outcome = self.attempt(amended, names, probed);
             }
             if !matches!(outcome, Err(Error::Compile { .. })) {
                 break;

@@ -63,3 +63,21 @@ fn a_whole_program_compiles_with_nvrtc() -> Result<()> {
     assert_eq!((image.symbols.len(), &*image.log), (9, ""));
     Ok(())
 }
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_complex_type_compiles_with_nvrtc() -> Result<()> {
+    assert_eq!(compile(include_str!("../../tests/fixtures/complex.cu"), &[], vec![])?.log, "");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_header_with_a_byte_order_mark_compiles_with_nvrtc() -> Result<()> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("marked.h"), "\u{feff}#pragma once\nconstexpr int LINE = __LINE__;\n").unwrap();
+    let mut request = request("#include <marked.h>\n#include <marked.h>\nstatic_assert(LINE + __LINE__ == 5, \"\");");
+    request.options.push(format!("-I{}", folder.path().display()));
+    assert_eq!(Compiler::installed()?.compile(&request)?.log, "");
+    Ok(())
+}

@@ -39,6 +39,7 @@ struct Inner {
 impl Module {
     /// Loads PTX into the current context. Text that the driver cannot compile is an [`Error::Compile`].
     pub fn from_ptx(ptx: &str) -> Result<Self> {
+        let ptx = cuda_source::decode(ptx.as_bytes());
         if image::is_binary(ptx.as_bytes()) {
             return Err(Error::argument("this is a cubin or fatbin, not PTX: load it with Module::from_image"));
         }
@@ -55,7 +56,7 @@ impl Module {
     #[doc(alias = "module_from_buffer", alias = "cuModuleLoadData")]
     pub unsafe fn from_image(image: &[u8]) -> Result<Self> {
         // SAFETY: the caller's promise.
-        unsafe { Self::load(&Context::current()?, image) }
+        unsafe { Self::load(&Context::current()?, &cuda_source::unmarked(image)) }
     }
 
     /// [`from_image`](Self::from_image) for a file.

@@ -241,6 +241,7 @@ impl SourceBuilder {
     /// The kernels and device variables stay, with the functions, types, constants and macros that they use, on their
     /// own lines. A kernel template is built for the arguments that the host code spells out, as in `fill<int, 7>`.
     /// Those that it deduces, or passes on from a template of its own, need [`instantiate`](Self::instantiate).
+    /// If kernels launch kernels, [`build`](Self::build) links the toolkit's device runtime.
     ///
     /// ```
     /// let source = "
@@ -271,8 +272,10 @@ impl SourceBuilder {
     pub fn build(mut self) -> Result<SourceModule> {
         let context = Context::current()?;
         let image = self.run_with_signatures(context.device())?;
-        // SAFETY: the compiler made it, and the disk cache is checksummed.
-        let loaded = unsafe { Module::load(&context, &image.code) };
+        let link = || crate::linker::with_device_runtime(&context, &self.request.name, &image.code);
+        let linked = self.request.needs_device_runtime.then(link).transpose()?;
+        // SAFETY: the compiler or the driver made it, and the disk cache is checksummed.
+        let loaded = unsafe { Module::load(&context, linked.as_ref().unwrap_or(&image.code)) };
         let module = loaded.map_err(|error| image::name_versions(context.device(), error))?;
         Ok(SourceModule {
             module,

@@ -87,3 +87,15 @@ fn a_kernel_launches_kernels() -> Result<()> {
     assert_eq!(grid, [0, 1, 2, 10, 11, 12]);
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_whole_file_whose_kernels_launch_kernels_is_linked_by_itself() -> Result<()> {
+    let (context, mut grid) = (Device::auto()?.create_context()?, [0; 6]);
+    let file = format!("{NESTED}\nint main() {{ parent<<<1, 2>>>(nullptr); }}");
+    let module = context.with(|| source(&file).skip_host_code().build())?;
+    // SAFETY: two threads launch three each, one for every element.
+    unsafe { module.kernel("parent")?.launch(&Launch::new(1, 2), (Out(&mut grid),)) }?;
+    assert_eq!(grid, [0, 1, 2, 10, 11, 12]);
+    Ok(())
+}

@@ -137,7 +137,12 @@ fn an_image_loads_and_is_checked_by_size() -> Result<()> {
 fn ptx_loads_and_bad_images_are_refused() -> Result<()> {
     let (device, builder) = (Device::auto()?, SourceModule::builder(EXPORTED));
     let ptx = builder.clone().architecture("compute_75").to_image(&device)?;
-    check_exported(&Module::from_ptx(&String::from_utf8(ptx).unwrap())?)?;
+    let ptx = String::from_utf8(ptx).unwrap();
+    check_exported(&Module::from_ptx(&ptx)?)?;
+    let marked = format!("\u{feff}{ptx}");
+    check_exported(&Module::from_ptx(&marked)?)?;
+    check_exported(&unsafe { Module::from_image(marked.as_bytes()) }?)?;
+    check_exported(Linker::new().ptx("marked.ptx", &marked).link()?.module())?;
     assert_fails!(Module::from_ptx(".version 8.0\n.target sm_75\n.address_size 64\nnonsense"), Compile, "nonsense");
     let cubin = builder.clone().architecture("sm_80").to_image(&device)?;
     assert_fails!(unsafe { Module::from_image(&cubin[..cubin.len() / 2]) }, Data, "cut short");

@@ -31,6 +31,42 @@ fn a_whole_program_loads_as_it_is() -> Result<()> {
 }
 
 #[test]
+fn an_instance_that_cannot_be_built_costs_no_other() -> Result<()> {
+    let source = "template <int N> __global__ void f(int *out) { static_assert(N != 2, \"two\"); *out = N; }
+        void never(int *out) { f<1><<<1, 1>>>(out); f<2><<<1, 1>>>(out); f<3><<<1, 1>>>(out); }";
+    let builder = SourceModule::builder(source).skip_host_code();
+    let module = builder.clone().build()?;
+    assert_eq!((value_of(&module, "f<1>")?, value_of(&module, "f<3>")?), (1, 3));
+    assert_fails!(module.kernel("f<2>"), Argument, "instantiate");
+    assert_fails!(builder.instantiate("f<2>").build(), Compile, "two");
+    Ok(())
+}
+
+#[test]
+fn one_include_gives_complex_numbers() -> Result<()> {
+    use num_complex::Complex64;
+    let (a, b) = (Complex64::new(-0.75, 0.5), Complex64::new(0.25, -2.0));
+    let mut out = [Complex64::default(); 13];
+    let kernel = SourceModule::new(include_str!("../fixtures/complex.cu"))?.kernel("each")?;
+    unsafe { kernel.launch(&Launch::new(1, 1), (Out(&mut out), a, b)) }?;
+    let sums = [2.0 * a * b - b.conj(), a / b + b / a, Complex64::new(a.norm(), a.arg()), a.powc(b)];
+    let functions = [a.sqrt(), a.exp(), a.ln(), a.sin(), a.cos(), a.tan(), a.sinh(), a.cosh(), a.tanh()];
+    for (got, wanted) in out.iter().zip(sums.iter().chain(&functions)) {
+        assert!((got - wanted).norm() < 1e-14 * wanted.norm(), "{got} for {wanted}");
+    }
+    Ok(())
+}
+
+/// The emulator has its own versions of these headers and intrinsics, so a GPU checks the same assertions.
+#[test]
+fn the_toolkits_headers_agree_on_every_device() -> Result<()> {
+    let (module, mut wrong_line) = (SourceModule::new(include_str!("../fixtures/toolkit.cu"))?, [0]);
+    unsafe { module.kernel("check")?.launch(&Launch::new(2, 128), Out(&mut wrong_line)) }?;
+    assert_eq!(wrong_line, [0]);
+    Ok(())
+}
+
+#[test]
 fn errors_name_the_line_and_what_was_left_out() {
     let build = |source| SourceModule::builder(source).name("mine.cu").skip_host_code().build();
     let source = "#include <absent/lib.h>\nint helper() {\n return 1;\n}\n__global__ void f(int *x) { *x = helper(); }";

@@ -72,7 +72,10 @@ impl<'a> Finder<'_, '_, '_, 'a> {
             match outline.text(at) {
                 "{" => ends.push(outline.after(at)),
                 _ if !outline.is_word(at) => {}
-                name if outline.text(at + 1) == "<" && self.templates.contains_key(name) => {
+                name if outline.text(at + 1) == "<"
+                    && self.templates.contains_key(name)
+                    && self.local(at).is_none() =>
+                {
                     instances.extend(self.instance(at, host));
                 }
                 name if !is_keyword(name) && self.is_declared(at) => {
@@ -82,6 +85,13 @@ impl<'a> Finder<'_, '_, '_, 'a> {
                 _ => {}
             }
         }
+    }
+
+    /// The innermost local that is named like the token at `at`.
+    fn local(&mut self, at: usize) -> Option<&Local<'a>> {
+        let locals = self.locals.get_mut(self.outline.text(at))?;
+        while locals.pop_if(|local| local.0 <= at).is_some() {}
+        locals.last().map(|local| &local.1)
     }
 
     fn is_declared(&self, at: usize) -> bool {
@@ -103,7 +113,8 @@ impl<'a> Finder<'_, '_, '_, 'a> {
             return None;
         }
         let ends = |&at: &usize| text(at) == ";" || (is_constant && text(at) == ",");
-        let value = self.resolve(name + 2..(name..).take(MAX_TOKENS).find(ends)?)?;
+        let mut value = self.resolve(name + 2..(name..).take(MAX_TOKENS).find(ends)?)?;
+        value.first_mut()?.before = "";
         Some(if is_constant && value.len() > 1 { [&[mark("(")], &value[..], &[mark(")")]].concat() } else { value })
     }
 
@@ -112,13 +123,9 @@ impl<'a> Finder<'_, '_, '_, 'a> {
         let (outline, mut resolved) = (self.outline, Vec::new());
         for at in range.clone() {
             let (token, start) = (outline.tokens[at], resolved.len());
-            let locals = self.locals.get_mut(token.text).map(|locals| {
-                while locals.pop_if(|local| local.0 <= at).is_some() {}
-                &*locals
-            });
             if token.kind != Kind::Word || matches!(outline.text(at - 1), "::" | ".") {
                 resolved.push(token);
-            } else if let Some((_, local)) = locals.and_then(|locals| locals.last()) {
+            } else if let Some(local) = self.local(at) {
                 resolved.extend(local.as_ref()?);
             } else if self.selection.is_available(token.text) {
                 let scope = self.selection.usable.get(token.text).map_or(0, |found| found.scope);

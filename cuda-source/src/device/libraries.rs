@@ -29,7 +29,7 @@ const DEVICE: &[(&str, &[&str])] = &[
     ("thrust/tuple.h", &["tuple", "make_tuple"]),
     ("thrust/swap.h", &["swap"]),
     ("thrust/functional.h", &["thrust"]),
-    ("cuda_safe/complex.h", &["*"]),
+    ("gpuarray/complex.h", &["gpuarray"]),
 ];
 
 /// Headers for the host that include some of the above.
@@ -44,7 +44,7 @@ const HOST: &[(&str, &[&str])] = &[
 ];
 
 /// The namespaces of those libraries, which a `using namespace` may name.
-pub(super) const NAMESPACES: [&str; 4] = ["cooperative_groups", "nvcuda", "cuda", "cub"];
+pub(super) const NAMESPACES: [&str; 5] = ["cooperative_groups", "nvcuda", "cuda", "cub", "gpuarray"];
 
 /// Whether `text` fits `pattern`, in which `*` stands for anything.
 fn fits(pattern: &str, text: &str) -> bool {
@@ -63,7 +63,7 @@ fn look_up(table: &[(&str, &'static [&'static str])], header: &str) -> Option<&'
 pub(crate) fn is_library(header: &str) -> bool {
     match header.split_once('/') {
         Some(("cuda" | "nv", rest)) => !rest.contains('.'),
-        Some((folder, _)) => matches!(folder, "cub" | "thrust" | "cooperative_groups" | "cuda_safe"),
+        Some((folder, _)) => matches!(folder, "cub" | "thrust" | "cooperative_groups"),
         None => look_up(DEVICE, header).is_some(),
     }
 }

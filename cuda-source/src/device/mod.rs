@@ -27,8 +27,9 @@ pub struct DeviceCode {
     pub kernels: Vec<String>,
     /// The headers that were neither found nor known.
     pub missing: Vec<String>,
-    /// Whether device code launches kernels.
-    pub launches: bool,
+    /// Device code launches kernels or calls the runtime API. The options then make it relocatable, and it must be
+    /// linked with the toolkit's device runtime.
+    pub needs_device_runtime: bool,
 }
 
 /// Drops the host code of `source`.
@@ -48,9 +49,34 @@ pub fn device_code(source: &str, target: &Target) -> Result<DeviceCode, String> 
 
     let mut kernels = outline.plain_kernels();
     kernels.extend(instances.iter().map(spell));
-    let launches = unit.tokens.iter().zip(&selection.kept).any(|(token, &is_kept)| is_kept && token.text == "<<<");
-    let (source, missing) = write::write(unit, &selection, &required);
+    let calls = runtime_calls(&selection);
+    let (source, missing) = write::write(unit, &selection, &required, !calls.is_empty());
+    // The driver itself provides the functions for graphs and for dependent launches.
+    let is_in_library = |call: &&str| {
+        !["cudaGraph", "cudaGetCurrentGraph", "cudaGrid", "cudaTrigger"].iter().any(|start| call.starts_with(start))
+    };
+    let needs_device_runtime = !settings.is_linked && calls.iter().any(is_in_library);
+
+    let mut options = settings.others.clone();
     // What stays without `__device__` is a constant, a `constexpr` function or a lambda.
-    let options = [&settings.others[..], &["--device-as-default-execution-space".into()]].concat();
-    Ok(DeviceCode { source, options, kernels, missing, launches })
+    options.retain(|option| {
+        !matches!(option.trim_matches([' ', '-']), "default-device" | "device-as-default-execution-space")
+    });
+    options.push("--device-as-default-execution-space".into());
+    options.extend(needs_device_runtime.then(|| "--relocatable-device-code=true".into()));
+    Ok(DeviceCode { source, options, kernels, missing, needs_device_runtime })
+}
+
+/// The functions of the runtime API that device code calls, with `<<<` for a launch.
+fn runtime_calls<'a>(selection: &Selection<'_, '_, 'a>) -> Vec<&'a str> {
+    const STARTS: &str = "<<< cudaDeviceGet cudaDeviceSync cudaEvent cudaFree cudaFuncGet cudaGet cudaGraph cudaGrid \
+        cudaLaunch cudaMalloc cudaMemcpy cudaMemset cudaOccupancy cudaPeek cudaStream cudaTrigger";
+    let outline = selection.outline;
+    let is_call = |&at: &usize| outline.text(at) == "<<<" || outline.text(at + 1) == "(";
+    let called = (0..outline.tokens.len()).filter(|&at| selection.kept[at]).filter(is_call).map(|at| outline.text(at));
+    let is_runtime = |name: &&str| STARTS.split_whitespace().any(|start| name.starts_with(start));
+    called
+        .filter(|name| name.starts_with(['c', '<']) && !selection.usable.contains_key(name))
+        .filter(is_runtime)
+        .collect()
 }

@@ -12,12 +12,32 @@ use std::ops::Range;
 /// Functions that the language or a library calls without the source naming them.
 const CALLED_UNSEEN: [&str; 5] = ["operator", "begin", "end", "get", "swap"];
 
+/// Types of the host's library that are often written without `std::`.
+const COMMON_IN_STD: [&str; 12] = [
+    "string",
+    "vector",
+    "deque",
+    "list",
+    "map",
+    "set",
+    "unordered_map",
+    "unique_ptr",
+    "shared_ptr",
+    "ostream",
+    "ofstream",
+    "ifstream",
+];
+
 pub(super) struct Selection<'o, 't, 'a> {
     pub(super) outline: &'o Outline<'t, 'a>,
     /// For each token, whether it stays.
     pub(super) kept: Vec<bool>,
-    /// The first tokens of the virtual host functions. Each leaves a placeholder, since it gives its class a vtable.
-    pub(super) virtuals: FxHashSet<usize>,
+    /// What is written in place of some of the tokens that go.
+    pub(super) replacements: FxHashMap<usize, String>,
+    /// The user's types that are or hold something of the host's library.
+    host_types: FxHashSet<&'a str>,
+    /// A `using namespace std` has been read.
+    opens_std: bool,
     /// Every word that the kept code looks up.
     pub(super) words: FxHashSet<&'a str>,
     /// The first declaration of each name that device code could use.
@@ -26,15 +46,29 @@ pub(super) struct Selection<'o, 't, 'a> {
     /// The declarations that stay once this word is used.
     waiting: FxHashMap<&'a str, Vec<&'o Declaration<'a>>>,
     pending: Vec<&'o Declaration<'a>>,
+    /// The first tokens of the declarations that stay.
+    followed: FxHashSet<usize>,
 }
 
 impl<'o, 't, 'a> Selection<'o, 't, 'a> {
     /// With `is_linked`, other sources may call this one's device functions.
     pub(super) fn new(outline: &'o Outline<'t, 'a>, is_linked: bool) -> Self {
-        let (virtuals, words, usable, waiting, pending) = Default::default();
+        let (replacements, host_types, opens_std, words, usable, waiting, pending, followed) = Default::default();
         let (kept, namespaces) =
             (vec![false; outline.tokens.len()], outline.scopes.iter().map(|scope| scope.0).collect());
-        let mut selection = Self { outline, kept, virtuals, words, usable, namespaces, waiting, pending };
+        let mut selection = Self {
+            outline,
+            kept,
+            replacements,
+            host_types,
+            opens_std,
+            words,
+            usable,
+            namespaces,
+            waiting,
+            pending,
+            followed,
+        };
         outline.declarations.iter().for_each(|declaration| selection.sort(declaration, is_linked));
         selection.follow();
         selection
@@ -57,6 +91,7 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
         let is_usable = match entity {
             Entity::Frame => return self.kept[range.clone()].fill(true),
             Entity::UsingNamespace => {
+                self.opens_std |= outline.text(range.start + 2) == "std";
                 return self.pending.extend(self.opens_device_namespace(range).then_some(declaration));
             }
             Entity::Other => false,
@@ -69,7 +104,12 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
             Entity::Type if declaration.is_instance && self.is_in_std(declaration) => {
                 names.first().is_some_and(|name| names::is_in_std(name))
             }
-            Entity::Type => true,
+            Entity::Type => {
+                if self.holds_host_type(declaration) {
+                    self.host_types.extend(names);
+                }
+                true
+            }
         };
         if !is_usable {
             return;
@@ -151,9 +191,46 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
         let text = |at| self.outline.text(at);
         range.any(|at| match (text(at), text(at + 1), text(at + 2)) {
             ("std", "::", name) => text(at.wrapping_sub(2)) != "cuda" && !names::is_in_std(name),
+            (word, next, _) if self.opens_std && COMMON_IN_STD.contains(&word) && !self.usable.contains_key(word) => {
+                matches!(next, "<" | "*" | "&" | ">") || self.outline.is_word(at + 1)
+            }
             ("thrust", "::", name) => name.ends_with("_vector") || name == "device_ptr",
-            (word, ..) => word == "FILE",
+            (word, ..) => word == "FILE" || self.host_types.contains(word),
         })
+    }
+
+    /// Whether an alias, a base class or a data member is of a type that device code cannot have.
+    fn holds_host_type(&self, declaration: &Declaration) -> bool {
+        let head = declaration.range.start..declaration.body.unwrap_or(declaration.range.end);
+        let is_host_data = |member: &Declaration| {
+            let is_data = member.entity == Entity::Variable && !member.is_static;
+            is_data && self.needs_host_library(member.range.clone()) && self.pointer_mark(member).is_none()
+        };
+        self.needs_host_library(head) || self.outline.members(declaration).iter().any(is_host_data)
+    }
+
+    /// The `*` of a declaration that ends like `* name;` or `* name = nullptr;`.
+    fn pointer_mark(&self, member: &Declaration) -> Option<usize> {
+        let name = member.range.clone().find(|&at| matches!(self.outline.text(at + 1), ";" | "=" | "{"))?;
+        name.checked_sub(1)
+            .filter(|&at| at > member.range.start && self.outline.text(at) == "*" && member.names.len() == 1)
+    }
+
+    fn replace(&mut self, range: Range<usize>, text: String) {
+        self.replacements.insert(range.start, text);
+        self.kept[range].fill(false);
+    }
+
+    /// nvcc folds a `const float` that is worked out from others. NVRTC does so only if they are `constexpr`.
+    fn fold(&mut self, constant: &Declaration) {
+        let text = |at| self.outline.text(at);
+        let Some(end) = constant.range.clone().find(|&at| matches!(text(at), "=" | "(" | "{" | "*" | "extern")) else {
+            return;
+        };
+        let keyword = (constant.range.start..end).find(|&at| text(at) == "const");
+        if let Some(at) = keyword.filter(|_| !matches!(text(end), "*" | "extern") && !constant.is_constexpr) {
+            self.replace(at..at + 1, "constexpr".into());
+        }
     }
 
     fn use_word(&mut self, word: &'a str) {
@@ -165,12 +242,17 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
     fn follow(&mut self) {
         let outline = self.outline;
         while let Some(declaration) = self.pending.pop() {
-            if self.kept[declaration.range.start] {
+            if !self.followed.insert(declaration.range.start) {
                 continue;
             }
             self.kept[declaration.range.clone()].fill(true);
             self.drop_host_members(declaration, 0);
+            if declaration.entity == Entity::Variable && !declaration.is_device {
+                self.fold(declaration);
+            }
             for at in declaration.range.clone() {
+                // C++17 no longer has the keyword.
+                self.kept[at] &= outline.text(at) != "register";
                 let is_member = matches!(outline.text(at.wrapping_sub(1)), "." | "->");
                 if self.kept[at] && outline.is_word(at) && !is_member {
                     self.use_word(outline.text(at));
@@ -191,7 +273,13 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
                 Entity::Variable if member.is_static => {
                     (member.is_const || member.is_constexpr) && !self.needs_host_library(range.clone())
                 }
-                Entity::Variable | Entity::Frame => true,
+                Entity::Variable => {
+                    if let Some(mark) = self.pointer_mark(&member).filter(|_| self.needs_host_library(range.clone())) {
+                        self.replace(range.start..mark, "void".into());
+                    }
+                    true
+                }
+                Entity::Frame => true,
                 Entity::Type if member.body.is_some() => {
                     if depth < MAX_NESTING {
                         self.drop_host_members(&member, depth + 1);
@@ -200,8 +288,10 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
                 }
                 _ => !self.needs_host_library(range.clone()),
             };
-            if !stays {
-                self.virtuals.extend(member.is_virtual.then_some(range.start));
+            if !stays && member.is_virtual {
+                // It gives the class a vtable, and so another layout.
+                self.replace(range.clone(), format!("virtual void __cs_host_function_{}() {{}}", range.start));
+            } else if !stays {
                 self.kept[range].fill(false);
             }
         }

@@ -14,6 +14,7 @@ use crate::standard::names;
 use crate::tokens::{Kind, Token, Tokens, spell};
 use macros::Macro;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::fmt;
 use std::rc::Rc;
 use typed_arena::Arena;
 
@@ -28,16 +29,43 @@ pub(crate) type Result<T = ()> = std::result::Result<T, String>;
 pub(crate) enum Piece<'a> {
     /// A definition, a condition, or what a condition leaves out.
     Verbatim(&'a str),
-    /// What has been dealt with here. Only its line breaks remain.
-    Spent(&'a str),
+    /// An `#if` or `#elif` that asks for headers, and the answer here.
+    Decided {
+        text: &'a str,
+        directive: &'a str,
+        holds: bool,
+    },
     /// A token, alone in its group or part of a macro's invocation.
-    Code { before: &'a str, text: &'a str, group: usize },
-    /// A pragma that belongs to the statement which starts with token `next`.
-    Hint { text: &'a str, next: usize },
+    Code {
+        before: &'a str,
+        text: &'a str,
+        group: usize,
+    },
+    /// A pragma, its first word, and the token that follows it.
+    Pragma {
+        text: &'a str,
+        word: &'a str,
+        next: usize,
+    },
     /// The `#include` of a header that is not the user's.
-    Foreign { name: &'a str, is_quoted: bool },
-    /// What follows is this line of this file.
-    Line { file: &'a str, line: usize },
+    Foreign {
+        name: &'a str,
+        is_quoted: bool,
+    },
+    Line(Place<'a>),
+}
+
+/// The line and file of what follows. It prints as a directive on a line of its own.
+pub(crate) struct Place<'a> {
+    file: &'a str,
+    line: usize,
+}
+
+impl fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = self.file.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        write!(f, "\n#line {} \"{file}\"\n", self.line.max(1))
+    }
 }
 
 #[derive(Default)]
@@ -50,6 +78,8 @@ pub(crate) struct Unit<'a> {
     pub(crate) defined: FxHashSet<&'a str>,
     /// The standard macros that its conditions test.
     pub(crate) assumed: Vec<&'a str>,
+    /// Whether a header of the user's was read.
+    pub(crate) has_headers: bool,
 }
 
 /// A file that is being read.
@@ -103,13 +133,13 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn enter(&mut self, name: &'a str, text: &'a str) {
-        self.unit.pieces.push(Piece::Line { file: name, line: 1 });
+        self.unit.pieces.push(Piece::Line(Place { file: name, line: 1 }));
         self.open.push(Open { name, tokens: Tokens::new(text), line: 1, conditions: self.conditions.len() });
     }
 
     /// Says where the reading goes on, after lines that the file does not have.
     fn resume(&mut self) {
-        self.unit.pieces.extend(self.open.last().map(|file| Piece::Line { file: file.name, line: file.line }));
+        self.unit.pieces.extend(self.open.last().map(|file| Piece::Line(Place { file: file.name, line: file.line })));
     }
 
     fn is_active(&self) -> bool {
@@ -149,11 +179,8 @@ impl<'a> Preprocessor<'a> {
         match name {
             "if" | "ifdef" | "ifndef" | "elif" | "elifdef" | "elifndef" | "else" | "endif" => {
                 let was_open = self.branch(name, operands)?;
-                // The compiler has other headers than the ones that count here.
-                if was_open && text.contains("__has_include(") && matches!(name, "if" | "elif") {
-                    let decided = format!("#{name} {}", u8::from(self.is_active()));
-                    self.unit.pieces.push(Piece::Verbatim(self.arena.alloc_str(&decided)));
-                    piece = Piece::Spent(text);
+                if was_open && text.contains("__has_include") && matches!(name, "if" | "elif") {
+                    piece = Piece::Decided { text, directive: name, holds: self.is_active() };
                 }
             }
             _ if !self.is_active() => {}
@@ -166,14 +193,12 @@ impl<'a> Preprocessor<'a> {
             "include" | "include_next" => return self.include(operands),
             "line" => self.renumber(operands),
             "pragma" => match operands.next().map_or("", |word| word.text) {
-                "unroll" => piece = Piece::Hint { text, next: self.unit.tokens.len() },
-                word if matches!(word, "pack" | "push_macro" | "pop_macro") || word.starts_with("nv_") => {}
-                word => {
-                    if let ("once", Some(file)) = (word, self.open.last()) {
-                        self.files.read_once(file.name);
-                    }
-                    piece = Piece::Spent(text);
+                "once" => {
+                    self.files.read_once(self.open.last().map_or("", |file| file.name));
+                    self.resume();
+                    return Ok(());
                 }
+                word => piece = Piece::Pragma { text, word, next: self.unit.tokens.len() },
             },
             _ => {}
         }
@@ -269,6 +294,7 @@ impl<'a> Preprocessor<'a> {
             Some(file) => {
                 self.budget += if file.is_new { BUDGET_PER_BYTE * file.text.len() } else { 0 };
                 self.spend(file.text.len() + 64)?;
+                self.unit.has_headers = true;
                 self.enter(file.name, file.text);
                 return Ok(());
             }

@@ -41,10 +41,11 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("cuda_runtime.h", &[]),
     ("cuda_runtime_api.h", &[]),
     ("device_launch_parameters.h", &[]),
+    ("gpuarray/complex.h", &[include_str!("complex.h")]),
 ];
 
 /// The names and texts of the stand-ins that are `wanted`. If a condition `tests_version`, `cuda.h` defines
-/// `CUDA_VERSION`; any other use of that name makes the compilation fail, and [`prelude`](crate::prelude) supplies it.
+/// `CUDA_VERSION`; any other use of that name makes the compilation fail, and [`amend`](crate::amend) supplies it.
 pub fn headers(wanted: impl Fn(&str) -> bool, tests_version: bool) -> Vec<(String, String)> {
     let text = |name, parts: &[&str]| match name {
         "cuda.h" if tests_version => "#ifndef CUDA_VERSION\n#define CUDA_VERSION CUDART_VERSION\n#endif\n".into(),
@@ -61,7 +62,7 @@ pub(crate) fn has_header(name: &str) -> bool {
 pub(crate) fn is_of_the_system(name: &str) -> bool {
     const STEMS: &str = "ctype dirent dlfcn errno fcntl fenv getopt locale malloc memory omp pthread sched semaphore \
         signal stdarg strings time unistd wchar windows builtin_types channel_descriptor cufft curand";
-    const STARTS: &str = "sys/ linux/ bits/ GL/ cuda_ cudaGL cudaProfiler device_ driver_ host_ math_ vector_ texture_ \
+    const STARTS: &str = "sys/ linux/ bits/ GL/ cuda_ cudaEGL cudaGL cudaProfiler device_ driver_ host_ math_ vector_ texture_ \
         surface_ sm_ nvrtc nvtx3/ nvToolsExt";
     has_header(name)
         || !name.contains('.')
@@ -72,7 +73,8 @@ pub(crate) fn is_of_the_system(name: &str) -> bool {
 /// Adds advice to a log that complains of a missing header, in NVRTC's, GCC's or Clang's words.
 pub fn advise(mut log: String) -> String {
     if ["open source file", "No such file", "file not found"].iter().any(|words| log.contains(words)) {
-        let names: Vec<&str> = HEADERS.iter().map(|header| header.0).filter(|name| name.ends_with(".h")).collect();
+        let names: Vec<&str> =
+            HEADERS.iter().map(|header| header.0).filter(|name| name.ends_with(".h") && !name.contains('/')).collect();
         log += &format!(
             "\nnote: device code has no host library. It can include {} and their <c...> forms, <limits>, \
              <type_traits>, the toolkit's headers where they are installed, and what SourceBuilder::include_dir or \

@@ -65,6 +65,26 @@ typedef struct alignas(__CUDACC_VER_MAJOR__ < 13 ? 64 : 128) CUtensorMap_st {
     unsigned long long opaque[16];
 } CUtensorMap;
 
+typedef struct CUstream_st *CUstream;
+
+typedef struct CUevent_st *CUevent;
+
+typedef struct CUctx_st *CUcontext;
+
+typedef struct CUmod_st *CUmodule;
+
+typedef struct CUfunc_st *CUfunction;
+
+typedef struct cublasContext *cublasHandle_t;
+
+typedef struct cusparseContext *cusparseHandle_t;
+
+typedef struct curandGenerator_st *curandGenerator_t;
+
+typedef int cufftHandle;
+
+typedef unsigned int GLuint;
+
 typedef float cufftReal;
 
 typedef double cufftDoubleReal;

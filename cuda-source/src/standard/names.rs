@@ -4,13 +4,11 @@
 use super::{CMATH, FLOAT, INTTYPES, LIMITS, MATH, NUMERIC_LIMITS, STDINT, TYPE_TRAITS};
 use crate::declarations::{Entity, Outline};
 use crate::preprocess::Unit;
-use crate::target::{Settings, Target};
 use crate::tokens::{self, Kind, Token, Tokens};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::sync::LazyLock;
-use typed_arena::Arena;
 
 /// What tells nvcc and its platform apart from NVRTC.
 pub(crate) const NVCC: &str = match (cfg!(windows), cfg!(target_arch = "aarch64")) {
@@ -114,15 +112,7 @@ pub(crate) fn is_built_in(name: &str) -> bool {
         || integer(name, true).is_some()
 }
 
-/// The definitions of the standard names that `source` uses and does not define, to go in front of it. They leave the
-/// line numbers as they are.
-pub fn prelude(source: &str, target: &Target) -> Option<String> {
-    let (arena, settings) = (Arena::new(), Settings::new(target));
-    let (unit, required) = settings.preprocess(&arena, source, target, "").ok()?;
-    let Prelude { macros, declarations, .. } = Prelude::new(&unit, &[&unit.tokens[..], &required].concat(), false);
-    (!macros.is_empty() || !declarations.is_empty()).then(|| format!("{macros}{declarations}#line 1\n"))
-}
-
+/// The definitions of the standard names that a source uses and does not define.
 #[derive(Default)]
 pub(crate) struct Prelude {
     pub(crate) macros: String,
@@ -200,19 +190,17 @@ impl Prelude {
 
         for name in usage.global.union(&usage.in_std) {
             let Some((sign, width)) = integer(name, as_nvcc) else { continue };
-            if !usage.global.contains(name) && !as_nvcc {
-                _ = writeln!(prelude.declarations, "namespace std {{ typedef {sign} {width} {name}; }}");
-                continue;
-            }
-            // The toolkit's headers declare these names as `long long`, so ours go by others.
-            if as_nvcc && width == "long" && usage.global.contains(name) {
+            let (typedef, is_global) = (format!("typedef {sign} {width} {name};"), usage.global.contains(name));
+            if is_global && width == "long" {
+                // The toolkit's headers declare these names as `long long`, so ours go by others.
                 prelude.define(name, &format!("#define {name} __cs_{name}"));
+                if usage.has_cuda_std {
+                    _ = writeln!(prelude.declarations, "namespace cuda {{ namespace std {{ {typedef} }} }}");
+                }
             }
-            let typedef = format!("typedef {sign} {width} {name};");
-            prelude.declarations.extend(usage.global.contains(name).then(|| format!("{typedef}\n")));
-            _ = writeln!(prelude.declarations, "namespace std {{ {typedef} }}");
-            if as_nvcc && width == "long" && usage.has_cuda_std && usage.global.contains(name) {
-                _ = writeln!(prelude.declarations, "namespace cuda {{ namespace std {{ {typedef} }} }}");
+            prelude.declarations.extend(is_global.then(|| format!("{typedef}\n")));
+            if usage.in_std.contains(name) {
+                _ = writeln!(prelude.declarations, "namespace std {{ {typedef} }}");
             }
         }
 

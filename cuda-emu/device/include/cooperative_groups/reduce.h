@@ -11,7 +11,7 @@ __OPERATOR(bit_and, x & y) __OPERATOR(bit_or, x | y) __OPERATOR(bit_xor, x ^ y)
 #undef __OPERATOR
 
 template <class Group, class T, class Operator> T reduce(const Group &group, T value, Operator combine) {
-    for (unsigned step = 16; step; step /= 2) {
+    for (unsigned step = 512; step; step /= 2) {
         if (step >= group.size()) continue;
         T other = group.shfl_down(value, step);
         if (group.thread_rank() + step < group.size()) value = combine(value, other);

@@ -17,7 +17,24 @@ pub(super) const PREDEFINED: &str = include_str!("../../../device/predefined.h")
 /// Headers that a source may include.
 pub(super) const STAND_INS: &[(&str, &str)] = files!("include":
     "__emu_float16.h", "cuda_fp16.h", "cuda_bf16.h", "cooperative_groups.h", "cooperative_groups/reduce.h",
+    "cooperative_groups/scan.h", "cooperative_groups/memcpy_async.h",
 );
+
+/// Headers whose names a project may use for its own, which then go first.
+pub(super) const LAST_STAND_INS: &[(&str, &str)] = files!("include": "cuComplex.h", "math_constants.h");
+
+/// More of those, which add nothing to what is built in.
+pub(super) const EMPTY_HEADERS: &[&str] = &[
+    "vector_types.h",
+    "vector_functions.h",
+    "builtin_types.h",
+    "device_functions.h",
+    "device_atomic_functions.h",
+    "math_functions.h",
+    "texture_types.h",
+    "surface_types.h",
+    "driver_types.h",
+];
 
 /// Each goes in as a whole: the first two always, the others when a source has their trigger word.
 const WHOLE_PARTS: &[(&str, &str)] = files!("builtin": "core.h", "checks.h", "volatile.h", "heap.h", "std.h");
@@ -90,6 +107,7 @@ impl Catalogue {
         let suffixes: &[&str] = match part {
             "math.h" | "special.h" => &["", "f"],
             "atomics.h" => &["", "_block", "_system"],
+            "rounding.h" if tokens[0].text.starts_with("__EMU_DIRECTED") => &["_rz", "_ru", "_rd"],
             "rounding.h" => &["", "_rn", "_rz", "_ru", "_rd"],
             _ => &[""],
         };
@@ -155,7 +173,8 @@ pub(super) fn fingerprint() -> u64 {
             include_str!("options.rs"),
         ];
         let mut hasher = DefaultHasher::new();
-        (env!("CARGO_PKG_VERSION"), PREDEFINED, STAND_INS, WHOLE_PARTS, PARTS, translator).hash(&mut hasher);
+        (env!("CARGO_PKG_VERSION"), PREDEFINED, STAND_INS, LAST_STAND_INS, WHOLE_PARTS, PARTS, translator)
+            .hash(&mut hasher);
         hasher.finish()
     });
     *HASH

@@ -70,18 +70,20 @@ fn preprocess(
     options: &Options,
     log: &mut String,
 ) -> io::Result<Option<String>> {
-    let include = folder.join("include");
-    let write_header = |name: &str, text: &str| {
+    let (include, built_in) = (folder.join("include"), folder.join("built-in"));
+    let write_header = |include: &Path, name: &str, text: &str| {
         if !Path::new(name).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             return Err(io::Error::other(format!("the header name {name:?} is not supported: it must be relative")));
         }
         let path = include.join(name);
-        fs::create_dir_all(path.parent().unwrap_or(&include))?;
+        fs::create_dir_all(path.parent().unwrap_or(include))?;
         fs::write(path, format!("#line 1 {name:?}\n{text}\n"))
     };
     if source.main.text.contains("include") || options.has_pre_include {
-        builtin::STAND_INS.iter().try_for_each(|(name, text)| write_header(name, text))?;
-        source.headers.iter().try_for_each(|header| write_header(&header.name, &header.text))?;
+        builtin::STAND_INS.iter().try_for_each(|(name, text)| write_header(&include, name, text))?;
+        builtin::LAST_STAND_INS.iter().try_for_each(|(name, text)| write_header(&built_in, name, text))?;
+        builtin::EMPTY_HEADERS.iter().try_for_each(|name| write_header(&built_in, name, ""))?;
+        source.headers.iter().try_for_each(|header| write_header(&include, &header.name, &header.text))?;
     }
 
     let mut text = format!("#line 1 {:?}\n{}\n\n#line 1 \"name expressions\"\n", source.main.name, source.main.text);
@@ -95,7 +97,7 @@ fn preprocess(
     let beside_source = Path::new(".").join(&source.main.name).with_file_name("");
     let mut command = compiler.command(options);
     command.args(["-E", "-undef", "-include"]).arg(predefined).arg("-I").arg(include).arg("-I").arg(beside_source);
-    let finished = command.args(&options.preprocessor).arg(input).output()?;
+    let finished = command.args(&options.preprocessor).arg("-I").arg(built_in).arg(input).output()?;
     log::append(log, &finished.stderr, source);
     Ok(finished.status.success().then(|| String::from_utf8_lossy(&finished.stdout).into_owned()))
 }

@@ -15,6 +15,8 @@ pub(super) enum Wait {
     Match,
     /// Finds the lanes that reach the same line together.
     Converge,
+    /// A barrier and a shuffle among a tile of several warps, whose size is the mask.
+    Tile,
 }
 
 #[repr(C)]

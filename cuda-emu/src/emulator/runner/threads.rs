@@ -31,6 +31,8 @@ pub(super) struct Threads {
     pub(super) live: usize,
     at_barrier: usize,
     barrier_votes: u64,
+    /// How many threads wait in each tile, by its place in a binary tree over the block.
+    in_tile: [u16; CAPACITY / 32],
     /// A ring of the threads that can go on. Taking them in order keeps a warp in lockstep.
     ready: [usize; CAPACITY],
     taken: usize,
@@ -47,6 +49,7 @@ impl Threads {
             live: 0,
             at_barrier: 0,
             barrier_votes: 0,
+            in_tile: Default::default(),
             ready: [0; CAPACITY],
             taken: 0,
             given: 0,
@@ -58,7 +61,7 @@ impl Threads {
             self.warps[index] = Warp { live: u32::MAX >> (32 * (index + 1)).saturating_sub(count), ..Warp::default() };
         }
         (self.count, self.live, self.at_barrier, self.barrier_votes) = (count, count, 0, 0);
-        (self.taken, self.given) = (0, 0);
+        (self.taken, self.given, self.in_tile) = Default::default();
     }
 
     pub(super) fn arrive(&mut self, thread: usize, request: Request) {
@@ -75,6 +78,7 @@ impl Threads {
                 self.barrier_votes += request.value;
                 self.try_barrier();
             }
+            Wait::Tile => self.arrive_in_tile(thread, request.mask as usize),
             Wait::Shuffle | Wait::Ballot | Wait::Match => {
                 self.warps[warp].waiting |= lane;
                 self.try_warp_operation(thread);
@@ -133,6 +137,21 @@ impl Threads {
             }
         }
         (self.at_barrier, self.barrier_votes) = (0, 0);
+    }
+
+    /// Each thread gets its source's value, or with no such thread the sum of all. `size` is a power of two from 64.
+    fn arrive_in_tile(&mut self, thread: usize, size: usize) {
+        let first = thread / size * size;
+        let (members, waiting) = (first..self.count.min(first + size), &mut self.in_tile[(CAPACITY + thread) / size]);
+        *waiting += 1;
+        if usize::from(*waiting) == members.len() {
+            *waiting = 0;
+            let sum = self.requests[members.clone()].iter().fold(0u64, |sum, other| sum.wrapping_add(other.value));
+            for member in members.clone() {
+                let source = self.requests[members.clone()].get(self.requests[member].source as usize);
+                self.resume(member, source.map_or(sum, |source| source.value));
+            }
+        }
     }
 
     /// Ends the operation that `thread` waits in, if all its lanes have come.
