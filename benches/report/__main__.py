@@ -20,6 +20,7 @@ PAGES = {
         blocks.functions,
         blocks.matmul,
         blocks.host,
+        blocks.batch,
         blocks.rust_kernels,
     ],
     "docs/sweep.md": [blocks.sweep],

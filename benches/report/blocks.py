@@ -214,3 +214,13 @@ def host(results: Results) -> str:
         *([f"{size} to a new `Vec`, GB/s", *rates(f"to_vec_{name}")] for name, size in COPIES.items()),
     ]
     return table(["", "plain driver calls", "cudarc", "cuda-safe"], rows)
+
+
+def batch(results: Results) -> str:
+    def cells(name: str) -> list[str]:
+        plain, batched = (results.batch["workloads"][name][way]["us"] for way in ("plain", "batched"))
+        return [three_digits(value) for value in (plain, batched, batched / plain)]
+
+    labels = {"evaluations": "`(&x + k).eval()`", "launches": "a `SourceModule` kernel"}
+    rows = [[label, *cells(name)] for name, label in labels.items()]
+    return table(["µs a launch", "plain", "in a batch", "ratio"], rows)

@@ -57,8 +57,9 @@ class Results:
         self.matmul, self.matmul_peer = read("matmul"), read("matmul_peer")
         self.swept, self.function, self.host = read("sweep"), read("function"), read("host")
         self.programs, program_peers = read("programs"), read("programs_peers")
-        self.rust_kernels = read("rust_kernels")
+        self.batch, self.rust_kernels = read("batch"), read("rust_kernels")
         measured = (
+            self.batch,
             self.rust_kernels,
             self.programs,
             program_peers,

@@ -40,6 +40,7 @@
 
 #![warn(missing_debug_implementations)]
 
+mod batch;
 mod compile;
 mod context;
 mod device;
@@ -73,6 +74,7 @@ pub use cuda_macros::{device, kernel};
 #[doc(hidden)]
 pub use rust::support as __rust;
 
+pub use batch::batch;
 pub use compile::{CompileStats, compile_stats};
 pub use context::{CacheConfig, Context, Limit, MemoryInfo, Pushed};
 pub use device::{Device, load_report};

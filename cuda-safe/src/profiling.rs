@@ -22,6 +22,7 @@ use std::sync::OnceLock;
 #[doc(alias = "start_profiler", alias = "cuProfilerStart")]
 pub fn start() -> Result<()> {
     let context = Context::current()?;
+    context.send_held()?;
     // SAFETY: takes no argument.
     context.bind().and_then(|bound| unsafe { call!(bound, cuProfilerStart()) })
 }
@@ -30,6 +31,7 @@ pub fn start() -> Result<()> {
 #[doc(alias = "stop_profiler", alias = "cuProfilerStop")]
 pub fn stop() -> Result<()> {
     let context = Context::current()?;
+    context.send_held()?;
     // SAFETY: takes no argument.
     context.bind().and_then(|bound| unsafe { call!(bound, cuProfilerStop()) })
 }

@@ -7,7 +7,7 @@ pub use crate::module::Routine;
 use crate::compile::Compiler;
 use crate::context::stack;
 use crate::order::State;
-use crate::{Context, Result, SourceBuilder};
+use crate::{Context, Result, SourceBuilder, batch};
 use cuda_sys::CUstream;
 use std::sync::Arc;
 
@@ -79,6 +79,8 @@ pub unsafe fn submit<R>(
     }
     let stream = stamp()?;
     let mut again = Again(Some(stamp));
+    // Launches that `work` makes must keep their place among its raw calls.
+    let _unbatched = batch::Mode::set(false);
     let result = work(stream);
     again.0 = None;
     stamp().and(result)

@@ -4,7 +4,7 @@ pub use crate::element::Scalar;
 pub use crate::launch::{CType, Signature};
 
 use crate::context::stack;
-use crate::{Context, Device, Dim3, Error, Global, Kernel, Launch, Result, SourceModule, process};
+use crate::{Context, Device, Dim3, Error, Global, Kernel, Launch, Result, SourceModule, batch, process};
 
 /// Makes an [`Error::Runtime`].
 pub fn error(code: u32, message: String) -> Error {
@@ -17,9 +17,15 @@ pub fn fault(code: u32) -> Option<&'static str> {
 }
 
 /// The device of [`Context::current`], without making a context.
+///
+/// Every call of the runtime starts here, and may wait for the whole device, so this thread's batch is sent.
 #[inline]
 pub fn current_device() -> Result<Device> {
     process::usable()?;
+    if batch::is_batching() {
+        // A failure stays with its context, and the next work there returns it.
+        _ = batch::send_all();
+    }
     stack::top_device().map_or_else(Device::auto, Ok)
 }
 

@@ -59,6 +59,10 @@ impl WeakContext {
         self.0.upgrade().map(Context)
     }
 
+    pub(crate) fn is(&self, context: &Context) -> bool {
+        self.0.as_ptr() == Arc::as_ptr(&context.0)
+    }
+
     pub(crate) fn is_alive(&self) -> bool {
         self.0.strong_count() > 0
     }
@@ -95,7 +99,7 @@ impl Context {
     }
 
     #[cold]
-    fn remember(&self, error: Error) -> Error {
+    pub(crate) fn remember(&self, error: Error) -> Error {
         if error.is_sticky() {
             _ = self.0.poison.set(error.clone());
             return self.poisoned().cloned().unwrap_or(error);

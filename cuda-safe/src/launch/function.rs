@@ -1,13 +1,13 @@
-//! A loaded function: its limits, and the driver's launch call.
+//! A loaded function and its limits.
 
-use super::{Dim3, Launch};
+use super::{Dim3, Launch, Start};
 use crate::context::Bound;
 use crate::error::call;
 use crate::order::Queue;
 use crate::process::Handle;
 use crate::{Device, Error, Result};
 use cuda_sys::*;
-use std::ffi::{CStr, c_void};
+use std::ffi::CStr;
 use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -131,56 +131,25 @@ impl Function {
         Ok(())
     }
 
-    /// # Safety
-    ///
-    /// `launch` has passed [`check`](Self::check), `parameters` points to one pointer for each parameter, the queue has
-    /// stamped the module and all memory that the kernel touches, and the kernel is sound with these arguments.
+    /// What starts a `launch` that has passed [`check`](Self::check), unless it is for no elements.
     #[inline]
-    pub(crate) unsafe fn launch(&self, queue: &Queue<'_>, launch: &Launch, parameters: *mut *mut c_void) -> Result<()> {
+    pub(crate) fn prepare(&self, queue: &Queue<'_>, launch: &Launch) -> Result<Option<Start>> {
         if launch.empty {
-            return Ok(());
+            return Ok(None);
         }
         self.allow_shared_memory(&queue.bound, launch.shared_memory)?;
         let narrow = |extents: Dim3| extents.0.map(|extent| extent as u32);
-        let ([gx, gy, gz], [bx, by, bz]) = (narrow(launch.grid), narrow(launch.block));
-        let (raw, shared, stream) = (self.raw(), launch.shared_memory as u32, queue.stream());
         let device = queue.bound.context().device();
-        let dependent = launch.dependent
-            && device.compute_capability() >= (9, 0)
-            && (!queue.is_capturing() || device.driver_version() >= GRAPHS_RECORD_DEPENDENT);
-        if !dependent && !launch.cooperative && launch.cluster.is_none() {
-            // SAFETY: the caller's promise.
-            return unsafe {
-                call!(queue, cuLaunchKernel(raw, gx, gy, gz, bx, by, bz, shared, stream, parameters, null_mut()))
-            };
-        }
-
-        let (mut attributes, mut count) = ([CUlaunchAttribute::default(); 2], 0);
-        if launch.cooperative {
-            (attributes[0].id, attributes[0].value.cooperative, count) = (CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1, 1);
-        } else if dependent {
-            attributes[0].id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-            (attributes[0].value.programmaticStreamSerializationAllowed, count) = (1, 1);
-        }
-        if let Some([x, y, z]) = launch.cluster.map(narrow) {
-            let attribute = &mut attributes[count];
-            attribute.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-            (attribute.value.clusterDim.x, attribute.value.clusterDim.y, attribute.value.clusterDim.z) = (x, y, z);
-            count += 1;
-        }
-        let config = CUlaunchConfig {
-            gridDimX: gx,
-            gridDimY: gy,
-            gridDimZ: gz,
-            blockDimX: bx,
-            blockDimY: by,
-            blockDimZ: bz,
-            sharedMemBytes: shared,
-            hStream: stream,
-            attrs: attributes.as_mut_ptr(),
-            numAttrs: count as u32,
-        };
-        // SAFETY: the caller's promise; the attributes outlive the call.
-        unsafe { call!(queue, cuLaunchKernelEx(&config, raw, parameters, null_mut())) }
+        Ok(Some(Start {
+            function: self.raw().expose_provenance(),
+            grid: narrow(launch.grid),
+            block: narrow(launch.block),
+            shared_memory: launch.shared_memory as u32,
+            cluster: launch.cluster.map(narrow),
+            cooperative: launch.cooperative,
+            dependent: launch.dependent
+                && device.compute_capability() >= (9, 0)
+                && (!queue.is_capturing() || device.driver_version() >= GRAPHS_RECORD_DEPENDENT),
+        }))
     }
 }

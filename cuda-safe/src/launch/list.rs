@@ -2,8 +2,9 @@
 
 use super::host_args::HostArgument;
 use super::{Args, CType, Function, Launch, Signature};
+use crate::batch::Parameters;
 use crate::memory::{Memory, check_mode};
-use crate::order::{Access, Resource};
+use crate::order::{Access, Resource, Slots};
 use crate::{Context, Element, Error, Result};
 use bytemuck::NoUninit;
 use smallvec::SmallVec;
@@ -174,6 +175,16 @@ impl<'a> ArgList<'a> {
         same.map_err(|error| Error::argument(format!("kernel `{kernel}`, argument {}: {error}", stray.position)))
     }
 
+    /// Whether every pointer is null, or to memory that only this crate knows of.
+    fn is_private(&self, slots: &Slots) -> bool {
+        let is_tracked = |position| self.operands.iter().any(|operand| operand.position == position);
+        let is_bare = |(argument, position): (&Argument, u32)| {
+            argument.c_type.pointer && self.values[argument.word as usize] != 0 && !is_tracked(position)
+        };
+        self.operands.iter().all(|operand| !slots[operand.memory.resource().slot()].untracked)
+            && !self.arguments.iter().zip(1..).any(is_bare)
+    }
+
     /// Launches with the arguments as they stand.
     ///
     /// # Safety
@@ -182,23 +193,27 @@ impl<'a> ArgList<'a> {
     /// loaded, and the kernel is sound with these arguments.
     #[inline]
     pub(crate) unsafe fn launch(&mut self, module: &Resource, function: &Function, launch: &Launch) -> Result<()> {
-        let values = self.values.as_mut_ptr();
+        let bytes: &[u8] = bytemuck::cast_slice(&self.values);
         let (mut few, mut many) = ([null_mut::<c_void>(); 12], Vec::new());
         let pointers = few.get_mut(..self.arguments.len()).unwrap_or_else(|| {
             many.resize(self.arguments.len(), null_mut());
             &mut many
         });
         for (pointer, argument) in pointers.iter_mut().zip(&self.arguments) {
-            *pointer = values.wrapping_add(argument.word as usize).cast();
+            *pointer = bytes.as_ptr().wrapping_add(size_of::<u128>() * argument.word as usize).cast_mut().cast();
         }
-        let mut queue = module.context().queue()?;
-        queue.access_slot(module.slot(), Access::Read)?;
+        let mut queue = module.context().launch_queue()?;
+        queue.0.access_slot(module.slot(), Access::Read)?;
         for operand in &self.operands {
-            queue.access_slot(operand.memory.resource().slot(), operand.access)?;
+            queue.0.access_slot(operand.memory.resource().slot(), operand.access)?;
         }
-        // SAFETY: the caller's promise, and everything was just stamped.
-        unsafe { function.launch(&queue, launch, pointers.as_mut_ptr()) }?;
-        let inspect = check_mode() && !queue.is_capturing();
+        if let Some(start) = function.prepare(&queue.0, launch)? {
+            // SAFETY: the caller's promise, and everything was just stamped. The driver only reads the parameters.
+            unsafe {
+                queue.launch(&start, module.slot(), Parameters { bytes, pointers }, |slots| self.is_private(slots))
+            }?;
+        }
+        let inspect = check_mode() && !queue.0.is_capturing();
         drop(queue);
         if inspect {
             let operands =

@@ -1,11 +1,12 @@
 //! Generated kernels that belong to no context.
 
 use super::{SourceBuilder, image};
+use crate::batch::Parameters;
 use crate::compile::Image;
 use crate::context::WeakContext;
 use crate::launch::Function;
 use crate::memory::{Memory, check_mode};
-use crate::order::{Access, Backing, SlotId};
+use crate::order::{Access, Backing, SlotId, Slots};
 use crate::process::{self, lock};
 use crate::{Context, Device, Error, Launch, Result};
 use rustc_hash::FxHashMap;
@@ -71,21 +72,26 @@ impl Routine {
         reads: &[&Memory],
         writes: &[&Memory],
     ) -> Result<()> {
-        let mut queue = context.queue()?;
-        let Some(&(module, _)) = queue.state.routines.0.get(&self.0.id) else {
+        let mut queue = context.launch_queue()?;
+        let Some(&(module, _)) = queue.0.state.routines.0.get(&self.0.id) else {
             drop(queue);
             self.load_anew(context)?;
             // SAFETY: the caller's promise.
             return unsafe { self.launch(context, launch, parameters, reads, writes) };
         };
-        queue.access_slot(module, Access::Read)?;
-        reads.iter().try_for_each(|memory| queue.read(memory.resource()))?;
-        writes.iter().try_for_each(|memory| queue.write(memory.resource()))?;
-        let (_, function) = &queue.state.routines.0[&self.0.id];
+        queue.0.access_slot(module, Access::Read)?;
+        reads.iter().try_for_each(|memory| queue.0.read(memory.resource()))?;
+        writes.iter().try_for_each(|memory| queue.0.write(memory.resource()))?;
+        let (_, function) = &queue.0.state.routines.0[&self.0.id];
         function.check(context.device(), launch)?;
-        // SAFETY: the caller's promise, and everything was just stamped. The driver only reads the parameters.
-        unsafe { function.launch(&queue, launch, [parameters.as_ptr().cast_mut().cast()].as_mut_ptr()) }?;
-        let inspect = check_mode() && !queue.is_capturing();
+        if let Some(start) = function.prepare(&queue.0, launch)? {
+            let parameters = Parameters { bytes: parameters, pointers: &mut [parameters.as_ptr().cast_mut().cast()] };
+            let is_private =
+                |slots: &Slots| reads.iter().chain(writes).all(|memory| !slots[memory.resource().slot()].untracked);
+            // SAFETY: the caller's promise, and everything was just stamped. The driver only reads the parameters.
+            unsafe { queue.launch(&start, module, parameters, is_private) }?;
+        }
+        let inspect = check_mode() && !queue.0.is_capturing();
         drop(queue);
         if inspect {
             let named = |role, list: &[_]| (1..=list.len()).map(move |position| format!("{role} {position}"));

@@ -1,5 +1,6 @@
 //! A context's record of its streams: how much each was given, has finished, and has waited for.
 
+use crate::batch::Held;
 use crate::context::Bound;
 use crate::error::call;
 use crate::process::Handle;
@@ -32,6 +33,8 @@ pub(crate) struct Stamp {
 struct Lane {
     stream: Option<Handle<CUstream_st>>,
     owns_stream: bool,
+    /// An ordinary stream whose handle no other code has, so that a batch may hold its launches back.
+    is_private: bool,
     submitted: u64,
     completed: u64,
     /// Made when first needed. It fires once the work up to `recorded` is complete.
@@ -46,6 +49,7 @@ pub(crate) struct Lanes {
     lanes: Vec<Lane>,
     /// The lanes that have no stream.
     closed: VecDeque<LaneId>,
+    pub(crate) held: Held,
 }
 
 impl Lanes {
@@ -57,6 +61,23 @@ impl Lanes {
     #[inline]
     pub(crate) fn stream(&self, lane: LaneId) -> CUstream {
         self.lanes[lane.index()].stream.map_or(null_mut(), Handle::get)
+    }
+
+    pub(super) fn is_private(&self, lane: LaneId) -> bool {
+        self.lanes[lane.index()].is_private
+    }
+
+    pub(crate) fn set_private(&mut self, lane: LaneId, is_private: bool) {
+        self.lanes[lane.index()].is_private = is_private;
+    }
+
+    /// Hands the driver every launch that a batch holds back, so that each stream has all its numbered work.
+    #[inline]
+    pub(crate) fn send_held(&mut self, bound: &Bound<'_>) -> Result<()> {
+        if !self.held.is_pending() {
+            return Ok(());
+        }
+        self.held.send(bound.api()).map_err(|error| bound.context().remember(error))
     }
 
     /// Numbers a new piece of work.
@@ -97,6 +118,7 @@ impl Lanes {
 
     /// An event that fires no sooner than `stamp`, and the latest work that it covers.
     pub(crate) fn event_after(&mut self, bound: &Bound<'_>, stamp: Stamp) -> Result<(CUevent, Stamp)> {
+        self.send_held(bound)?;
         let lane = &mut self.lanes[stamp.lane.index()];
         let event = match lane.event {
             Some(event) => event,
@@ -127,10 +149,12 @@ impl Lanes {
 
     /// Asks the driver, without waiting, which lanes have run dry.
     pub(crate) fn poll(&mut self, bound: &Bound<'_>) -> Result<()> {
+        self.send_held(bound)?;
         self.lanes.iter_mut().try_for_each(|lane| lane.poll(bound))
     }
 
     pub(super) fn poll_one(&mut self, bound: &Bound<'_>, lane: LaneId) -> Result<()> {
+        self.send_held(bound)?;
         self.lanes[lane.index()].poll(bound)
     }
 
@@ -153,9 +177,16 @@ impl Lanes {
             self.lanes.len() - 1
         });
         let lane = &mut self.lanes[index];
-        (lane.stream, lane.owns_stream) = (Some(Handle::new(stream)), owns_stream);
+        (lane.stream, lane.owns_stream, lane.is_private) = (Some(Handle::new(stream)), owns_stream, false);
         lane.waited.clear();
         LaneId(index as u32)
+    }
+
+    /// Gives a lane to a stream that this crate has just made.
+    fn open_private(&mut self, bound: &Bound<'_>, stream: CUstream) -> LaneId {
+        let lane = self.open(bound, stream, true);
+        self.set_private(lane, true);
+        lane
     }
 
     /// Parts a lane from its stream, leaving an event in its place. Returns the stream if it is ours to destroy.
@@ -209,7 +240,7 @@ impl Context {
         self.retry_when_full(|| unsafe {
             call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, priority))
         })?;
-        let lane = self.state().lanes.open(&bound, stream, true);
+        let lane = self.state().lanes.open_private(&bound, stream);
         Ok((lane, stream))
     }
 
@@ -219,7 +250,7 @@ impl Context {
         let (bound, mut stream) = (self.bind()?, null_mut());
         // SAFETY: the pointer is to a live local.
         unsafe { call!(bound, cuStreamCreateWithPriority(&mut stream, CU_STREAM_NON_BLOCKING, 0)) }?;
-        self.state().lanes.open(&bound, stream, true);
+        self.state().lanes.open_private(&bound, stream);
         Ok(())
     }
 }

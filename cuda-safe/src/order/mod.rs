@@ -4,6 +4,7 @@
 //! resource. These invariants hold, and unsafe code elsewhere cites them:
 //!
 //! 1. Work is numbered in its lane and handed to the driver under the lock, so numbers and stream order agree.
+//!    A [`batch`](crate::batch()) may hold launches back, but they are sent before anything else uses a stream.
 //! 2. Before work is handed over, every slot that it touches is stamped with its number, and its stream is made to wait
 //!    for the slot's last writer, and for a write also for its readers. [`Queue`] does both.
 //! 3. A slot's backing is released only when its owner and all graphs have let go, and all its stamps are complete.
@@ -13,6 +14,7 @@
 
 mod capture;
 mod lanes;
+mod launches;
 mod queue;
 mod resource;
 mod retired;
@@ -65,10 +67,12 @@ impl State {
     }
 
     /// Waits for the device and frees everything. The context must be current.
-    pub(crate) fn tear_down(self, api: &'static Api) {
+    pub(crate) fn tear_down(mut self, api: &'static Api) {
+        _ = self.lanes.held.send(api);
         // A wait that fails twice has met a fault or a driver shutdown, and then nothing runs any more.
         // SAFETY: takes no pointer.
         _ = (0..2).any(|_| unsafe { api.cuCtxSynchronize() } == CUDA_SUCCESS);
+        self.lanes.held.forget_all(api);
         self.slots.release_all(api);
         drop(self.locals);
         self.lanes.destroy_all(api);

@@ -33,6 +33,14 @@ impl Context {
 
     #[inline(always)]
     pub(crate) fn queue_on(&self, target: Target) -> Result<Queue<'_>> {
+        let mut queue = self.queue_behind_held(target)?;
+        queue.state.lanes.send_held(&queue.bound)?;
+        Ok(queue)
+    }
+
+    /// The stream may lack launches that a batch holds back.
+    #[inline(always)]
+    pub(super) fn queue_behind_held(&self, target: Target) -> Result<Queue<'_>> {
         let bound = self.bind()?;
         let mut state = self.state();
         if state.capture(target.lane).is_some() != target.capturing {
@@ -98,6 +106,10 @@ impl Queue<'_> {
     #[inline]
     pub(crate) fn stream(&self) -> CUstream {
         self.state.lanes.stream(self.target.lane)
+    }
+
+    pub(super) fn lane(&self) -> LaneId {
+        self.target.lane
     }
 
     /// Begins the next piece of work without giving up the lock. Not for captures.

@@ -51,6 +51,8 @@ impl Resource {
     pub(crate) fn untrack(&self) -> Result<()> {
         process::usable()?;
         self.context.state().slots[self.slot].untracked = true;
+        // A failure stays with the context, and the next work in it returns that.
+        _ = self.context.send_held();
         Ok(())
     }
 }
@@ -90,7 +92,10 @@ impl Context {
                 // A fault that this meets is kept by the context, and the next call returns it.
                 _ = retired.awaited().try_for_each(|stamp| lanes.poll_one(&bound, stamp.lane));
             }
-            finished.extend(state.take_finished(self.poisoned().is_some()));
+            let fault = self.poisoned();
+            // Their modules and memory may be among what goes.
+            fault.map(|fault| state.lanes.held.abandon(fault.clone()));
+            finished.extend(state.take_finished(fault.is_some()));
         }
         drop(state);
         finished.into_iter().for_each(|backing| backing.release(self.api()));

@@ -51,6 +51,7 @@ impl State {
             }
             self.retired.count -= 1;
             self.retired.bytes = self.retired.bytes.wrapping_sub(self.slots[id].bytes);
+            finished.extend(self.lanes.held.forget(id));
             finished.push(self.slots.remove(id));
         }
         finished

@@ -26,6 +26,7 @@ impl Context {
     pub(crate) fn drain(&self) -> Result<()> {
         let bound = self.bind()?;
         let mut state = self.state();
+        state.lanes.send_held(&bound)?;
         let unfinished = state.lanes.unfinished();
         if !state.captures.is_empty() {
             drop(state);
@@ -77,6 +78,7 @@ impl Context {
         if state.capture(lane).is_some() {
             return Err(Error::capture("a stream that records a graph cannot be waited for"));
         }
+        state.lanes.send_held(bound)?;
         let (stream, latest) = (state.lanes.stream(lane), state.lanes.latest(lane));
         drop(state);
         // SAFETY: the caller keeps the lane open.
@@ -98,6 +100,7 @@ impl Context {
     pub(crate) fn wait_for_slot(&self, id: SlotId, access: Access) -> Result<()> {
         self.usable()?;
         let state = self.state();
+        state.lanes.held.check_intact()?;
         let pending = state.slots[id].conflicts(access).filter(|&stamp| !state.lanes.is_complete(stamp));
         let pending: SmallVec<[Stamp; 4]> = pending.collect();
         drop(state);

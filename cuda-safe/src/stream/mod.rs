@@ -132,7 +132,7 @@ impl Stream {
     pub fn priority(&self) -> Result<i32> {
         let (bound, mut priority) = (self.context().bind()?, 0);
         // SAFETY: the stream is alive, and the pointer is to a live local.
-        unsafe { call!(bound, cuStreamGetPriority(self.as_raw(), &mut priority)) }?;
+        unsafe { call!(bound, cuStreamGetPriority(self.0.raw.get(), &mut priority)) }?;
         Ok(priority)
     }
 
@@ -154,7 +154,7 @@ impl Stream {
     pub fn is_done(&self) -> Result<bool> {
         let queue = self.queue("querying a stream")?;
         // SAFETY: the stream is alive.
-        let done = queue.bound.ready("cuStreamQuery", unsafe { queue.api().cuStreamQuery(self.as_raw()) })?;
+        let done = queue.bound.ready("cuStreamQuery", unsafe { queue.api().cuStreamQuery(self.0.raw.get()) })?;
         let stamp = queue.stamp();
         let Queue { state, bound, .. } = queue;
         drop(state);
@@ -176,9 +176,20 @@ impl Stream {
         self.queue("waiting for a stream")?.after(stamp)
     }
 
-    /// The driver's handle, valid while this stream lives.
+    /// The driver's handle, valid while this stream lives. From now on, no [`batch`](crate::batch()) holds its launches back.
     #[doc(alias = "handle")]
     pub fn as_raw(&self) -> CUstream {
+        let share = |stream: &Self| {
+            stream.context().state().lanes.set_private(stream.lane(), false);
+            // A failure stays with the context, and the next work in it returns that.
+            _ = stream.context().send_held();
+        };
+        if process::may_call_driver() {
+            share(self);
+        } else {
+            let stream = self.clone();
+            process::clean_up_elsewhere(move || share(&stream));
+        }
         self.0.raw.get()
     }
 
@@ -235,6 +246,6 @@ impl Eq for Stream {}
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream({:p} in {:?})", self.as_raw(), self.context())
+        write!(f, "Stream({:p} in {:?})", self.0.raw.get(), self.context())
     }
 }

@@ -2,6 +2,7 @@
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each launches a kernel of the test's own within its buffers")]
 
 mod arguments;
+mod batches;
 mod cache;
 mod compiling;
 mod contexts;

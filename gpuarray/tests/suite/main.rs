@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod bad_input;
+mod batches;
 mod collective;
 mod exchange;
 mod function;
