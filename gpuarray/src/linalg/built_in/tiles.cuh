@@ -13,34 +13,33 @@ struct alignas(16) Slab {
 DEVICE int place_in_tile(int thread, int i) { return i / RUN * (SIDE * RUN) + thread * RUN + i % RUN; }
 
 // One thread's part in copying a factor. A line is a row of the left factor, or a column of the right one.
+// Its elements lie a fixed number of lines apart in any layout, so that finding them takes few registers.
 struct Loader {
-    i64 offset, jump;
-    int line, term, line_jump, term_jump;
+    static constexpr int LINES = THREADS / STEP;
+    i64 offset;
+    int line, term;
     Element loaded[LOADS];
 
     // Neighbouring threads go the way in which elements lie closer.
     DEVICE Loader(i64 start, i64 across, i64 along) {
         const bool by_term = along * (along < 0 ? -1 : 1) <= across * (across < 0 ? -1 : 1);
-        line = by_term ? threadIdx.x / STEP : threadIdx.x % TILE;
-        term = by_term ? threadIdx.x % STEP : threadIdx.x / TILE;
-        line_jump = by_term ? THREADS / STEP : 0;
-        term_jump = by_term ? 0 : THREADS / TILE;
+        line = by_term ? threadIdx.x / STEP : threadIdx.x % LINES;
+        term = by_term ? threadIdx.x % STEP : threadIdx.x / LINES;
         offset = start + line * across + term * along;
-        jump = line_jump * across + term_jump * along;
     }
 
-    DEVICE void load(const Element* factor, i64 along, int lines, int terms) {
+    DEVICE void load(const Element* factor, i64 across, i64 along, int lines, int terms) {
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
             loaded[i] = Element(0);
-            if (line + i * line_jump < lines && term + i * term_jump < terms) loaded[i] = factor[offset + i * jump];
+            if (line + i * LINES < lines && term < terms) loaded[i] = factor[offset + i * LINES * across];
         }
         offset += STEP * along;
     }
 
     DEVICE void store(Slab& slab) const {
 #pragma unroll
-        for (int i = 0; i < LOADS; i++) slab.at[term + i * term_jump][line + i * line_jump] = to_sum(loaded[i]);
+        for (int i = 0; i < LOADS; i++) slab.at[term][line + i * LINES] = to_sum(loaded[i]);
     }
 };
 
@@ -58,16 +57,21 @@ extern "C" __global__ void __launch_bounds__(THREADS, sizeof(Sum) < 16 ? 2 : 1) 
         for (int i = 0; i < SHARE * SHARE; i++) sums[i / SHARE][i % SHARE] = Sum(0);
 
         i64 remaining = smaller(p.part_length, p.k - first);
-        left.load(p.left, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
-        right.load(p.right, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+        left.load(p.left, p.left_across, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
+        right.load(p.right, p.right_across, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
         while (remaining > 0) {
             left.store(left_slab);
             right.store(right_slab);
             __syncthreads();
             remaining -= STEP;
-            left.load(p.left, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
-            right.load(p.right, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+            left.load(p.left, p.left_across, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
+            right.load(p.right, p.right_across, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+            // Given all the terms at once, Blackwell's assembler loads further ahead than its registers reach.
+#if __CUDA_ARCH__ >= 1000
+#pragma unroll 2
+#else
 #pragma unroll
+#endif
             for (int term = 0; term < STEP; term++) {
                 Sum a[SHARE], b[SHARE];
 #pragma unroll
