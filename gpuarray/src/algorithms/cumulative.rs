@@ -78,7 +78,8 @@ impl Merge {
         // A product of floats carries its exponent apart.
         let state_bytes =
             if reducer == PRODUCT.0 && state.is(class::INEXACT) { 2 * state.size() } else { state.size() };
-        Scan { scanner: scanner.into(), around: None, state_bytes, exclusive, reverse }
+        let nested = reducer == SUM.0 && state.is(class::INEXACT);
+        Scan { scanner: scanner.into(), around: None, state_bytes, exclusive, reverse, nested }
             .apply(name, values, axis, result)
     }
 }
@@ -114,7 +115,7 @@ scans! {
     /// The running sum in row-major order, as a vector. Integers wrap at 64 bits, and halves accumulate in `f32`.
     ///
     /// Floats are added as a tree, which is more exact than a loop and repeats bit for bit on one shape and device.
-    /// Neighbouring results round apart, so a sum of tiny positive values can step back by a last bit.
+    /// As in a loop, the sum never falls at a positive value, and never changes at a zero.
     #[doc(alias = "cumulative_sum", alias = "prefix_sum", alias = "inclusive_scan")]
     [Scalar] cumsum cumsum_axis cumsum_with -> T::Sum = SUM;
     /// The running product in row-major order, as a vector. Integers wrap at 64 bits, and halves accumulate in `f32`.

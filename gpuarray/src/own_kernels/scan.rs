@@ -126,6 +126,7 @@ pub(super) fn scan_of(definition: &Definition, dtype: DType) -> Scan {
         state_bytes: state.size(),
         exclusive: false,
         reverse: false,
+        nested: false,
         around: Some(Arc::new(around)),
     }
 }

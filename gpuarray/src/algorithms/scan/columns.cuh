@@ -61,12 +61,18 @@ DEVICE Carry sweep(Shared& shared, i64 count, Carry carry, Load load, Store stor
 
         State total = run[RUN - 1], above = total;
         if (height > 1) {
-            for (int distance = 1;; distance *= 2) {
+            for (int half = 1;; half *= 2) {
                 __syncthreads();
                 totals[slot] = to_words(total);
                 __syncthreads();
-                if (distance >= height) break;
-                if (y >= distance) total = Scanner::merge(from_words(totals[slot - distance * width]), total);
+                if (half >= height) break;
+                if (!(y & half)) continue;
+                const State upper_half = from_words(totals[slot - ((y & (half - 1)) + 1) * width]);
+                total = Scanner::merge(upper_half, total);
+                if constexpr (NESTED) {
+#pragma unroll
+                    for (int k = 0; k < RUN; k++) run[k] = Scanner::merge(upper_half, run[k]);
+                }
             }
             if (y > 0) above = from_words(totals[slot - width]);
             total = from_words(totals[(rows - 1) / RUN * width + threadIdx.x]);
@@ -77,7 +83,7 @@ DEVICE Carry sweep(Shared& shared, i64 count, Carry carry, Load load, Store stor
             if (EXCLUSIVE && y == 0 && !carry.exists) previous = Scanner::identity();
 #pragma unroll
             for (int k = 0; k < RUN; k++) {
-                const State through = extend(carry.exists, carry.state, extend(y > 0, above, run[k]));
+                const State through = extend(carry.exists, carry.state, extend(!NESTED && y > 0, above, run[k]));
                 if constexpr (STAGED) {
                     shared.staged(y * RUN + k) = to_words(EXCLUSIVE ? previous : through);
                 } else if (k < own) {
@@ -99,6 +105,28 @@ DEVICE Carry sweep(Shared& shared, i64 count, Carry carry, Load load, Store stor
     return carry;
 }
 
+// The total of the `count` states that `load` gives, from left to right. The threads of a column take turns.
+template <class Load>
+DEVICE Carry total_in_order(Shared& shared, int count, Load load) {
+    Words& total = shared.totals[threadIdx.x];
+    for (int top = 0; top < count; top += blockDim.y * RUN) {
+        const int first = top + threadIdx.y * RUN;
+        State run[RUN];
+#pragma unroll
+        for (int k = 0; k < RUN; k++) run[k] = load(smaller(first + k, count - 1));
+        for (int turn = top; turn < smaller(count, int(top + blockDim.y * RUN)); turn += RUN) {
+            if (turn == first) {
+                State state = first > 0 ? Scanner::merge(from_words(total), run[0]) : run[0];
+#pragma unroll
+                for (int k = 1; k < RUN; k++) state = first + k < count ? Scanner::merge(state, run[k]) : state;
+                total = to_words(state);
+            }
+            if constexpr (!ALONE) __syncthreads();
+        }
+    }
+    return {from_words(count > 0 ? total : Words{}), count > 0};
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params p) {
     __shared__ Shared shared;
     // Threads past the last column repeat it, since they must reach the barriers.
@@ -113,11 +141,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params 
 
     const auto load_total = [&](i64 chunk) { return from_words(chunk_totals[chunk * p.columns + column]); };
     const auto load = [&](i64 row) { return Scanner::lift(from[row * p.step]); };
+    Carry carry = {from_words({}), false}, chunks_before = carry;
+    if constexpr (NESTED) {
+        chunks_before = total_in_order(shared, to ? blockIdx.y : 0, load_total);
+    } else {
+        carry = sweep(shared, to ? blockIdx.y : 0, carry, load_total, [](i64, const State&) {}, false);
+    }
     const auto store = [&](i64 row, const State& state) {
-        if (stores) to[first + row * p.step] = Scanner::result(state);
+        const bool is_only_those = EXCLUSIVE && row == 0 && chunks_before.exists;
+        const State whole = is_only_those ? chunks_before.state : extend(chunks_before.exists, chunks_before.state, state);
+        if (stores) to[first + row * p.step] = Scanner::result(whole);
     };
-    Carry carry = {from_words({}), false};
-    carry = sweep(shared, to ? blockIdx.y : 0, carry, load_total, [](i64, const State&) {}, false);
     carry = sweep(shared, smaller(p.chunk, p.length - top), carry, load, store, to != nullptr);
     if (!to && wanted == column && threadIdx.y == 0) {
         chunk_totals[blockIdx.y * p.columns + column] = to_words(carry.state);

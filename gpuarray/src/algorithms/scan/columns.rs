@@ -87,6 +87,7 @@ pub(super) fn record(
                 ("STAGED", (!alone && inner < WARP && scan.state_bytes <= MAX_STAGED_BYTES).into()),
                 ("STATE_WORDS", scan.state_words()),
                 ("EXCLUSIVE", scan.exclusive.into()),
+                ("NESTED", scan.nested.into()),
             ],
             code: &[STATE, include_str!("columns.cuh")],
         };

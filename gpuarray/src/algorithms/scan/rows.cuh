@@ -2,123 +2,13 @@
 //
 // The array is cut into tiles with no regard for its rows. A block takes a tile, a warp ROUNDS rounds of it, and in a
 // round each thread has LANES adjacent elements. An element's `depth` is how many of its row come before it.
-//
-// Tiles post their totals to a tree in which 32 entries make one of the level above. What lies before a tile is a
-// fixed set of entries, merged in a fixed order, so timing cannot change a bit of the result.
-
-constexpr int WARPS = THREADS / 32, ROUND = 32 * LANES, SPAN = ROUNDS * ROUND, TILE = WARPS * SPAN;
-constexpr int MAX_LEVELS = 7;
-constexpr u32 ALL = 0xffffffff;
-
-DEVICE State shuffle_up(const State& state, int distance) {
-    Words words = to_words(state);
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) words.lane[i] = __shfl_up_sync(ALL, words.lane[i], distance);
-    return from_words(words);
-}
-
-DEVICE State shuffle_from(const State& state, int lane) {
-    Words words = to_words(state);
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) words.lane[i] = __shfl_sync(ALL, words.lane[i], lane);
-    return from_words(words);
-}
-
-// Each lane's state, joined to those of the `reach` lanes before it.
-DEVICE State scan_warp(State state, int reach) {
-#pragma unroll
-    for (int distance = 1; distance < 32; distance *= 2) {
-        state = extend(reach >= distance, shuffle_up(state, distance), state);
-    }
-    return state;
-}
-
-DEVICE void post(u64* entry, const State& state) {
-    const Words words = to_words(state);
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) mailbox::post(entry + i, 1ull << 32 | words.lane[i]);
-}
-
-DEVICE State await(u64* entry) {
-    for (;; mailbox::pause()) {
-        Words words;
-        u32 ready = 1;
-#pragma unroll
-        for (int i = 0; i < WORDS; i++) {
-            const u64 word = mailbox::peek(entry + i);
-            words.lane[i] = u32(word);
-            ready &= u32(word >> 32);
-        }
-        if (ready) return from_words(words);
-    }
-}
-
-// Whether a level has entries between the tile in which the row starts and this one.
-DEVICE bool contributes(int level, u32 first_tile) {
-    const u32 own = blockIdx.x >> 5 * level;
-    return own % 32 != 0 && first_tile >> 5 * level < own;
-}
-
-// One warp merges those entries into `before`. The last tile of a group also posts the group's total a level up.
-DEVICE void look_back(const Params& p, int level, u32 first_tile, bool starts_a_row, Words* before) {
-    const u32 own = blockIdx.x >> 5 * level, group = own & ~31u, first = larger(first_tile >> 5 * level, group);
-    const bool closes = level + 1 < p.levels && (blockIdx.x + 1) % (32u << 5 * level) == 0;
-    if (!closes && first == own) return;
-
-    u64* entries = p.tree;
-    for (int below = 0; below < level; below++) entries += u64(((gridDim.x - 1) >> 5 * below) + 1) * WORDS;
-    const u32 entry = group + threadIdx.x % 32;
-    const bool counts = entry >= first && entry < own + closes;
-    State state = from_words({});
-    if (counts) state = await(entries + u64(entry) * WORDS);
-    __syncwarp();
-    const State merged = scan_warp(state, counts ? entry - first : 0);
-    if (counts && entry + 1 == own) *before = to_words(merged);
-    if (counts && entry == own) {
-        entries += u64(((gridDim.x - 1) >> 5 * level) + 1) * WORDS;
-        post(entries + u64(own / 32) * WORDS, starts_a_row ? state : merged);
-    }
-}
-
-// Where the lanes at `position` of the scan lie. A reversed scan starts in the padding of the last access.
-DEVICE i64 address(const Params& p, i64 position) {
-    return REVERSE ? p.count + p.padding - LANES - position : position;
-}
-
-DEVICE constexpr int lane_at(int k) { return REVERSE ? LANES - 1 - k : k; }
-
-// Bit k is set if lane k starts a row, given the depth of lane 0.
-DEVICE u32 row_starts(const Params& p, u32 depth) {
-    const u32 first = depth == 0 ? 0 : p.period - depth;
-    return first < LANES ? p.starts << first & ((1u << LANES) - 1) : 0;
-}
-
-DEVICE u32 next_round(const Params& p, u32 depth) {
-    depth += p.round_step;
-    return smaller(depth, depth - p.period);
-}
-
-DEVICE bool is_whole(const Params& p) {
-    const i64 start = i64(blockIdx.x) * TILE;
-    return start >= p.padding && start + TILE <= p.count + p.padding;
-}
-
-struct Shared {
-    Words warp_totals[WARPS], level_totals[MAX_LEVELS];
-    u32 warp_depths[WARPS];
-};
 
 // Scans and stores a tile whose first element has `true_depth`. With ONE_ROW, no row starts in the tile.
 template <bool ONE_ROW>
 DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* values, i64 true_depth) {
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, offset = warp * SPAN + lane * LANES;
     const i64 start = i64(blockIdx.x) * TILE;
-    // Inside a tile, a row longer than `period` behaves as one of that length, which keeps depths in 32 bits.
-    const u32 first_tile = (start - true_depth) / TILE;
-    const u32 tile_depth = start < p.padding ? p.period - u32(p.padding) % p.period
-                           : true_depth == 0 ? 0
-                                             : p.period - u32(smaller(p.length - true_depth, i64(TILE)));
-    const u32 first_depth = (tile_depth + offset) % p.period;
+    const u32 first_tile = (start - true_depth) / TILE, first_depth = depth_in_tile(p, true_depth, offset);
     // Whether an element of this depth has more than `distance` of its row before it.
     const auto exceeds = [](u32 depth, u32 distance) { return ONE_ROW || depth > distance; };
 
@@ -153,11 +43,7 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
 
     State before_tile = before_warp;
     if (p.tree) {
-        if (threadIdx.x == WARPS - 1) post(p.tree + u64(blockIdx.x) * WORDS, through_warp);
-        for (int level = warp; level < p.levels; level += WARPS) {
-            look_back(p, level, first_tile, shared.warp_depths[WARPS - 1] < TILE, shared.level_totals + level);
-        }
-        __syncthreads();
+        exchange_totals(p, shared, first_tile, through_warp);
         bool has_any = false;
         for (int level = p.levels - 1; level >= 0; level--) {
             if (!contributes(level, first_tile)) continue;
@@ -166,7 +52,6 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
         }
     }
 
-    Out* to = static_cast<Out*>(p.to);
     depth = first_depth;
 #ifndef __CUDA_EMU__
     // Else the compiler keeps every flag of the first loop in registers for the second, and spills.
@@ -199,15 +84,7 @@ DEVICE void scan_tile(const Params& p, Shared& shared, const Pack<In, LANES>* va
                 results.lane[lane_at(k)] = Scanner::result(extend(continues, before_tile, running));
             }
         }
-        const i64 at = address(p, start + in_tile);
-        if (ONE_ROW || is_whole(p)) {
-            store_pack<LANES>(to + at, results);
-        } else {
-#pragma unroll
-            for (int k = 0; k < LANES; k++) {
-                if (u64(at + k) < u64(p.count)) to[at + k] = results.lane[k];
-            }
-        }
+        store_results(p, ONE_ROW || is_whole(p), in_tile, results);
     }
 }
 
@@ -238,7 +115,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Pa
     }
 
     const i64 depth = start < p.padding ? 0 : u64(start - p.padding) % u64(p.length);
-    if (depth > 0 && depth + TILE <= p.length) {
+    if constexpr (NESTED) {
+        // A short vector takes as long as its first and last tiles do, so those get the quick path too.
+        const bool is_in_last_row = start - p.padding - depth + p.length == p.count;
+        if (start >= p.padding && (depth + TILE <= p.length || is_in_last_row)) {
+            scan_nested<true>(p, shared, values, depth);
+        } else {
+            scan_nested<false>(p, shared, values, depth);
+        }
+    } else if (depth > 0 && depth + TILE <= p.length) {
         scan_tile<true>(p, shared, values, depth);
     } else {
         scan_tile<false>(p, shared, values, depth);

@@ -24,7 +24,7 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, resul
     let widest = sizes[0].max(sizes[1]);
     let lanes = if sizes.iter().all(|size| size.is_power_of_two()) { (PACK_BYTES / widest).max(1) } else { 1 };
     // A thread keeps its elements in registers until the tiles before it have reported.
-    let rounds = (MAX_ROUNDS * PACK_BYTES / (lanes * widest.max(size_of::<u32>())).max(scan.state_bytes)).max(1);
+    let rounds = (MAX_ROUNDS * PACK_BYTES / (lanes * widest.max(scan.state_bytes).max(size_of::<u32>()))).max(1);
     let rounds = rounds.min(MAX_ROUNDS);
     let tile = THREADS * rounds * lanes;
 
@@ -61,8 +61,17 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, resul
             ("STATE_WORDS", scan.state_words()),
             ("EXCLUSIVE", scan.exclusive.into()),
             ("REVERSE", scan.reverse.into()),
+            ("NESTED", scan.nested.into()),
         ],
-        code: &[MAILBOX, include_str!("prefetch.cuh"), STATE, include_str!("rows.cuh")],
+        code: &[
+            MAILBOX,
+            include_str!("prefetch.cuh"),
+            STATE,
+            include_str!("tree.cuh"),
+            include_str!("tile.cuh"),
+            include_str!("nested.cuh"),
+            include_str!("rows.cuh"),
+        ],
     };
     scan.dispatch(plan, kernel.launch(Geometry::linear(tiles, THREADS), arguments));
 }

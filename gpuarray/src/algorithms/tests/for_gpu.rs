@@ -94,6 +94,19 @@ fn scans_climb_the_tree_of_tiles() -> Result<()> {
 }
 
 #[test]
+fn float_sums_stay_in_step_up_the_tree_of_tiles() -> Result<()> {
+    for shape in [[600_001, 1], [70_001, 3]] {
+        let x: Vec<f32> = (0..shape[0] * shape[1]).map(|at| if at / shape[1] % 3 == 1 { 0.1 } else { 0.0 }).collect();
+        let sums = for_gpu(&GpuArray::from_shape_slice(shape, &x)?.cumsum_axis(0)).to_vec()?;
+        for (at, (last, next)) in (shape[1]..).zip(sums.iter().zip(&sums[shape[1]..])) {
+            assert!(if x[at] == 0.0 { next == last } else { next > last }, "{shape:?} at {at}: {last}, {next}");
+        }
+        assert!((sums[sums.len() - 1] / (shape[0] / 3) as f32 - 0.1).abs() < 1e-5);
+    }
+    Ok(())
+}
+
+#[test]
 fn voting_and_wide_counts_sort_stably() -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
     for (length, wide) in [(700, false), (17_001, false), (17_001, true), (40_001, true)] {

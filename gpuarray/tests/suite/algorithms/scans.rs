@@ -140,6 +140,25 @@ fn float_sums_are_accurate_and_repeat() -> Result<()> {
 }
 
 #[test]
+fn a_sum_of_weights_never_falls_and_rests_at_zeros() -> Result<()> {
+    let shapes = [[1, 500, 1], [1, 60_001, 1], [3, 20_001, 1], [41, 333, 1], [1, 20_000, 3], [1, 1500, 40]];
+    for shape in shapes.into_iter().chain([[1, 3_000_000, 1], [1, 400_000, 5]]) {
+        let weight = |at: usize| if (at / shape[2]).is_multiple_of(3) { 0.1 + (at % 7) as f32 / 3.0 } else { 0.0 };
+        let x: Vec<f32> = (0..shape.iter().product()).map(weight).collect();
+        let array = GpuArray::from_shape_slice(shape, &x)?;
+        let [sums, before] = [Running::Inclusive, Running::Exclusive].map(|form| array.cumsum_with(1, form).to_vec());
+        let (sums, before) = (sums?, before?);
+        for pair in lines(&shape, 1).into_iter().flat_map(|line| line.clone().into_iter().zip(line.into_iter().skip(1)))
+        {
+            let (last, next) = (sums[pair.0], sums[pair.1]);
+            let is_in_step = if x[pair.1] == 0.0 { next == last } else { next >= last };
+            assert!(is_in_step && before[pair.1] == last, "{shape:?} at {pair:?}: {last}, {next}, {}", before[pair.1]);
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn special_values_stay_in_their_row() -> Result<()> {
     let x = GpuArray::from_shape_slice([3, 2], &[f32::NAN, f32::INFINITY, -0.0, -0.0, 1.0, 2.0])?;
     let sums = x.cumsum_axis(-1).to_vec()?;
