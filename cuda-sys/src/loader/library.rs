@@ -95,8 +95,10 @@ fn open_handle(path: &Path) -> Result<libloading::Library, libloading::Error> {
 #[cfg(windows)]
 fn open_handle(path: &Path) -> Result<libloading::Library, libloading::Error> {
     use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library};
-    // The flag makes Windows look for a DLL's dependencies in the DLL's own folder.
-    let flags = if path.is_absolute() { LOAD_WITH_ALTERED_SEARCH_PATH } else { 0 };
+    // The flag makes Windows look for a DLL's dependencies in the DLL's own folder. It needs backslashes throughout,
+    // which `absolute` gives.
+    let full = std::path::absolute(path).ok().filter(|_| !is_bare(path));
+    let (path, flags) = full.as_deref().map_or((path, 0), |full| (full, LOAD_WITH_ALTERED_SEARCH_PATH));
     // SAFETY: this runs the initialisers of one of NVIDIA's libraries, which need nothing of their caller. Whoever
     // controls the search path controls the process, as with any shared library.
     unsafe { Library::load_with_flags(path, flags) }.map(Into::into)
