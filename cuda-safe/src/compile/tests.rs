@@ -81,3 +81,16 @@ fn a_header_with_a_byte_order_mark_compiles_with_nvrtc() -> Result<()> {
     assert_eq!(Compiler::installed()?.compile(&request)?.log, "");
     Ok(())
 }
+
+#[test]
+#[ignore = "needs NVRTC, and the toolkit or each of its wheels of headers"]
+fn the_toolkits_headers_compile_or_the_error_names_their_wheels() -> Result<()> {
+    let source = "#include <cooperative_groups.h>\n#include <mma.h>\n#include <cuda_bf16.h>
+        __global__ void both() { cooperative_groups::this_thread_block().sync(); (void)nvcuda::wmma::mem_row_major; }";
+    assert_eq!(compile(source, &[], vec!["both".into()])?.symbols.len(), 1);
+    let missing = compile("#include <nv/absent>", &[], vec![]).unwrap_err().to_string();
+    for wheel in ["runtime", "cccl", "crt", "runtime-cu12", "cccl-cu12", "nvcc-cu12"] {
+        assert!(missing.contains(&format!("nvidia-cuda-{wheel}")), "{missing}");
+    }
+    Ok(())
+}

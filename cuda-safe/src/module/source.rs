@@ -72,8 +72,12 @@ impl SourceModule {
             let (probed, mut known) = (&self.image.symbols, self.module.kernel_names());
             known.retain(|name| probed.iter().all(|symbol| symbol.lowered != *name && symbol.name != *name));
             known.extend(probed.iter().map(|symbol| symbol.name.clone()));
-            let advice = "a template needs SourceBuilder::instantiate, and an overloaded kernel a name of its own";
-            not_found("kernel", name, known, advice)
+            let mut advice =
+                String::from("a template needs SourceBuilder::instantiate, and an overloaded kernel a name of its own");
+            if self.context().device().driver_version() < (12, 4) {
+                advice += ". One that is named like a math function needs `extern \"C\"`, or a driver for CUDA 12.4";
+            }
+            not_found("kernel", name, known, &advice)
         })
     }
 

@@ -58,13 +58,14 @@ fn the_emulator_says_what_it_does_not_support() -> Result<()> {
     let errors = [
         buffer.ipc_handle().unwrap_err(),
         IpcEvent::new().unwrap_err(),
-        device.green_contexts(1, 1).unwrap_err(),
         GrowableBuffer::<f32>::new().unwrap_err(),
         Linker::new().source(source).link().unwrap_err(),
     ];
     for error in errors {
         assert_eq!(error.code(), Some(sys::CUDA_ERROR_NOT_SUPPORTED), "{error}");
     }
+    let is_old = device.driver_version() < (12, 5);
+    assert_refused(device.green_contexts(1, 1), if is_old { "CUDA 12.5" } else { "NOT_SUPPORTED" });
     buffer.fill(1.0)?;
     assert_eq!(buffer.to_vec()?, [1.0; 4]);
     Ok(())

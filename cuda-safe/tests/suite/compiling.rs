@@ -44,12 +44,17 @@ fn kernels_are_found_and_checked_however_they_are_declared() -> Result<()> {
             "`int *`"
         );
     }
+    assert_fails!(SourceModule::builder(source).instantiate("unknown<int>").build(), Compile, "unknown");
+    if Device::auto()?.driver_version() < (12, 4) {
+        assert_fails!(module.kernel("twin"), Argument, "no kernel", "CUDA 12.4");
+        assert_fails!(module.module().kernel("outer::inner::nested"), Argument, "CUDA 12.4");
+        return Ok(());
+    }
     assert_eq!(value_of(&module, "floor")?, 5);
     assert_eq!(module.module().kernel("outer::inner::nested")?.name(), "outer::inner::nested");
     for name in ["absent", "twin", "generic<int, 5>", "", "a\0b", "f); int g("] {
         assert_fails!(module.kernel(name), Argument, "no kernel", "`outer::inner::nested`", "`_Z4twinPf`");
     }
-    assert_fails!(SourceModule::builder(source).instantiate("unknown<int>").build(), Compile, "unknown");
     Ok(())
 }
 
@@ -113,6 +118,11 @@ fn check_exported(module: &Module) -> Result<()> {
     let (set, launch, mut out) = (module.kernel("set")?, Launch::new(1, 1), [0]);
     unsafe { set.launch(&launch, (Out(&mut out), 7)) }?;
     assert_eq!(out, [7]);
+    if module.context().device().driver_version() < (12, 4) {
+        // Such a driver does not tell a kernel's parameters either.
+        assert_fails!(module.kernel_symbols(), Driver, "CUDA 12.4");
+        return Ok(());
+    }
     assert_fails!(unsafe { set.launch(&launch, (Out(&mut out), 7i64)) }, Argument, "argument 2", "4 bytes", "`i64`");
     assert_fails!(unsafe { set.launch(&launch, Out(&mut out)) }, Argument, "takes 2");
     assert_eq!(module.kernel_symbols()?, ["set"]);
