@@ -30,6 +30,10 @@ fn is_literal(expression: &Expr) -> bool {
     }
 }
 
+fn is_conversion(path: &syn::Path) -> bool {
+    path.segments.len() > 1 && path.segments.last().is_some_and(|last| last.ident.to_string().starts_with("from"))
+}
+
 impl Body<'_> {
     pub(crate) fn lifted(&mut self, value: impl ToTokens) -> Result<Lowered> {
         let (name, number) = self.constant(value);
@@ -250,6 +254,13 @@ impl Body<'_> {
 
     fn method(&mut self, call: &ExprMethodCall) -> Result<Lowered> {
         let (name, generics) = (&call.method, &call.turbofish);
+        // How generic code writes a constant: `T::from(0.5).unwrap()`.
+        if let (true, Expr::Call(conversion)) = (name == "unwrap", &*call.receiver)
+            && matches!(&*conversion.func, Expr::Path(path) if is_conversion(&path.path))
+            && conversion.args.iter().all(is_literal)
+        {
+            return self.lifted(call);
+        }
         if let Some(advice) = method_advice(&name.to_string()) {
             return refuse(name, format!("device code has no `{name}`: {advice}"));
         }

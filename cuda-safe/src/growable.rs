@@ -172,6 +172,9 @@ impl<T: Element> GrowableBuffer<T> {
 
     fn grow(&mut self, additional: usize, write: impl FnOnce(DeviceSliceMut<'_, T>) -> Result<()>) -> Result<()> {
         self.reserve(additional)?;
+        if self.len == 0 {
+            self.memory.overwritten(self.memory.bytes(), None)?;
+        }
         write(DeviceSliceMut::exclusive(DeviceSlice::whole(&self.memory, self.len + additional).slice(self.len..)?))?;
         self.len += additional;
         Ok(())

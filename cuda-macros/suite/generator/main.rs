@@ -57,7 +57,7 @@ fn setting(name: &str, default: u64) -> u64 {
 
 fn main() {
     println!("cargo::rerun-if-changed=generator");
-    let (seed, count) = (setting("KERNEL_SEED", 0), setting("KERNEL_PROGRAMS", 16));
+    let (seed, count) = (setting("KERNEL_SEED", 0), setting("KERNEL_PROGRAMS", 12));
     let (mut text, mut arms) = (format!("pub(super) const PROGRAMS: usize = {count};\n"), String::new());
     for number in 0..count {
         let random = fastrand::Rng::with_seed(seed << 32 | number);

@@ -93,7 +93,11 @@ impl Generator {
                 format!("if {} {{ {} {label}; }}\n", self.expression("bool", 1), self.word("break continue"))
             }
             8 => format!("if state % 29 == 0 {{ return {}; }}\n", self.expression("u64", 1)),
-            9 => format!("scatter(&mut cells[{}..], {});\n", self.random.u32(..4), self.expression("i32", 1)),
+            9 => format!(
+                "let value = {};\nscatter(&mut cells[{}..], value);\n",
+                self.expression("i32", 1),
+                self.random.u32(..4)
+            ),
             10 | 11 => format!(
                 "if {} {{\n{}}} else {{\n{}}}\n",
                 self.expression("bool", 2),

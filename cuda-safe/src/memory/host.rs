@@ -67,6 +67,7 @@ impl<T: Element> HostVisible<T> {
     }
 
     pub(super) fn write(&mut self) -> Result<WriteGuard<'_, T>> {
+        self.memory.check_fault()?;
         Ok(WriteGuard(ReadGuard { _guard: self.guard(Access::Write)?, host: self.host, len: self.len }))
     }
 }

@@ -74,6 +74,7 @@ impl<T: Element> DeviceSliceMut<'_, T> {
         }
         let (to_start, to_rows) = to.locate(extent, destination.len())?;
         let (from_start, from_rows) = from.locate(extent, source.len())?;
+        destination.memory().overwritten(0, Some(source.memory()))?;
         let copy = CUDA_MEMCPY3D {
             srcMemoryType: CU_MEMORYTYPE_UNIFIED,
             srcDevice: source.device_ptr().address() + (from_start * size) as u64,

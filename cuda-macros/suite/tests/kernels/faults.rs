@@ -3,7 +3,7 @@
 //! On a GPU, these also run under `compute-sanitizer`.
 
 use cuda_safe::{DeviceBuffer, Error, Graph, In, InOut, Launch, NdSlice, Out, PinnedBuffer, Result, Shaped};
-use cuda_safe::{device, kernel, thread};
+use cuda_safe::{PitchedBuffer, device, kernel, thread};
 
 const FIRST_LINE: u32 = line!();
 
@@ -151,6 +151,10 @@ fn a_fault_travels_with_the_values() -> Result<()> {
     larger.slice_mut(5..)?.copy_from(&clean)?;
     assert!(is_fault(next.to_vec()) && is_fault(pinned.read()) && is_fault(larger.to_vec()));
     assert!(is_fault(copy.launch(&good, (Out(&mut [0; 4]), &next))));
+
+    let mut pitched = PitchedBuffer::zeros([4, 1, 1])?;
+    copy.launch(&good, (&mut pitched, &next))?;
+    assert!(is_fault(pitched.to_vec()) && is_fault(pinned.write()));
 
     failed.fill(1)?;
     next.copy_from(&clean)?;

@@ -14,7 +14,7 @@ mod real {
         [
             x.cbrt(), x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.ln_1p(), x.log2(), x.log10(), x.log(y), sin, cos, x.tan(),
             x.asin(), x.acos(), x.atan(), x.sinh(), x.cosh(), x.tanh(), x.asinh(), y.acosh(), x.atanh(), x.powf(y),
-            x.powi(-3), x.hypot(y), x.atan2(y), y.powi(5),
+            x.powi(-3) * T::from(0.1).unwrap(), x.hypot(y), x.atan2(y), y.powi(5),
         ]
     }
 }

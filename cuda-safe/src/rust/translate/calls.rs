@@ -20,7 +20,7 @@ impl Function<'_> {
                 let fault = signature.can_fail.then(|| "fault".to_string());
                 let arguments = joined(fault.into_iter().chain(arguments.into_iter().map(|argument| argument.code)));
                 let call = Value::new(format!("{}({arguments})", signature.name), signature.output);
-                self.stack_bytes = self.stack_bytes.saturating_add(signature.stack_bytes);
+                self.callee_stack_bytes = self.callee_stack_bytes.max(signature.stack_bytes);
                 if !signature.can_fail && !signature.has_effects {
                     return Ok(call);
                 }

@@ -56,7 +56,9 @@ pub(super) struct Function<'p> {
     pub(super) effects: usize,
     pub(super) can_fail: bool,
     pub(super) has_effects: bool,
-    pub(super) stack_bytes: usize,
+    stack_bytes: usize,
+    /// The most that one call needs.
+    pub(super) callee_stack_bytes: usize,
     /// A reference is assigned or is the value of a branch, so it may outlive the C block of its referent.
     pub(super) reference_escapes: bool,
     /// All variables are declared in the prologue.
@@ -128,6 +130,7 @@ impl<'p> Function<'p> {
             can_fail: false,
             has_effects: false,
             stack_bytes: 0,
+            callee_stack_bytes: 0,
             reference_escapes: false,
             hoists,
             line: definition.source.line,
@@ -151,7 +154,9 @@ impl<'p> Function<'p> {
                 None => self.bind(pattern, value)?,
             }
         }
-        match self.leave(Some(&source.body)) {
+        let end = self.leave(Some(&source.body));
+        self.stack_bytes = self.stack_bytes.saturating_add(self.callee_stack_bytes);
+        match end {
             Err(Stop::Failed(error)) => return Err(Stop::Failed(error)),
             _ if self.stack_bytes > MAX_STACK_BYTES => {
                 let bytes = self.stack_bytes;
