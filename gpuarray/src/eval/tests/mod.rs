@@ -4,12 +4,14 @@ mod model;
 mod packs;
 mod random_programs;
 mod skeletons;
+mod snapshots;
 
 use crate::dispatch::DeviceFacts;
 use std::cell::Cell;
 
 /// Few multiprocessors, so that small arrays take the paths of large ones.
 pub(crate) const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false, generation: None };
+const H100: DeviceFacts = DeviceFacts { multiprocessors: 132, ..GPU };
 const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true, generation: None };
 
 thread_local! {
