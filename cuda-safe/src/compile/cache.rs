@@ -7,7 +7,7 @@ use cuda_source::standard;
 use std::collections::VecDeque;
 use std::hash::Hash;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use xxhash_rust::xxh3::Xxh3;
 
 const MEMORY_LIMIT: usize = 64 << 20;
@@ -39,9 +39,31 @@ pub fn compile_stats() -> CompileStats {
     }
 }
 
+/// The right to look for one key and compile it, so that threads that ask together compile it once.
+struct Turn(u128);
+
+static TURNS: Mutex<Vec<u128>> = Mutex::new(Vec::new());
+static TURN_ENDED: Condvar = Condvar::new();
+
+impl Turn {
+    fn wait_for(key: u128) -> Self {
+        let turns = TURN_ENDED.wait_while(lock(&TURNS), |turns| turns.contains(&key));
+        turns.unwrap_or_else(PoisonError::into_inner).push(key);
+        Self(key)
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        lock(&TURNS).retain(|&key| key != self.0);
+        TURN_ENDED.notify_all();
+    }
+}
+
 impl Compiler {
     pub(crate) fn compile(&self, request: &Request) -> Result<Arc<Image>> {
         let (key, stand_ins) = self.survey(request);
+        let _turn = key.map(Turn::wait_for);
         if let Some(image) = key.and_then(recall) {
             MEMORY_HITS.fetch_add(1, Relaxed);
             return Ok(image);

@@ -7,6 +7,7 @@ mod cumulative;
 mod kernel;
 mod order;
 mod scan;
+mod scatter;
 mod search;
 mod select;
 mod sort;

@@ -1,9 +1,10 @@
 //! Where values belong in a sorted vector.
 
 use super::order::launch_ordered;
+use crate::Result;
 use crate::dispatch::{Arguments, Geometry};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Term};
 use crate::layout::count;
 use crate::{Error, Expr, Ordered};
 
@@ -17,7 +18,16 @@ pub(super) enum Side {
 }
 
 impl Algorithm for Side {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        "searchsorted"
+    }
+
+    fn independent_axis(&self, _: usize, _: usize) -> Option<&'static [usize]> {
+        Some(&[1])
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let (operands, result) = (&call.operands, &call.results[0]);
         let (sorted, values, count) = (&operands[0], &operands[1], count(&result.shape));
         let mut arguments = Arguments::default();
         arguments.read("const void* sorted", (sorted.shape[0] > 0).then_some(sorted.pointer));
@@ -35,6 +45,7 @@ impl Algorithm for Side {
             geometry,
             arguments,
         ));
+        Ok(())
     }
 }
 
@@ -42,7 +53,7 @@ impl Side {
     #[track_caller]
     fn search(self, operation: &'static str, sorted: Term, values: Term) -> Term {
         Term::shaped(DType::I64, [sorted, values], move |[sorted, values]| match sorted.shape()? {
-            [_] => Ok(Term::node(Op::Algorithm(Box::new(self)), DType::I64, values.shape()?, [sorted, values.clone()])),
+            [_] => Ok(Term::node(Op::algorithm(self), DType::I64, values.shape()?, [sorted, values.clone()])),
             shape => {
                 Err(Error::shape(format!("{operation}: the sorted array has shape {shape:?}, and must be a vector")))
             }

@@ -2,86 +2,130 @@
 
 mod body;
 mod functions;
+mod inputs;
+mod outputs;
+mod pairs;
 mod parameters;
 mod scope;
 mod source;
 mod stages;
 
-pub(crate) use parameters::IndexedOperation;
 pub(crate) use source::Source;
 
 use crate::dispatch::{Arguments, Dispatch, Geometry, Place};
-use crate::plan::{Kernel, Packing, Plan, Schedule, Skeleton, count};
+use crate::plan::{Kernel, Packing, Schedule, Skeleton, Table, count};
 use body::Body;
 
 macro_rules! device {
-    ($name:literal) => {
-        include_str!(concat!("device/", $name, ".cuh"))
+    ($($name:literal),*) => {
+        &[$(include_str!(concat!("device/", $name, ".cuh"))),*]
     };
 }
 
-/// The launches of a kernel: two of the same code if it is a split reduction.
-pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<Dispatch> {
-    let mut body = Body::new(plan, kernel, schedule);
+/// How a generated source ends. What comes before defines `run`.
+const ENTRY: &str = "extern \"C\" __global__";
+
+/// The launches of a kernel: two of the same code if it is a split reduction, which then needs `partials`.
+pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Place>) -> Vec<Dispatch> {
+    let mut body = Body::new(kernel, schedule);
     let code = body.generate();
     let Body { mut parameters, functions, stages, .. } = body;
 
+    let (loads, split) = (&schedule.loads, schedule.skeleton.split());
     let mut extents: Vec<usize> = kernel.kept.iter().chain(&kernel.reduced).map(|var| var.extent).collect();
+    let (ragged, last) = (loads.packing == Packing::Ragged, extents.len() - 1);
     let mut constants = vec![
         ("RANK", extents.len()),
         ("KEPT", kernel.kept.len()),
-        ("LANES", schedule.lanes),
-        ("UNROLL", schedule.unroll),
-        ("THREADS", schedule.threads),
-        ("BLOCKS", schedule.blocks.unwrap_or(0)),
+        ("LANES", loads.lanes),
+        ("UNROLL", loads.unroll),
+        ("THREADS", schedule.skeleton.threads()),
+        ("RAGGED", ragged.into()),
+        ("FLAT", (loads.packing == Packing::Flat).into()),
     ];
-    let (ragged, last) = (schedule.packing == Packing::Ragged, extents.len() - 1);
-    constants.extend([("RAGGED", ragged.into()), ("FLAT", (schedule.packing == Packing::Flat).into())]);
     parameters.index("rows", count(&kernel.kept) as i64);
     parameters.index("length", count(&kernel.reduced) as i64);
     parameters.index("width", kernel.lane_var().extent as i64);
     if stages > 0 {
         constants.extend([("STAGES", stages), ("WRITES_ELEMENTS", kernel.writes_elements().into())]);
-        constants.push(("SERIAL", plan.facts.serial.into()));
+        constants.push(("SERIAL", split.is_some_and(|split| split.is_serial).into()));
     }
-    let (entry, skeleton, split): (_, &[&str], _) = match &schedule.skeleton {
-        Skeleton::Map | Skeleton::Strips => {
+    let mut blocks = None;
+    let (entry, skeleton): (_, &[&str]) = match schedule.skeleton {
+        Skeleton::Map { .. } | Skeleton::Strips => {
             let strips = matches!(schedule.skeleton, Skeleton::Strips);
             if ragged {
-                extents[last] = schedule.ragged_packs(extents[last]);
+                extents[last] = loads.ragged_packs(extents[last]);
             }
             if strips {
                 parameters.index("height", extents[last - 1] as i64);
-                extents[last - 1] = extents[last - 1].div_ceil(schedule.unroll);
+                extents[last - 1] = extents[last - 1].div_ceil(loads.unroll);
             }
-            let packs = extents.iter().product::<usize>() / if ragged { 1 } else { schedule.lanes };
+            let packs = extents.iter().product::<usize>() / if ragged { 1 } else { loads.lanes };
             parameters.index("packs", packs as i64);
-            if strips { ("strips", &[device!("strips")], None) } else { ("map", &[device!("map")], None) }
+            if strips { ("strips", device!("strips")) } else { ("map", device!("map")) }
         }
-        &Skeleton::Bins { used, capacity } => {
-            constants.push(("CAPACITY", capacity));
-            parameters.index("bins", used as i64);
-            ("binned", &[device!("bins")], None)
-        }
-        &Skeleton::Tiles { across, height, width, .. } => {
+        Skeleton::Tiles { across, height, width, blocks: wanted, .. } => {
             constants.extend([("ACROSS", across.axis.into()), ("HEIGHT", height), ("WIDTH", width)]);
             parameters.index("height", across.extent as i64);
             extents[usize::from(across.axis)] = across.extent.div_ceil(height);
             extents[last] = extents[last].div_ceil(width);
-            ("tiles", &[device!("tiles")], None)
+            blocks = wanted;
+            ("tiles", device!("tiles"))
         }
-        Skeleton::Rows(split) => {
-            ("rows", &[device!("across_row"), device!("accumulate"), device!("split"), device!("rows")], Some(split))
+        Skeleton::Scatter { table, span, combines_runs } => {
+            let (is_dense, slots, capacity) = match table {
+                Table::Dense { used, capacity } => (true, used, capacity),
+                Table::Hashed { capacity } => (false, capacity, capacity),
+            };
+            constants.extend([
+                ("DENSE", is_dense.into()),
+                ("CAPACITY", capacity),
+                ("COMBINES_RUNS", combines_runs.into()),
+            ]);
+            parameters.index("slots", slots as i64);
+            parameters.index("span", span as i64);
+            (if is_dense { "binned" } else { "scatter" }, device!("scatter"))
         }
-        Skeleton::Columns(split) => {
-            ("columns", &[device!("accumulate"), device!("split"), device!("columns")], Some(split))
+        Skeleton::ScatterStrips { down, height } => {
+            constants.push(("DOWN", down.axis.into()));
+            extents[usize::from(down.axis)] = down.extent.div_ceil(height);
+            parameters.index("height", down.extent as i64);
+            parameters.index("span", height as i64);
+            parameters.index("strips", extents.iter().product::<usize>() as i64);
+            ("scatter_strips", device!("scatter_strips"))
         }
-        Skeleton::Resident { .. } => {
-            ("resident", &[device!("across_row"), device!("accumulate"), device!("resident")], None)
+        Skeleton::Rows(_) => ("rows", device!("across_row", "accumulate", "split", "rows")),
+        Skeleton::Columns { blocks: wanted, .. } => {
+            blocks = wanted;
+            ("columns", device!("accumulate", "split", "columns"))
         }
-        Skeleton::Passes => ("passes", &[device!("across_row"), device!("accumulate"), device!("passes")], None),
+        Skeleton::Resident { .. } => ("resident", device!("across_row", "accumulate", "resident")),
+        Skeleton::Passes { .. } => ("passes", device!("across_row", "accumulate", "passes")),
+        Skeleton::Pairs(ref pairs) => {
+            let ([across, tall], [rows, columns]) = (schedule.geometry.block, pairs.share);
+            constants.extend([
+                ("DOWN", pairs.down.axis.into()),
+                ("ACROSS", across),
+                ("ROWS", rows),
+                ("COLUMNS", columns),
+            ]);
+            let [left, right] = pairs.along_terms.map(usize::from);
+            constants.extend([("STEP", pairs.step), ("LEFT_ALONG_TERMS", left), ("RIGHT_ALONG_TERMS", right)]);
+            let mut tiles = extents.clone();
+            tiles[usize::from(pairs.down.axis)] = pairs.down.extent.div_ceil(tall * rows);
+            tiles[last] = tiles[last].div_ceil(across * columns);
+            parameters.axes("tiles", &tiles);
+            parameters.index("terms", pairs.term.extent as i64);
+            blocks = Some(pairs.blocks);
+            match split {
+                Some(_) => ("pairs", device!("across_row", "split", "pairs", "pairs_reduced")),
+                None => ("pairs", device!("pairs", "pairs_stored")),
+            }
+        }
     };
-    parameters.axes(&extents);
+    constants.push(("BLOCKS", blocks.unwrap_or(0)));
+    parameters.axes("axes", &extents);
 
     let mut launches: Vec<(Geometry, Arguments)> = Vec::new();
     if let Some(split) = split {
@@ -93,9 +137,9 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
             arguments.write("void* partials_out", to.map(Into::into));
             launches.push((geometry, arguments));
         };
-        launch(schedule.geometry, None, split.partials.map(|(place, _)| place));
-        if let Some((place, combine)) = split.partials {
-            launch(combine, Some(place), None);
+        launch(schedule.geometry, None, partials);
+        if let Some((_, combine)) = split.partials {
+            launch(combine, partials, None);
         }
     } else {
         launches.push((schedule.geometry, parameters.arguments));
@@ -103,15 +147,15 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
 
     let (index, unsigned) = if schedule.wide { ("i64", "u64") } else { ("i32", "u32") };
     let constants: Vec<String> = constants.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-    let mut source = Source::new(plan.values.all(kernel.roots()).into_iter().map(|id| plan.values[id].dtype));
+    let mut source = Source::new(kernel.values.all(kernel.roots()).into_iter().map(|id| kernel.values[id].dtype));
     source.push(&format!(
         "typedef {index} Index;\ntypedef {unsigned} Unsigned;\nconstexpr int {};\n",
         constants.join(", ")
     ));
-    for part in [device!("space"), &launches[0].1.declaration(), functions.code(), &code] {
-        source.push(part);
-    }
-    skeleton.iter().for_each(|part| source.push(part));
+    let (space, declaration) = (include_str!("device/space.cuh"), launches[0].1.declaration());
+    [space, &declaration, functions.code(), &code].iter().chain(skeleton).for_each(|part| source.push(part));
+    let bounds = if blocks.is_some() { "THREADS, BLOCKS" } else { "THREADS" };
+    source.push(&format!("{ENTRY} void __launch_bounds__({bounds}) {entry}(const Params p) {{ run(p); }}\n"));
     let source = source.finish();
     launches
         .into_iter()
@@ -119,10 +163,17 @@ pub(crate) fn render(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Vec<D
         .collect()
 }
 
+/// A source from [`render`], changed to make up to `capacity` launches at once.
+pub(crate) fn batched(source: &str, capacity: usize) -> String {
+    let (code, entry) = source.split_at(source.rfind(ENTRY).expect("a generated source ends with its entry"));
+    let (batch, entry) = (include_str!("device/batch.cuh"), entry.replace("const Params", "const Batch"));
+    format!("{code}constexpr int BATCH = {capacity};\n\n{batch}\n{entry}")
+}
+
 /// The kernel that starts a bad-index flag, whose parameters are `fan_in` flags to read and one to write.
 pub(crate) fn merge_flags_source(fan_in: usize) -> String {
     let mut source = Source::new([]);
     source.push(&format!("constexpr int FAN_IN = {fan_in};\n"));
-    source.push(device!("merge_flags"));
+    source.push(include_str!("device/merge_flags.cuh"));
     source.finish()
 }

@@ -2,23 +2,8 @@
 
 use crate::dispatch::{Arguments, Place, Pointer};
 use crate::dtype::DType;
-use crate::plan::{Access, Affine, Var};
+use crate::plan::{Access, Affine, Edge, Var};
 use foldhash::HashMap;
-
-/// What a bad-index flag blames.
-#[derive(Clone, Copy)]
-pub(crate) enum IndexedOperation {
-    Take = 1,
-    Put,
-    ScatterAdd,
-    Count,
-}
-
-impl IndexedOperation {
-    pub(crate) fn name(code: u32) -> &'static str {
-        ["take", "put", "scatter_add", "bincount or segment_sum"].get(code as usize - 1).unwrap_or(&"indexing")
-    }
-}
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Field {
@@ -27,6 +12,10 @@ enum Field {
     Scalar(usize),
     /// Accesses with equal strides share them, so that the compiler computes their offset once.
     Stride(Var, i64),
+    /// The length and the stride of an axis that has an edge rule, and how far an index along it is shifted.
+    Extent(usize),
+    EdgeStride(i64),
+    Shift(Affine),
     Flag,
 }
 
@@ -73,7 +62,7 @@ impl Parameters {
     }
 
     /// Each extent with the multiplier and shift that divide by it, exactly, any index that fits an `Index`.
-    pub(super) fn axes(&mut self, extents: &[usize]) {
+    pub(super) fn axes(&mut self, name: &str, extents: &[usize]) {
         let bits = if self.wide { 64 } else { 32 };
         let mut bytes = Vec::new();
         for &extent in extents {
@@ -83,7 +72,7 @@ impl Parameters {
                 bytes.extend_from_slice(&number.to_le_bytes()[..bits / 8]);
             }
         }
-        self.arguments.field(&format!("Axis axes[{}]", extents.len()), bits / 8, &bytes);
+        self.arguments.field(&format!("Axis {name}[{}]", extents.len()), bits / 8, &bytes);
     }
 
     pub(super) fn scalar(&mut self, slot: usize, dtype: DType) -> String {
@@ -123,5 +112,41 @@ impl Parameters {
             });
         }
         if terms.is_empty() { "0".into() } else { terms.join(" + ") }
+    }
+
+    /// The index of an edge before its rule, and the length of its axis. A shift up to `near` is built in.
+    pub(super) fn edge_arguments(&mut self, edge: &Edge, name: impl Fn(Var) -> Option<String>, near: i64) -> String {
+        let (index, by) = (self.offset(&edge.index, 1, name), edge.index.offset);
+        let shift = match by.abs() <= near {
+            true => by.to_string(),
+            false => self.shared(Field::Shift(edge.index.clone()), "shift", |this, name| this.index(name, by)),
+        };
+        let extent =
+            self.shared(Field::Extent(edge.extent), "extent", |this, name| this.index(name, edge.extent as i64));
+        format!("Index({index} + {shift}), {extent}")
+    }
+
+    /// The address of an element that is read. With `but`, that of the start of its line along that edge's axis.
+    pub(super) fn address(
+        &mut self,
+        access: &Access,
+        dtype: DType,
+        name: impl Fn(Var) -> Option<String>,
+        but: Option<&Edge>,
+        near: i64,
+    ) -> String {
+        let plain = access.without_edges();
+        let (source, mut offset) = (self.source(&plain, dtype), self.offset(&plain.at, dtype.size(), &name));
+        for edge in access.edges.iter().filter(|&edge| Some(edge) != but) {
+            let (arguments, stride) = (self.edge_arguments(edge, &name, near), edge.stride / dtype.size() as i64);
+            offset += &format!(" + edge::{:?}::inside({arguments})", edge.rule);
+            if stride != 1 {
+                offset += &format!(
+                    " * {}",
+                    self.shared(Field::EdgeStride(stride), "stride", |this, name| this.index(name, stride))
+                );
+            }
+        }
+        format!("{source} + ({offset})")
     }
 }

@@ -1,19 +1,16 @@
 //! Statements that compute values for one lane, `k`, of the element at `at`.
 
-use super::IndexedOperation;
-use super::body::Body;
+use super::body::{Body, Known};
 use crate::dtype::DType;
-use crate::expr::{Bounds, Reducer};
-use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Packing, Var};
-use foldhash::HashMap;
+use crate::expr::{Indexing, Reducer};
+use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Packing, Skeleton, Var};
 
 pub(super) struct Scope<'s, 'a> {
-    body: &'s mut Body<'a>,
-    /// Values that are at hand, as C expressions.
-    known: HashMap<Id, String>,
+    pub(super) body: &'s mut Body<'a>,
+    pub(super) known: Known,
     /// The levels of the loops that are open.
     levels: Vec<u8>,
-    indent: usize,
+    pub(super) indent: usize,
     variables: usize,
     /// Each statement has a loop over the lanes of its own, and each variable is an array.
     by_operation: bool,
@@ -30,7 +27,7 @@ pub(super) fn axis_name(var: Var) -> Option<String> {
 }
 
 impl<'s, 'a> Scope<'s, 'a> {
-    pub(super) fn new(body: &'s mut Body<'a>, known: HashMap<Id, String>) -> Self {
+    pub(super) fn new(body: &'s mut Body<'a>, known: Known) -> Self {
         Self { body, known, levels: vec![0], indent: 2, variables: 0, by_operation: false, code: String::new() }
     }
 
@@ -63,11 +60,10 @@ impl<'s, 'a> Scope<'s, 'a> {
         }
     }
 
-    /// Makes what `statements` emits run for each of `V` lanes, after the schedule's gathered packs are fetched.
+    /// Makes what `statements` emits run for each of `V` lanes.
     pub(super) fn for_lanes(mut self, statements: impl FnOnce(&mut Self)) -> String {
         self.indent = 1;
-        self.gather_packs();
-        if self.body.schedule.by_operation {
+        if matches!(self.body.schedule.skeleton, Skeleton::Map { by_operation: true }) {
             self.by_operation = true;
             statements(&mut self);
         } else {
@@ -82,7 +78,7 @@ impl<'s, 'a> Scope<'s, 'a> {
     }
 
     fn var_names(&self) -> impl Fn(Var) -> Option<String> + use<> {
-        let (lane, flat) = (self.body.kernel.lane_var(), self.body.schedule.packing == Packing::Flat);
+        let (lane, flat) = (self.body.kernel.lane_var(), self.body.schedule.loads.packing == Packing::Flat);
         move |var| match var.level {
             0 if flat => Some(format!("own[{}]", var.axis)),
             0 if var == lane => Some(format!("(at[{}] + k)", var.axis)),
@@ -100,7 +96,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         if let Some(known) = self.known.get(&id) {
             return known.clone();
         }
-        let values = &self.body.plan.values;
+        let values = &self.body.kernel.values;
         let (value, names) = (&values[id], self.var_names());
         let dtype = value.dtype;
         let operand_dtypes: Vec<DType> = value.operands.iter().map(|&operand| values[operand].dtype).collect();
@@ -114,12 +110,11 @@ impl<'s, 'a> Scope<'s, 'a> {
                     start => format!("{} + ({position})", self.body.parameters.number("start", start)),
                 }
             }
-            Kind::Load(access) => {
-                let source = self.body.parameters.source(access, dtype);
-                from_stored(
-                    format!("{source}[{}]", self.body.parameters.offset(&access.at, dtype.size(), names)),
-                    dtype,
-                )
+            Kind::Load(_) | Kind::Gather { .. } => from_stored(format!("*({})", self.address(id)), dtype),
+            &Kind::Checked(extent) => {
+                let name = self.checked_index(value.operands[0], extent, Indexing::Take);
+                self.known.insert(id, name.clone());
+                return name;
             }
             Kind::Cast => {
                 format!("{}({})", self.body.functions.cast(operand_dtypes[0], dtype), self.values(&value.operands))
@@ -128,7 +123,6 @@ impl<'s, 'a> Scope<'s, 'a> {
                 let function = self.body.functions.operation(operation, &operand_dtypes, dtype);
                 format!("{function}({})", self.values(&value.operands))
             }
-            Kind::Gather { .. } => from_stored(format!("{}.lane[0]", self.gather(id, "1", names)), dtype),
             Kind::Fold { reducer, vars } => self.fold(reducer, vars, &value.operands),
             Kind::Total(_) => unreachable!("totals are known in every scope"),
         };
@@ -137,50 +131,48 @@ impl<'s, 'a> Scope<'s, 'a> {
         name
     }
 
-    /// A pack of `lanes` elements, which are zero if the index is bad.
-    fn gather(&mut self, id: Id, lanes: &str, names: impl Fn(Var) -> Option<String>) -> String {
-        let value = &self.body.plan.values[id];
-        let Kind::Gather { ref access, stride, extent, bounds } = value.kind else { unreachable!("not a gather") };
-        let index = match bounds {
-            Bounds::Known => self.value(value.operands[0]),
-            Bounds::Checked => self.checked_index(value.operands[0], extent, IndexedOperation::Take),
-        };
-        let (parameters, dtype) = (&mut self.body.parameters, value.dtype);
-        let (source, offset) = (parameters.source(access, dtype), parameters.offset(&access.at, dtype.size(), names));
-        let stride = parameters.number("stride", stride / dtype.size() as i64);
-        let pack = format!("load_pack<{lanes}>({source} + {index} * {stride} + ({offset}))");
-        match bounds {
-            Bounds::Known => pack,
-            Bounds::Checked => format!("({index} < 0 ? Pack<{}, {lanes}>() : {pack})", dtype.stored_name()),
+    /// Emits the indices of a load or a gather, and returns the address of its element.
+    pub(super) fn address(&mut self, id: Id) -> String {
+        let (value, names) = (&self.body.kernel.values[id], self.var_names());
+        let access = value.access().expect("it reads memory");
+        let mut address = self.body.parameters.address(access, value.dtype, names, None, 0);
+        if let Kind::Gather { strides, .. } = &value.kind {
+            for (&index, stride) in value.operands.iter().zip(strides) {
+                let (index, stride) = (self.value(index), stride / value.dtype.size() as i64);
+                address += &format!(" + {index} * {}", self.body.parameters.number("stride", stride));
+            }
         }
+        address
     }
 
-    fn gather_packs(&mut self) {
-        for &id in &self.body.schedule.gathered {
-            let pack = self.gather(id, "V", axis_name);
-            let pack = self.bind("auto", &pack);
-            self.known.insert(id, from_stored(format!("{pack}.lane[k]"), self.body.plan.values[id].dtype));
-        }
+    /// Says that the code stands in a loop over `var`, and returns the name of its counter.
+    pub(super) fn open(&mut self, var: Var) -> String {
+        self.levels.push(var.level);
+        self.var_names()(var).unwrap_or_default()
     }
 
     /// The index counted from the front, or -1 if it is bad.
-    pub(super) fn checked_index(&mut self, index: Id, extent: usize, operation: IndexedOperation) -> String {
+    pub(super) fn checked_index(&mut self, index: Id, extent: usize, operation: Indexing) -> String {
         let index = self.value(index);
         let (flag, extent) = (self.body.parameters.flag(), self.body.parameters.number("extent", extent as i64));
-        let from_end = !matches!(operation, IndexedOperation::Count);
+        let from_end = operation.counts_from_end();
         self.bind("i64", &format!("indices::resolve<{from_end}>({flag}, {}, {index}, {extent})", operation as u32))
     }
 
     fn fold(&mut self, reducer: &Reducer, vars: &[Var], operands: &[Id]) -> String {
-        let values = &self.body.plan.values;
-        let inside = values.reach(operands.iter().copied(), |value| !value.is_total());
-        for &id in &inside {
-            if values.free(id).iter().all(|var| self.levels.contains(&var.level)) {
+        let values = &self.body.kernel.values;
+        // What does not depend on the loop is computed before it.
+        let (mut pending, mut inside): (Vec<Id>, _) = (operands.iter().rev().copied().collect(), Vec::new());
+        while let Some(id) = pending.pop() {
+            if values[id].is_total() || values.free(id).iter().all(|var| self.levels.contains(&var.level)) {
                 self.value(id);
+            } else if !inside.contains(&id) {
+                inside.push(id);
+                pending.extend(values[id].operands.iter().rev());
             }
         }
         let outer = self.known.clone();
-        let is_innermost = inside.iter().all(|&id| values[id].bound().is_empty() || outer.contains_key(&id));
+        let is_innermost = inside.iter().all(|&id| values[id].bound().is_empty());
         let unrolled = is_innermost && vars.iter().map(|var| var.extent).product::<usize>() <= BUILT_IN_EXTENT;
         if let (true, &[var]) = (unrolled, vars) {
             inside.iter().for_each(|&id| self.preload_run(id, var));
@@ -215,10 +207,10 @@ impl<'s, 'a> Scope<'s, 'a> {
 
     /// If `id` loads a contiguous run along the unrolled `var`, reads all of it now, in words as wide as it allows.
     fn preload_run(&mut self, id: Id, var: Var) {
-        let value = &self.body.plan.values[id];
+        let value = &self.body.kernel.values[id];
         let (Kind::Load(access), size) = (&value.kind, value.dtype.size()) else { return };
-        let width = self.body.plan.alignment(access, Some(var)).min(1 << (var.extent * size).trailing_zeros());
-        if access.at.stride(var) != size as i64 || width <= size {
+        let width = self.body.kernel.alignment(access, Some(var)).min(1 << (var.extent * size).trailing_zeros());
+        if access.at.stride(var) != size as i64 || width <= size || !access.edges.is_empty() {
             return;
         }
         let names = self.var_names();

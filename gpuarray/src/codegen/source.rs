@@ -13,6 +13,7 @@ const HEADERS: &[(&str, &str)] = &[
     ("reduce::", include_str!("device/reducers.cuh")),
     ("reduce::Deviations", include_str!("device/deviations.cuh")),
     ("ragged::", include_str!("device/ragged.cuh")),
+    ("edge::", include_str!("device/edge.cuh")),
     ("indices::", include_str!("device/bad_index.cuh")),
     ("atomic::", include_str!("device/atomic.cuh")),
 ];

@@ -1,11 +1,10 @@
 //! A kernel's totals in the order in which they need one another, and the code of each such stage.
 
-use super::body::Body;
+use super::body::{Body, Known};
 use super::scope::Scope;
-use crate::plan::{Affine, Id, Kernel, Kind, Plan, Schedule, Skeleton};
+use crate::plan::{Affine, Id, Kernel, Kind, Schedule, Skeleton};
 use foldhash::HashMap;
 
-type Known = HashMap<Id, String>;
 /// A value, and the number in the name of the member that holds it.
 type Numbered = (usize, Id);
 
@@ -21,8 +20,8 @@ pub(super) struct Stage {
 pub(super) struct Stages(pub(super) Vec<Stage>);
 
 impl Stages {
-    pub(super) fn of(plan: &Plan, kernel: &Kernel, schedule: &Schedule) -> Self {
-        let values = &plan.values;
+    pub(super) fn of(kernel: &Kernel, schedule: &Schedule) -> Self {
+        let values = &kernel.values;
         let is_total = |id: Id| values[id].is_total();
         let all = values.all(kernel.roots());
         // For each value, how many stages must have run before it is known.
@@ -40,14 +39,14 @@ impl Stages {
         for &id in all.iter().filter(|&&id| is_total(id)) {
             stages[needs[&id] - 1].totals.push(numbered(id));
         }
-        if !matches!(schedule.skeleton, Skeleton::Resident { .. } | Skeleton::Passes) {
+        if !matches!(schedule.skeleton, Skeleton::Resident { .. } | Skeleton::Passes { .. }) {
             return Self(stages);
         }
 
         // A total's own variables are bound in it, but still count as free.
         let varies = |id: Id| {
             let outside = values.reach([id], |value| !value.is_total());
-            let mut vars = outside.iter().filter_map(|&id| values[id].affine()).flat_map(Affine::vars);
+            let mut vars = outside.iter().flat_map(|&id| values[id].affines()).flat_map(Affine::vars);
             vars.any(|var| kernel.reduced.contains(var))
         };
         let is_computed = |id: Id| {
@@ -74,7 +73,7 @@ impl Stages {
 impl Body<'_> {
     /// Adds what the stage leaves behind to `known`, which is for code about one element, and `given`, about one row.
     pub(super) fn stage(&mut self, number: usize, stage: &Stage, known: &mut Known, given: &mut Known) -> String {
-        let (values, totals) = (&self.plan.values, &stage.totals);
+        let (values, totals) = (&self.kernel.values, &stage.totals);
         let reducers: Vec<String> = totals
             .iter()
             .map(|&(_, id)| match values[id].kind {

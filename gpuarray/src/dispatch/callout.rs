@@ -2,6 +2,7 @@
 
 use super::Pointer;
 use crate::Result;
+use crate::dtype::ScalarValue;
 use cuda_safe::Context;
 use cuda_safe::raw::Memory;
 use std::fmt::Debug;
@@ -16,12 +17,18 @@ pub(crate) struct Located<'m> {
 
 /// What a [`Callout`] calls. Plans are cached for each device, so it must not hold a context.
 pub(crate) trait Callee: Debug + Send + Sync {
-    /// Submits the work to the current stream of `context`.
+    /// Submits the work to the current stream of `context`. `scalars` are all those of the expression.
     ///
     /// # Safety
     ///
     /// `reads` and `writes` are the callout's pointers, in order, into memory of the layouts that it was planned for.
-    unsafe fn call(&self, context: &Context, reads: &[Located<'_>], writes: &[Located<'_>]) -> Result<()>;
+    unsafe fn call(
+        &self,
+        context: &Context,
+        reads: &[Located<'_>],
+        writes: &[Located<'_>],
+        scalars: &[&ScalarValue],
+    ) -> Result<()>;
 }
 
 #[derive(Clone, Debug)]

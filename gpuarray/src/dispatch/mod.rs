@@ -3,10 +3,12 @@
 mod arguments;
 mod callout;
 mod facts;
+mod summary;
 
 pub(crate) use arguments::{Arguments, Patch};
 pub(crate) use callout::{Callee, Callout, Located};
 pub(crate) use facts::{DeviceFacts, PACK_BYTES, WARP};
+pub(crate) use summary::Summary;
 
 /// A piece of device memory that a plan works on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +44,10 @@ pub(crate) struct Geometry {
 impl Geometry {
     pub(crate) fn linear(blocks: usize, threads: usize) -> Self {
         Self { grid: [blocks, 1], block: [threads, 1] }
+    }
+
+    pub(crate) fn blocks(&self) -> usize {
+        self.grid[0] * self.grid[1]
     }
 }
 

@@ -193,6 +193,18 @@ impl ScalarValue {
         Some(Self { dtype: DType::of::<T>(), bits })
     }
 
+    /// Of either sign, if it is a float. Anything that is not a number counts as zero only if all its bits are.
+    #[inline]
+    pub(crate) fn is_zero(&self) -> bool {
+        let signs: u128 = match self.dtype {
+            DType::F16 | DType::BF16 => 1 << 15,
+            DType::F32 | DType::ComplexF32 => 1 << 31 | 1 << 63,
+            DType::F64 | DType::ComplexF64 => 1 << 63 | 1 << 127,
+            _ => 0,
+        };
+        u128::from_le_bytes(self.bits) & !signs == 0
+    }
+
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bits[..self.dtype.size()]
     }

@@ -2,12 +2,13 @@
 
 use super::cache;
 use crate::array::{IndexFlag, Storage, Strided};
-use crate::codegen::{self, IndexedOperation};
+use crate::codegen;
+use crate::expr::Indexing;
 use crate::{Error, Result};
 use cuda_safe::raw::Memory;
 use cuda_safe::{Context, Launch};
 use smallvec::SmallVec;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 /// `indices::Flag` is three words: the operation, the index, and the extent.
 pub(super) const WORDS: usize = 3;
@@ -57,9 +58,9 @@ fn merge(context: &Context, flags: &[Memory]) -> Result<Memory> {
 
 /// `merged` must be new or pinned.
 fn merge_into(merged: &Memory, flags: &[Memory]) -> Result<()> {
-    static SOURCE: LazyLock<String> = LazyLock::new(|| codegen::merge_flags_source(FAN_IN));
+    static SOURCE: LazyLock<Arc<str>> = LazyLock::new(|| codegen::merge_flags_source(FAN_IN).into());
     let context = merged.context();
-    let routine = cache::routine(context.device(), "merge_flags", SOURCE.clone())?;
+    let routine = cache::routine(context.device(), "merge_flags", &SOURCE)?;
     let mut addresses = [0; FAN_IN + 1];
     addresses.iter_mut().zip(flags).for_each(|(address, flag)| *address = flag.address());
     addresses[FAN_IN] = merged.address();
@@ -132,7 +133,7 @@ pub(super) fn verdict(flag: &[i64]) -> Result<()> {
         [site, a, b] if site > u32::MAX.into() => cuda_safe::__rust::verdict([site, a, b].map(|word| word as u64)),
         [operation, index, extent] if operation != 0 => Err(Error::index(format!(
             "{}: index {index} is out of range for an axis of length {extent}",
-            IndexedOperation::name(operation as u32)
+            Indexing::name_of(operation as u32)
         ))),
         _ => Ok(()),
     }

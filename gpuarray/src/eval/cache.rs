@@ -10,7 +10,8 @@ use cuda_safe::raw::Routine;
 use foldhash::HashMap;
 use std::borrow::Borrow;
 use std::hash::Hash;
-use std::sync::{Arc, LazyLock, PoisonError, RwLock};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
 
 /// No contraction, so that each operation rounds as it would alone. The last needs NVRTC 12.4, and saves 6 ms a kernel.
 pub(super) const OPTIONS: &[&str] = &["--std=c++17", "--fmad=false", "--minimal"];
@@ -19,6 +20,8 @@ const PROGRAM_BYTES: usize = 32 << 20;
 /// From the resident memory of 250,000 one-kernel programs.
 pub(super) const BYTES_PER_STEP: usize = 1280;
 const SOURCE_BYTES: usize = 32 << 20;
+/// What a main thread has on Linux. NVRTC recurses by the depth of an expression.
+const COMPILER_STACK: usize = 8 << 20;
 
 /// A map in two generations. When the young one is full the old one is dropped, so what is still in use survives.
 pub(crate) struct Bounded<K, V> {
@@ -36,6 +39,11 @@ impl<K: Hash + Eq, V: Clone> Bounded<K, V> {
     pub(crate) fn new(capacity: usize) -> Self {
         let generations = Generations { young: HashMap::default(), old: HashMap::default(), young_cost: 0 };
         Self { generations: RwLock::new(generations), capacity }
+    }
+
+    fn holds(&self, key: &K) -> bool {
+        let generations = self.generations.read().unwrap_or_else(PoisonError::into_inner);
+        generations.young.contains_key(key) || generations.old.contains_key(key)
     }
 
     /// `make` runs with no lock held, so two threads may both run it. A value with no `cost` is not kept.
@@ -84,14 +92,49 @@ pub(super) fn program(device: &Device, mut key: Key, jobs: &[Job<'_>]) -> Result
     PROGRAMS.get_or_make(key.words(), compile, cost)
 }
 
-pub(super) fn routine(device: &Device, entry: &'static str, source: String) -> Result<Routine> {
-    static ROUTINES: LazyLock<Bounded<(Device, &str, String), Routine>> = LazyLock::new(|| Bounded::new(SOURCE_BYTES));
-    let key = (device.clone(), entry, source);
+type Routines = Bounded<(Device, &'static str, Arc<str>), Routine>;
+static ROUTINES: LazyLock<Routines> = LazyLock::new(|| Bounded::new(SOURCE_BYTES));
+
+pub(super) fn routine(device: &Device, entry: &'static str, source: &Arc<str>) -> Result<Routine> {
     let compile = || {
         let options = if device.nvrtc_version()? >= (12, 4) { OPTIONS } else { &OPTIONS[..OPTIONS.len() - 1] };
-        Routine::compile(device, &key.2, entry, options)
+        Routine::compile(device, source, entry, options)
     };
-    ROUTINES.get_or_make(&key, compile, |_| Some(key.2.len()))
+    ROUTINES.get_or_make(&(device.clone(), entry, source.clone()), compile, |_| Some(source.len()))
+}
+
+/// The routine of each launch. Those that are new are compiled side by side.
+pub(super) fn routines<'s>(
+    device: &Device,
+    launches: impl Iterator<Item = (&'static str, &'s Arc<str>)> + Clone,
+) -> Result<Vec<Routine>> {
+    // A plan holds equal sources at one address.
+    let key = |&(entry, source): &(&'static str, &Arc<str>)| (entry, source.as_ptr() as usize);
+    let mut distinct: Vec<_> = launches.clone().collect();
+    distinct.sort_unstable_by_key(key);
+    distinct.dedup_by_key(|launch| key(launch));
+    let slots: Vec<OnceLock<Result<Routine>>> = distinct.iter().map(|_| OnceLock::new()).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        while let Some((&(entry, source), slot)) = distinct.iter().zip(&slots).nth(next.fetch_add(1, Ordering::Relaxed))
+        {
+            slot.get_or_init(|| routine(device, entry, source));
+        }
+    };
+    let new =
+        distinct.iter().filter(|&&(entry, source)| !ROUTINES.holds(&(device.clone(), entry, source.clone()))).count();
+    let threads =
+        if new > 1 { std::thread::available_parallelism().map_or(1, |cores| new.min(cores.get())) } else { 1 };
+    std::thread::scope(|scope| {
+        // What a thread that cannot start would have done falls to the others.
+        (1..threads)
+            .for_each(|_| drop(std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, work)));
+        work();
+    });
+    let found = |launch| {
+        slots[distinct.partition_point(|other| key(other) < key(&launch))].get().expect("all are done").clone()
+    };
+    launches.map(found).collect()
 }
 
 pub(super) fn facts(device: &Device) -> Result<DeviceFacts> {

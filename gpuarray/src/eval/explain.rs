@@ -1,15 +1,16 @@
 //! What an evaluation would run, without running it.
 
-use super::program::{Work, timeline};
+use super::steps::{Launch, Step, Steps, Work};
 use super::{Job, cache, common_context};
-use crate::dispatch::{Callout, Dispatch, Geometry};
+use crate::dispatch::Geometry;
 use crate::expr::{Bindings, Graph, flatten};
-use crate::{Element, Expr, Result, plan};
+use crate::{Element, Expr, Result};
 use std::fmt;
 
-/// The kernels that an expression becomes. `{}` prints a line for each launch, and `{:#}` adds their CUDA C.
+/// The kernels that an expression becomes. `{}` prints a line for each launch, with the shape that it writes, its
+/// operations and the bytes that it moves. `{:#}` adds their CUDA C.
 pub struct Plan {
-    launches: Vec<Work>,
+    launches: Vec<Step>,
     temporary_bytes: usize,
 }
 
@@ -17,18 +18,18 @@ impl Plan {
     pub(crate) fn new(jobs: &[Job<'_>]) -> Result<Self> {
         let (mut graph, mut bindings) = (Graph::default(), Bindings::default());
         flatten(jobs, &mut graph, &mut bindings)?;
-        let plan = plan::plan(&graph, cache::facts(common_context(&bindings)?.device())?);
+        let plan = Steps::plan(&graph, cache::facts(common_context(&bindings)?.device())?)?;
         let bytes = |places: &[usize]| {
             let temporaries = places.iter().filter(|fresh| !plan.results.contains(fresh));
             temporaries.fold(0usize, |sum, &fresh| sum.saturating_add(plan.fresh[fresh]))
         };
         let (mut launches, mut live, mut temporary_bytes) = (Vec::new(), 0usize, 0);
-        for step in timeline(&plan) {
+        for step in plan.steps {
             live = live.saturating_add(bytes(&step.allocates));
             temporary_bytes = temporary_bytes.max(live);
             live = live.saturating_sub(bytes(&step.releases));
             if !matches!(step.work, Work::Clear(_)) {
-                launches.push(step.work);
+                launches.push(step);
             }
         }
         Ok(Self { launches, temporary_bytes })
@@ -46,8 +47,8 @@ impl Plan {
 
     /// The CUDA C of each launch of our own kernels. It is for reading, and changes between releases.
     pub fn sources(&self) -> impl Iterator<Item = &str> {
-        self.launches.iter().filter_map(|work| match work {
-            Work::Launch(dispatch) => Some(dispatch.source.as_str()),
+        self.launches.iter().filter_map(|step| match &step.work {
+            Work::Launch(launch) => Some(&*launch.source),
             _ => None,
         })
     }
@@ -57,18 +58,17 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.kernels() == 1 { "" } else { "s" };
         write!(f, "{} kernel{plural}, {} temporary bytes", self.kernels(), self.temporary_bytes)?;
-        for (number, work) in (1..).zip(&self.launches) {
+        for (number, Step { work, summary, .. }) in (1..).zip(&self.launches) {
             match work {
-                Work::Launch(Dispatch { entry, source, geometry: Geometry { grid, block }, arguments }) => {
-                    let (reads, writes) = (arguments.reads.len(), arguments.writes.len());
-                    write!(f, "\n{number}. {entry}: grid {grid:?}, block {block:?}, reads {reads}, writes {writes}")?;
+                Work::Launch(launch) => {
+                    let Launch { entry, source, geometry: Geometry { grid, block }, batch, .. } = &**launch;
+                    let several = if *batch > 1 { format!("{batch} arrays, the first ") } else { String::new() };
+                    write!(f, "\n{number}. {entry}: {several}{summary}; grid {grid:?}, block {block:?}")?;
                     if f.alternate() {
                         write!(f, "\n{source}")?;
                     }
                 }
-                Work::Callout(Callout { name, reads, writes, .. }) => {
-                    write!(f, "\n{number}. {name}: reads {}, writes {}", reads.len(), writes.len())?;
-                }
+                Work::Callout(callout) => write!(f, "\n{number}. {}: {summary}", callout.name)?,
                 Work::Clear(_) => {}
             }
         }

@@ -74,8 +74,8 @@ impl Structure<'_> for Key {
         }
     }
 
-    fn scalar(&mut self, slot: usize, dtype: DType) {
-        self.start(Tag::Scalar, slot);
+    fn scalar(&mut self, slot: usize, dtype: DType, is_zero: bool) {
+        self.start(Tag::Scalar, slot << 1 | usize::from(is_zero));
         dtype.hash(self);
     }
 

@@ -1,6 +1,7 @@
 //! Runs expressions, and everything else that touches a device.
 
 pub(crate) mod bad_index;
+mod batches;
 mod cache;
 mod display;
 mod explain;
@@ -10,6 +11,7 @@ mod nests;
 mod prepared;
 mod program;
 mod reading;
+mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 mod writing;

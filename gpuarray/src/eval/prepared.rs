@@ -6,7 +6,7 @@ use super::{cache, run, two_contexts};
 use crate::Result;
 use crate::array::{Storage, Strided};
 use crate::dtype::{DType, ScalarValue};
-use crate::expr::{Bindings, Custom, Job, Node, Op, Root, Structure, Term, flatten};
+use crate::expr::{Algorithm, Bindings, Job, Node, Op, Root, Structure, Term, flatten};
 use crate::layout::Shape;
 use cuda_safe::{Context, Device};
 use std::hash::Hash;
@@ -34,7 +34,7 @@ pub(crate) fn signature(device: &Device, given: &[Given<'_>]) -> Key {
     let mut key = Key::new();
     for (number, one) in given.iter().enumerate() {
         match *one {
-            Given::Scalar(scalar) => key.scalar(number, scalar.dtype),
+            Given::Scalar(scalar) => key.scalar(number, scalar.dtype, false),
             Given::Array(array) => {
                 let (input, first) = first_in(&given[..number], &array.storage).unwrap_or((number, array));
                 key.input(((array.memory().address() + array.byte_offset() as u64) % 16) as u8);
@@ -51,7 +51,7 @@ pub(crate) fn stand_ins(given: &[Given<'_>]) -> Vec<Term> {
     let mut terms = Vec::new();
     for (number, one) in given.iter().enumerate() {
         terms.push(match *one {
-            // Inside a node, a scalar has an address of its own.
+            // Inside a node, a scalar has an address of its own, and the planner assumes nothing of its value.
             Given::Scalar(scalar) => Term::node(Op::Reshape, scalar.dtype, &[], [Term::Scalar(scalar)]),
             Given::Array(array) => {
                 let storage = match first_in(&given[..number], &array.storage).map(|(first, _)| &terms[first]) {
@@ -83,8 +83,8 @@ pub(crate) struct Prepared {
     scalars: Vec<Scalar>,
     targets: Vec<Arc<Strided>>,
     results: Vec<(Shape, DType)>,
-    /// The program does not keep their kernels alive.
-    _customs: Vec<Arc<dyn Custom>>,
+    /// The program does not keep the kernels of a user's operations alive.
+    _algorithms: Vec<Arc<dyn Algorithm>>,
 }
 
 impl Prepared {
@@ -119,7 +119,7 @@ impl Prepared {
             scalars: bindings.scalars.iter().map(scalar).collect(),
             targets: jobs.iter().filter_map(|(_, target)| target.cloned()).collect(),
             results: jobs.iter().filter(|(_, target)| target.is_none()).map(result).collect::<Result<_>>()?,
-            _customs: owners.customs,
+            _algorithms: owners.algorithms,
         })
     }
 
@@ -184,7 +184,7 @@ fn require_context(context: &Context, bindings: &Bindings<'_>) -> Result<()> {
 struct Owners {
     /// One for each input.
     storages: Vec<Arc<Storage>>,
-    customs: Vec<Arc<dyn Custom>>,
+    algorithms: Vec<Arc<dyn Algorithm>>,
 }
 
 impl Structure<'_> for Owners {
@@ -196,11 +196,11 @@ impl Structure<'_> for Owners {
         }
     }
 
-    fn scalar(&mut self, _: usize, _: DType) {}
+    fn scalar(&mut self, _: usize, _: DType, _: bool) {}
 
     fn node(&mut self, node: &Node, _: &[u32]) {
-        if let Op::Custom(custom) = &node.op {
-            self.customs.push(custom.clone());
+        if let Op::Algorithm(algorithm) = &node.op {
+            self.algorithms.push(algorithm.clone());
         }
     }
 

@@ -1,11 +1,10 @@
 //! A plan with its kernels compiled, ready to run on any arrays of the same structure.
 
 use super::cache;
+use super::steps::{Step, Steps, Work};
 use crate::Result;
-use crate::codegen;
-use crate::dispatch::{Callout, Dispatch, Located, Patch, Place, Pointer};
+use crate::dispatch::{Callout, Located, Patch, Place, Pointer};
 use crate::expr::{Bindings, Graph, Item};
-use crate::plan::{self, Step};
 use cuda_safe::raw::{Memory, Routine};
 use cuda_safe::{Context, Device, Launch};
 use smallvec::SmallVec;
@@ -13,70 +12,11 @@ use smallvec::SmallVec;
 /// The memory of each fresh place, while it is in use.
 pub(super) type Fresh = SmallVec<[Option<Memory>; 4]>;
 
-/// A step of a plan, with its source generated.
-pub(super) enum Work {
-    Launch(Dispatch),
-    Callout(Callout),
-    Clear(usize),
-}
-
-impl Work {
-    fn writes_an_input(&self) -> bool {
-        let is_input = |place: &Place| matches!(place, Place::Input(_));
-        match self {
-            Self::Launch(dispatch) => dispatch.arguments.writes.iter().any(is_input),
-            Self::Callout(callout) => callout.writes.iter().any(|to| is_input(&to.place)),
-            Self::Clear(_) => false,
-        }
-    }
-}
-
 /// A step of a plan, and the fresh places that are allocated before it and dropped after it.
-pub(super) struct Timed<W> {
-    pub(super) work: W,
-    pub(super) allocates: Vec<usize>,
-    pub(super) releases: Vec<usize>,
-}
-
-pub(super) fn timeline(plan: &plan::Plan) -> Vec<Timed<Work>> {
-    let mut timeline = Vec::new();
-    for step in &plan.steps {
-        let works = match step {
-            Step::Generated(kernel, schedule) => {
-                codegen::render(plan, kernel, schedule).into_iter().map(Work::Launch).collect()
-            }
-            Step::Written(dispatch) => vec![Work::Launch(dispatch.clone())],
-            Step::Callout(callout) => vec![Work::Callout(callout.clone())],
-            Step::Clear(fresh) => vec![Work::Clear(*fresh)],
-        };
-        timeline.extend(works.into_iter().map(|work| Timed { work, allocates: Vec::new(), releases: Vec::new() }));
-    }
-    // Nothing is allocated once an array has changed, so running out of memory leaves all of them as they were.
-    let first_change = timeline.iter().position(|step| step.work.writes_an_input());
-    let mut last_uses = vec![None; plan.fresh.len()];
-    for time in 0..timeline.len() {
-        let places = match &timeline[time].work {
-            Work::Launch(Dispatch { arguments, .. }) => [&arguments.reads[..], &arguments.writes].concat(),
-            Work::Callout(Callout { reads, writes, .. }) => reads.iter().chain(writes).map(|to| to.place).collect(),
-            Work::Clear(fresh) => vec![Place::Fresh(*fresh)],
-        };
-        for place in places {
-            if let Place::Fresh(fresh) = place
-                && last_uses[fresh].replace(time).is_none()
-            {
-                timeline[first_change.map_or(time, |first| first.min(time))].allocates.push(fresh);
-            }
-        }
-    }
-    if let Some(first) = first_change {
-        timeline[first].allocates.extend(plan.results.iter().filter(|&&result| last_uses[result].is_none()));
-    }
-    for (fresh, last_use) in last_uses.into_iter().enumerate().filter(|(fresh, _)| !plan.results.contains(fresh)) {
-        if let Some(time) = last_use {
-            timeline[time].releases.push(fresh);
-        }
-    }
-    timeline
+struct Timed {
+    work: Compiled,
+    allocates: Vec<usize>,
+    releases: Vec<usize>,
 }
 
 enum Compiled {
@@ -95,7 +35,7 @@ struct Call {
 }
 
 pub(super) struct Program {
-    steps: Vec<Timed<Compiled>>,
+    steps: Vec<Timed>,
     /// Those that run after an array has changed. Loading one can run out of memory, so that comes first.
     late_routines: Vec<Routine>,
     fresh: Vec<usize>,
@@ -107,28 +47,34 @@ pub(super) struct Program {
 
 impl Program {
     pub(super) fn compile(device: &Device, graph: &Graph<'_>) -> Result<Self> {
-        let plan = plan::plan(graph, cache::facts(device)?);
+        let plan = Steps::plan(graph, cache::facts(device)?)?;
+        let launches = plan
+            .steps
+            .iter()
+            .filter_map(|step| if let Work::Launch(launch) = &step.work { Some(launch) } else { None });
+        let mut routines = cache::routines(device, launches.map(|launch| (launch.entry, &launch.source)))?.into_iter();
         let (mut steps, mut checks_indices) = (Vec::new(), false);
         let (mut late_routines, mut has_changed_an_array) = (Vec::new(), false);
-        for Timed { work, allocates, releases } in timeline(&plan) {
+        for Step { work, allocates, releases, .. } in plan.steps {
             let is_late = has_changed_an_array;
             has_changed_an_array |= work.writes_an_input();
             let work = match work {
                 Work::Clear(fresh) => Compiled::Clear(fresh),
-                Work::Callout(callout) => Compiled::Callout(Box::new(callout)),
-                Work::Launch(Dispatch { entry, source, geometry, arguments }) => {
-                    checks_indices |= arguments.writes.contains(&Place::IndexFlag);
-                    let launch = Launch::new(<(_, _)>::from(geometry.grid), <(_, _)>::from(geometry.block));
-                    let routine = cache::routine(device, entry, source)?;
+                Work::Callout(callout) => Compiled::Callout(callout),
+                Work::Launch(own) => {
+                    checks_indices |= own.writes.contains(&Place::IndexFlag);
+                    let [width, height] = own.geometry.grid;
+                    let launch = Launch::new((width, height, own.batch), <(_, _)>::from(own.geometry.block));
+                    let routine = routines.next().expect("each launch has one");
                     late_routines.extend(is_late.then(|| routine.clone()));
                     Compiled::Launch(Box::new(Call {
                         routine,
                         // SAFETY: every dispatched kernel calls `begin()`, which waits, before it touches memory.
                         launch: unsafe { launch.dependent() },
-                        parameters: arguments.bytes(),
-                        patches: arguments.patches,
-                        reads: arguments.reads,
-                        writes: arguments.writes,
+                        parameters: own.parameters,
+                        patches: own.patches,
+                        reads: own.reads,
+                        writes: own.writes,
                     }))
                 }
             };
@@ -233,7 +179,7 @@ fn call_out<'m>(
     let located: SmallVec<[Located<'_>; 8]> = reads.iter().chain(writes).map(locate).collect();
     let (reads, writes) = located.split_at(reads.len());
     // SAFETY: these are the callout's own pointers, and the bindings have the layouts of the graph that was planned.
-    unsafe { callee.call(context, reads, writes) }
+    unsafe { callee.call(context, reads, writes, &bindings.scalars) }
 }
 
 fn inputs_read(graph: &Graph<'_>) -> Vec<usize> {

@@ -2,7 +2,7 @@
 
 use super::{Plan, bad_index, making, overwrite};
 use crate::array::Strided;
-use crate::expr::{Scatter, Term, converted, table};
+use crate::expr::{Indexing, Scatter, Term, converted, table};
 use crate::layout::{Index, Order};
 use crate::location::at_caller;
 use crate::{Bits, Element, Error, Expr, GpuArray, Integer, Number, Operand, Ordered, Result, ViewMut};
@@ -134,25 +134,8 @@ mutable_methods! {
         #[doc(alias = "scatter", alias = "index_put")]
         #[track_caller]
         pub fn put<'e, I: Integer>(&mut self, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()> {
-            assign("put", &self.strided, self.term().scatter("put", Scatter::Put, indices.into().term, values.into().term))
-        }
-    }
-}
-
-mutable_methods! {
-    impl[T: Number] for T {
-        /// Like [`put`](Self::put), but adds, so every use of an index counts.
-        ///
-        /// Floats are added in no fixed order, so their last bits can differ between runs.
-        #[doc(alias = "add.at", alias = "index_add")]
-        #[track_caller]
-        pub fn scatter_add<'e, I: Integer>(
-            &mut self,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
-        ) -> Result<()> {
-            let added = self.term().scatter("scatter_add", Scatter::Add, indices.into().term, values.into().term);
-            assign("scatter_add", &self.strided, added)
+            let mode = Scatter { adds: false, blame: Indexing::Put };
+            assign("put", &self.strided, self.term().scatter(0, mode, indices.into().term, values.into().term))
         }
     }
 }

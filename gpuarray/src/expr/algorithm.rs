@@ -1,23 +1,18 @@
-//! Expression nodes that bring their own kernels, such as scans and sorts.
+//! Expression nodes that bring their own kernels: scans, sorts, matrix products, and a user's operations.
 
+use super::{Op, Term};
+use crate::Result;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place, Pointer};
 use crate::dtype::DType;
 use crate::layout::{Shape, count};
 use smallvec::SmallVec;
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
-/// A row-major array in device memory. Its address is a multiple of 16 bytes.
+/// An array in the memory of a plan.
 #[derive(Clone, Debug)]
-pub(crate) struct Dense {
-    pub(crate) pointer: Pointer,
-    pub(crate) dtype: DType,
-    pub(crate) shape: Shape,
-}
-
-/// An array in device memory with any strides. Its address is aligned only for its dtype.
-#[derive(Clone, Debug)]
-pub(crate) struct Spaced {
+pub(crate) struct Tensor {
     /// The element whose indices are all 0.
     pub(crate) pointer: Pointer,
     pub(crate) dtype: DType,
@@ -26,11 +21,10 @@ pub(crate) struct Spaced {
     pub(crate) strides: SmallVec<[i64; 4]>,
 }
 
-impl From<&Dense> for Spaced {
-    fn from(Dense { pointer, dtype, shape }: &Dense) -> Self {
+impl Tensor {
+    pub(crate) fn dense(pointer: Pointer, dtype: DType, shape: &[usize]) -> Self {
         let stride = |axis: usize| if shape[axis] > 1 { count(&shape[axis + 1..]) as i64 } else { 0 };
-        let strides = (0..shape.len()).map(stride).collect();
-        Self { pointer: *pointer, dtype: *dtype, shape: shape.clone(), strides }
+        Self { pointer, dtype, shape: Shape::from_slice(shape), strides: (0..shape.len()).map(stride).collect() }
     }
 }
 
@@ -39,38 +33,103 @@ pub(crate) trait Recorder {
     fn facts(&self) -> DeviceFacts;
     /// Memory with unspecified contents, which lives from its first use to its last.
     fn allocate(&mut self, bytes: usize) -> Place;
-    /// Like [`allocate`](Self::allocate), filled with zeros.
-    fn zeroed(&mut self, bytes: usize) -> Place;
+    /// Fills what [`allocate`](Self::allocate) gave with zeros.
+    fn clear(&mut self, place: Place);
     fn dispatch(&mut self, dispatch: Dispatch);
     fn call_out(&mut self, callout: Callout);
+
+    fn zeroed(&mut self, bytes: usize) -> Place {
+        let place = self.allocate(bytes);
+        self.clear(place);
+        place
+    }
+}
+
+/// 1 or a scalar of the expression, which is not zero, or the negative of either.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Factor {
+    pub(crate) scalar: Option<usize>,
+    pub(crate) is_negated: bool,
+}
+
+/// What an algorithm does to its result before it stores it: `scale * result + factor * addend`, then the maximum of
+/// that and zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Epilogue {
+    pub(crate) scale: Factor,
+    pub(crate) addend: Option<Factor>,
+    pub(crate) relu: bool,
+}
+
+/// The arrays of one call. Each is row-major at a multiple of 16 bytes, or in a layout that the algorithm accepts.
+#[derive(Debug, Default)]
+pub(crate) struct Call {
+    pub(crate) operands: Vec<Tensor>,
+    /// Not all are empty. None shares memory with an operand, but the one result may be the addend itself.
+    pub(crate) results: Vec<Tensor>,
+    pub(crate) epilogue: Epilogue,
+    /// In the shape of the result.
+    pub(crate) addend: Option<Tensor>,
+}
+
+/// The part that an array has in a call.
+#[derive(Clone, Copy)]
+pub(crate) enum Role<'s> {
+    /// Its number, and the shapes of all operands.
+    Operand(usize, &'s [Shape]),
+    Addend,
+    /// An array of the user's, in place of new memory.
+    Result,
 }
 
 pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
-    /// Records kernels that fill `result`, which is never empty, and leave `operands` as they are. What it records may
-    /// depend only on its arguments and on what `self` hashes, because plans are cached under those.
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense);
+    /// For `explain`.
+    fn name(&self) -> &str;
 
-    fn as_strided(&self) -> Option<&dyn StridedAlgorithm> {
+    /// Records kernels that fill the results and leave the operands as they are. What it records may depend only on its
+    /// arguments and on what `self` hashes, because plans are cached under those.
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()>;
+
+    /// The results, if its node is not the one result. The node then has no value, and [`Term::output`] gives each.
+    fn outputs(&self) -> Vec<(DType, Shape)> {
+        Vec::new()
+    }
+
+    /// Whether it can work on an array as it lies. If not, it gets a row-major copy.
+    fn accepts(&self, _: DeviceFacts, _: Role<'_>, _: &Tensor) -> bool {
+        false
+    }
+
+    /// Whether it applies the epilogue to a result of this shape at no cost. `is_bias` if the addend is one row.
+    fn fuses(&self, _: DeviceFacts, _shape: &[usize], _: DType, _: &Epilogue, _is_bias: bool) -> bool {
+        false
+    }
+
+    /// If each index along this axis of its result is computed apart from the others, the operands that have the axis too,
+    /// counted from their last. A slice of the result then takes only that slice of them.
+    fn independent_axis(&self, _axis: usize, _rank: usize) -> Option<&'static [usize]> {
         None
     }
-}
 
-/// An [`Algorithm`] that reads views where they lie.
-pub(crate) trait StridedAlgorithm: DynHash + Debug + Send + Sync {
-    /// Whether it can read operand `number` in this layout. If not, it gets a row-major copy.
-    fn accepts(&self, facts: DeviceFacts, number: usize, operand: &Spaced) -> bool;
-
-    /// As [`Algorithm::record`].
-    fn record_strided(&self, plan: &mut dyn Recorder, operands: &[Spaced], result: &Dense);
-}
-
-impl<A: StridedAlgorithm> Algorithm for A {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
-        self.record_strided(plan, &operands.iter().map(Spaced::from).collect::<Vec<_>>(), result);
+    /// Whether equal operands always give equal results, so that one call can stand for two.
+    fn is_pure(&self) -> bool {
+        true
     }
+}
 
-    fn as_strided(&self) -> Option<&dyn StridedAlgorithm> {
-        Some(self)
+impl Op {
+    pub(crate) fn algorithm(algorithm: impl Algorithm + 'static) -> Self {
+        Self::Algorithm(Arc::new(algorithm))
+    }
+}
+
+impl Term {
+    /// One of the [`outputs`](Algorithm::outputs) of this node, or the error that stands in its place.
+    pub(crate) fn output(&self, number: usize) -> Self {
+        let Self::Node(node) = self else { return self.clone() };
+        let Op::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
+        let (dtype, shape) = &algorithm.outputs()[number];
+        Self::node(Op::Output(number), *dtype, shape, [self.clone()])
     }
 }
 

@@ -1,6 +1,6 @@
 //! Shifting and padding, with a rule for what lies beyond an array's edge.
 
-use super::{Expr, Term, table};
+use super::{Expr, Op, Operation, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Reindex, resolve_axis};
 use crate::{Element, Error, Result, Scalar};
@@ -23,7 +23,29 @@ pub enum Edge<T> {
     Symmetric,
 }
 
+/// An [`Edge`] that reads the array itself. Each is the struct of its name in `edge.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum EdgeRule {
+    Nearest,
+    Wrap,
+    Reflect,
+    Symmetric,
+}
+
+impl EdgeRule {
+    /// For an index at any distance.
+    pub(crate) fn operation(self) -> &'static Operation {
+        match self {
+            Self::Nearest => &NEAREST,
+            Self::Wrap => &WRAP,
+            Self::Reflect => &REFLECT,
+            Self::Symmetric => &SYMMETRIC,
+        }
+    }
+}
+
 operations! {
+    WITHIN = "within", { SIGNED => "wrap(a) < wrap(b)" }
     // Index `a` of an axis of length `b`, brought inside it.
     NEAREST = "edge_nearest", { SIGNED => "smaller(larger(a, T(0)), b - 1)" }
     WRAP = "edge_wrap", { SIGNED => "num::wrap_index(a, b)" }
@@ -58,16 +80,15 @@ fn window(name: &str, source: Term, axis: usize, by: i128, len: usize, edge: Edg
     // The same window from a start so near that nothing on the device overflows.
     let n = extent as i128;
     let (rule, by) = match edge {
-        Edge::Wrap => (&WRAP, by % n),
-        Edge::Reflect => (&REFLECT, by % (2 * n - 2).max(1)),
-        Edge::Symmetric => (&SYMMETRIC, by % (2 * n)),
-        Edge::Nearest | Edge::Constant(_) => (&NEAREST, by.clamp(-n, len as i128)),
+        Edge::Wrap => (EdgeRule::Wrap, by % n),
+        Edge::Reflect => (EdgeRule::Reflect, by % (2 * n - 2).max(1)),
+        Edge::Symmetric => (EdgeRule::Symmetric, by % (2 * n)),
+        Edge::Nearest | Edge::Constant(_) => (EdgeRule::Nearest, by.clamp(-n, len as i128)),
     };
-    let wanted = Term::position(&[len]).with(&table::SUBTRACT, Term::scalar(by as i64));
-    let inside = wanted.clone().with(rule, Term::scalar(extent as i64));
-    let values = source.take_in_range(axis, inside.clone());
+    let values = Term::node(Op::Shift { axis, by: by as i64, rule }, source.dtype(), &shape, [source]);
     let Edge::Constant(outside) = edge else { return Ok(values) };
-    let is_inside = Term::apply(&table::EQUAL, DType::Bool, [wanted, inside]);
+    let wanted = Term::position(&[len]).with(&table::SUBTRACT, Term::scalar(by as i64));
+    let is_inside = Term::apply(&WITHIN, DType::Bool, [wanted, Term::scalar(extent as i64)]);
     let along_axis = is_inside.view(|_| {
         let mut line = vec![1; shape.len() - axis];
         line[0] = len;

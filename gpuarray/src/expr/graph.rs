@@ -22,7 +22,8 @@ pub(crate) trait Structure<'a> {
     fn input(&mut self, misalignment: u8);
     /// `offset` is in bytes from the input's address. The array's own offset is no part of the structure.
     fn array(&mut self, input: usize, offset: i64, array: &'a Strided);
-    fn scalar(&mut self, slot: usize, dtype: DType);
+    /// A plan may rest on whether a scalar is zero, but on nothing else about its value.
+    fn scalar(&mut self, slot: usize, dtype: DType, is_zero: bool);
     fn node(&mut self, node: &'a Node, operands: &[u32]);
     fn root(&mut self, root: Root);
 }
@@ -30,7 +31,7 @@ pub(crate) trait Structure<'a> {
 #[derive(Debug)]
 pub(crate) enum Item<'a> {
     Array { input: usize, offset: i64, strides: &'a [isize] },
-    Scalar { slot: usize },
+    Scalar { slot: usize, is_zero: bool },
     Node { op: &'a Op, operands: SmallVec<[u32; 4]> },
 }
 
@@ -67,8 +68,8 @@ impl<'a> Structure<'a> for Graph<'a> {
         self.entries.push(Entry { item, dtype: array.dtype, shape: &array.layout.shape });
     }
 
-    fn scalar(&mut self, slot: usize, dtype: DType) {
-        self.entries.push(Entry { item: Item::Scalar { slot }, dtype, shape: &[] });
+    fn scalar(&mut self, slot: usize, dtype: DType, is_zero: bool) {
+        self.entries.push(Entry { item: Item::Scalar { slot, is_zero }, dtype, shape: &[] });
     }
 
     fn node(&mut self, node: &'a Node, operands: &[u32]) {
@@ -159,7 +160,7 @@ impl<'a, S: Structure<'a>> Walk<'_, 'a, S> {
             Term::Node(node) if !is_root && Arc::strong_count(node) == 1 => self.node(node),
             Term::Node(node) => self.seen.get(&**node).unwrap_or_else(|| self.remembered(node)),
             Term::Scalar(scalar) => {
-                self.structure.scalar(self.bindings.scalars.len(), scalar.dtype);
+                self.structure.scalar(self.bindings.scalars.len(), scalar.dtype, scalar.is_zero());
                 self.bindings.scalars.push(scalar);
                 self.next_entry()
             }

@@ -2,10 +2,52 @@
 //!
 //! A bad index reads zero or writes nothing, and the next host read of the result returns `Error::Index`.
 
-use super::{Bounds, Expr, Op, Scatter, Term, table};
+use super::{Expr, Op, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Shape, broadcast_shapes, resolve_axis};
-use crate::{Element, Error, Integer, Number, Result};
+use crate::{Element, Error, Integer, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Bounds {
+    /// A negative index counts from the end, and one out of range is reported.
+    Checked,
+    /// Every index is known to be in range.
+    Known,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Scatter {
+    /// Or else it overwrites.
+    pub(crate) adds: bool,
+    pub(crate) blame: Indexing,
+}
+
+/// The operation that a bad index is blamed on. Its number goes in the flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Indexing {
+    Take = 1,
+    Put,
+    ScatterAdd,
+    Bincount,
+    SegmentSum,
+    WithIndex,
+}
+
+impl Indexing {
+    pub(crate) fn name(self) -> &'static str {
+        Self::name_of(self as u32)
+    }
+
+    pub(crate) fn name_of(number: u32) -> &'static str {
+        let names = ["take", "put", "scatter_add", "bincount", "segment_sum", "with_index"];
+        names.get((number as usize).wrapping_sub(1)).unwrap_or(&"indexing")
+    }
+
+    /// A label does not, so a negative one is bad.
+    pub(crate) fn counts_from_end(self) -> bool {
+        !matches!(self, Self::Bincount | Self::SegmentSum)
+    }
+}
 
 impl Term {
     /// As `i64`. A `u64` too large for that must stay out of range, not turn negative.
@@ -35,16 +77,16 @@ impl Term {
         })
     }
 
-    /// `self` with `values` written at `indices` along its first axis.
+    /// `self` with `values` written at `indices` along `axis`.
     #[track_caller]
-    pub(crate) fn scatter(self, operation: &str, mode: Scatter, indices: Self, values: Self) -> Self {
+    pub(crate) fn scatter(self, axis: usize, mode: Scatter, indices: Self, values: Self) -> Self {
         Self::attempt(|| {
-            let shape = self.shape()?.to_vec();
-            let Some((_, row)) = shape.split_first() else {
+            let (shape, operation) = (self.shape()?.to_vec(), mode.blame.name());
+            if shape.is_empty() {
                 return Err(Error::shape(format!("{operation}: an array with no axes cannot be indexed")));
-            };
-            let values = values.broadcast(operation, &[indices.shape()?, row].concat());
-            Ok(Self::node(Op::Scatter(mode), self.dtype(), &shape, [self, indices.into_indices(), values]))
+            }
+            let values = values.broadcast(operation, &[&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat());
+            Ok(Self::node(Op::Scatter(axis, mode), self.dtype(), &shape, [self, indices.into_indices(), values]))
         })
     }
 }
@@ -106,41 +148,6 @@ array_methods! {
         pub fn take_along_axis[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term(), indices.into().term], move |[source, indices]| {
                 take_along_axis(source, axis, indices)
-            }))
-        }
-    }
-}
-
-array_methods! {
-    impl[T: Integer] for T {
-        /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
-        #[doc(alias = "histogram")]
-        pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
-            Expr::new(Term::shaped(DType::I64, [self.term()], move |[labels]| {
-                Ok(Expr::full([bins], 0i64).term.scatter("bincount", Scatter::Count, labels, Term::scalar(1i64)))
-            }))
-        }
-    }
-}
-
-array_methods! {
-    impl[T: Number] for T {
-        /// Row `k` of the result is the sum of the rows whose entry in `segments` is `k`, for `k` in `0..count`.
-        ///
-        /// `segments` has the shape of the leading axes, and need not be sorted. An entry outside `0..count` is a bad
-        /// index, as in [`take`](Self::take). Floats are added in no fixed order, so their last bits can differ between runs.
-        pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
-            let operands = [self.term(), segments.into().term];
-            Expr::new(Term::shaped(DType::of::<T::Sum>(), operands, move |[values, segments]| {
-                let (shape, labels) = (values.shape()?, segments.shape()?);
-                let Some(row) = shape.strip_prefix(labels) else {
-                    return Err(Error::shape(format!(
-                        "segment_sum: segments of shape {labels:?} do not match the leading axes of shape {shape:?}"
-                    )));
-                };
-                let dtype = DType::of::<T::Sum>().widened();
-                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &[&[count], row].concat());
-                Ok(zeros.scatter("segment_sum", Scatter::Count, segments, values.cast(dtype)).cast(DType::of::<T::Sum>()))
             }))
         }
     }

@@ -3,7 +3,6 @@
 mod algorithm;
 #[macro_use]
 mod operation;
-mod custom;
 mod edges;
 pub(crate) mod floats;
 mod graph;
@@ -17,14 +16,16 @@ mod reductions;
 mod symbol;
 pub(crate) mod table;
 mod term;
+mod updates;
 mod views;
 
-pub(crate) use algorithm::{Algorithm, Dense, Recorder, Spaced, StridedAlgorithm};
-pub(crate) use custom::Custom;
+pub(crate) use algorithm::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
 pub use edges::Edge;
+pub(crate) use edges::EdgeRule;
 pub use floats::{Float, HostMath, Inexact, Part};
 pub use graph::MAX_NODES;
-pub(crate) use graph::{Bindings, Graph, Item, Job, Root, Structure, flatten};
+pub(crate) use graph::{Bindings, Entry, Graph, Item, Job, Root, Structure, flatten};
+pub(crate) use indexing::{Bounds, Indexing, Scatter};
 pub use joining::{concatenate, stack};
 pub use nest::{Exprs, Zip};
 pub use operand::Operand;
@@ -32,7 +33,7 @@ pub(crate) use operand::converted;
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
 pub(crate) use symbol::{Binder, Origin, Slot};
-pub(crate) use term::{Bounds, Node, Op, Scatter, Term};
+pub(crate) use term::{Node, Op, Term};
 
 use crate::dtype::DType;
 use crate::{Element, GpuArray, Result, Scalar, View, ViewMut};

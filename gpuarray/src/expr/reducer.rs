@@ -2,6 +2,8 @@
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Reducer {
+    /// For `explain`.
+    pub(crate) name: &'static str,
     /// The template in `reducers.cuh`.
     pub(crate) device: &'static str,
     /// The result of no values at all, if there is one.
@@ -12,25 +14,25 @@ pub(crate) struct Reducer {
     pub(crate) state_bytes: usize,
 }
 
-const fn combining(device: &'static str, empty: Option<u8>) -> Reducer {
-    Reducer { device, empty, finds_position: false, state_bytes: 16 }
+const fn combining(name: &'static str, device: &'static str, empty: Option<u8>) -> Reducer {
+    Reducer { name, device, empty, finds_position: false, state_bytes: 16 }
 }
 
-const fn finding(device: &'static str) -> Reducer {
-    Reducer { device, empty: None, finds_position: true, state_bytes: 16 }
+const fn finding(name: &'static str, device: &'static str) -> Reducer {
+    Reducer { name, device, empty: None, finds_position: true, state_bytes: 16 }
 }
 
-pub(crate) static SUM: Reducer = combining("Sum", Some(0));
+pub(crate) static SUM: Reducer = combining("sum", "Sum", Some(0));
 /// The sum of squared distances from the mean, of real floats.
-pub(crate) static DEVIATIONS: Reducer = Reducer { state_bytes: 32, ..combining("Deviations", Some(0)) };
-pub(super) static PRODUCT: Reducer = Reducer { state_bytes: 32, ..combining("Product", Some(1)) };
-pub(super) static ANY: Reducer = combining("Max", Some(0));
-pub(super) static ALL: Reducer = combining("Min", Some(1));
-pub(super) static MIN: Reducer = combining("Min", None);
-pub(super) static MAX: Reducer = combining("Max", None);
-pub(super) static NAN_MIN: Reducer = combining("NanMin", None);
-pub(super) static NAN_MAX: Reducer = combining("NanMax", None);
-pub(super) static ARGMIN: Reducer = finding("ArgMin");
-pub(super) static ARGMAX: Reducer = finding("ArgMax");
-pub(super) static NAN_ARGMIN: Reducer = finding("NanArgMin");
-pub(super) static NAN_ARGMAX: Reducer = finding("NanArgMax");
+pub(crate) static DEVIATIONS: Reducer = Reducer { state_bytes: 32, ..combining("var", "Deviations", Some(0)) };
+pub(super) static PRODUCT: Reducer = Reducer { state_bytes: 32, ..combining("prod", "Product", Some(1)) };
+pub(super) static ANY: Reducer = combining("any", "Max", Some(0));
+pub(super) static ALL: Reducer = combining("all", "Min", Some(1));
+pub(super) static MIN: Reducer = combining("min", "Min", None);
+pub(super) static MAX: Reducer = combining("max", "Max", None);
+pub(super) static NAN_MIN: Reducer = combining("nanmin", "NanMin", None);
+pub(super) static NAN_MAX: Reducer = combining("nanmax", "NanMax", None);
+pub(super) static ARGMIN: Reducer = finding("argmin", "ArgMin");
+pub(super) static ARGMAX: Reducer = finding("argmax", "ArgMax");
+pub(super) static NAN_ARGMIN: Reducer = finding("nanargmin", "NanArgMin");
+pub(super) static NAN_ARGMAX: Reducer = finding("nanargmax", "NanArgMax");

@@ -68,7 +68,7 @@ functions! {
     /// `self` to the power `exponent`. Integers wrap, and a negative power of one truncates: only 1 and -1 do not give 0.
     #[doc(alias = "power", alias = "powf", alias = "powi")]
     POW pow(exponent) [Number] -> T {
-        INTEGER => "num::integer_pow(a, b)", FLOAT => "b == 2 ? a * a : pow(a, b)", COMPLEX => "cx::pow(a, b)"
+        INTEGER => "num::integer_pow(a, b)", FLOAT => "num::power(a, b)", COMPLEX => "cx::pow(a, b)"
     }
     /// The quotient, rounded down. An integer divided by 0 gives 0.
     #[doc(alias = "floor_divide")]

@@ -1,7 +1,7 @@
 //! The untyped, lifetime-free inside of an expression.
 
 use super::symbol::{Symbol, UNBOUND};
-use super::{Algorithm, Custom, Operation, Reducer};
+use super::{Algorithm, Bounds, EdgeRule, Operation, Reducer, Scatter};
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue};
 use crate::layout::{Reindex, Shape, broadcast_shapes, checked_shape, copied};
@@ -29,6 +29,8 @@ pub(crate) struct Node {
     pub(crate) operands: Operands,
     /// The longest chain of nodes from here down, this one included.
     pub(crate) depth: u32,
+    /// It is an [`element`](Term::element), or depends on one.
+    pub(crate) has_element: bool,
 }
 
 /// Up to this depth, code may recurse into a node.
@@ -65,9 +67,13 @@ impl Operands {
         }
     }
 
+    /// The greatest depth among them, and whether one has an element.
     #[inline]
-    fn depth(&self) -> u32 {
-        self.iter().map(|operand| if let Term::Node(node) = operand { node.depth } else { 0 }).max().unwrap_or(0)
+    fn below(&self) -> (u32, bool) {
+        self.iter().fold((0, false), |(depth, has_element), operand| match operand {
+            Term::Node(node) => (depth.max(node.depth), has_element | node.has_element),
+            _ => (depth, has_element | matches!(operand, Term::Failed(_))),
+        })
     }
 }
 
@@ -81,6 +87,12 @@ pub(crate) enum Op {
     Position,
     View(Box<Reindex>),
     Reshape,
+    /// Index `i` along the axis reads `i - by`, which the rule brings inside. The node may have another length there.
+    Shift {
+        axis: usize,
+        by: i64,
+        rule: EdgeRule,
+    },
     /// Over these axes, in rising order, which leave the shape.
     Reduce(&'static Reducer, Box<[usize]>),
     /// Reads operand 0 with the `i64` indices of operand 1 along this axis. The indices' axes replace it.
@@ -90,29 +102,13 @@ pub(crate) enum Op {
     TakeAlong(usize),
     /// Joins the operands along this axis.
     Concatenate(usize),
-    /// Operand 0 with the values of operand 2 written or added at the `i64` indices of operand 1 along its first axis.
-    Scatter(Scatter),
-    Algorithm(Box<dyn Algorithm>),
-    /// A launch of a user's kernel. It has no value of its own, and is the operand of outputs alone.
-    Custom(Arc<dyn Custom>),
-    /// This result of its operand, which is `Custom`.
+    /// Operand 0 with the values of operand 2 written or added at the `i64` indices of operand 1 along this axis.
+    Scatter(usize, Scatter),
+    /// Operand 0 with operand 1 in place of this view of it.
+    Overwrite(Box<Reindex>),
+    Algorithm(Arc<dyn Algorithm>),
+    /// This one of the outputs of its operand, which is an algorithm that has several.
     Output(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Bounds {
-    /// A negative index counts from the end, and one out of range is reported.
-    Checked,
-    /// Every index is known to be in range.
-    Known,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Scatter {
-    Put,
-    Add,
-    /// Like `Add`, but an index is a label, so a negative one is bad.
-    Count,
 }
 
 impl Drop for Node {
@@ -180,8 +176,8 @@ impl Term {
 
     #[inline(always)]
     fn checked_node(op: Op, dtype: DType, shape: Shape, operands: Operands) -> Self {
-        let depth = operands.depth().saturating_add(1);
-        Self::Node(Arc::new(Node { op, dtype, shape, operands, depth }))
+        let (depth, has_element) = operands.below();
+        Self::Node(Arc::new(Node { op, dtype, shape, operands, depth: depth.saturating_add(1), has_element }))
     }
 
     #[inline]

@@ -24,6 +24,8 @@ pub(super) fn lift<'t>(
             let operands: Vec<_> = node.operands.iter().map(|operand| lifted[&address(operand)].clone()).collect();
             let varies = operands.iter().any(Option::is_some);
             lifted.insert(address(term), varies.then(|| lift_node(node, batch, &operands)).transpose()?);
+        } else if !node.has_element {
+            lifted.insert(address(term), None);
         } else if !lifted.contains_key(&address(term)) {
             pending.push((term, true));
             pending.extend(node.operands.iter().map(|operand| (operand, false)));
@@ -35,6 +37,16 @@ pub(super) fn lift<'t>(
 /// The same values for each element.
 fn repeated(term: &Term, batch: &[usize]) -> Result<Term> {
     Ok(term.clone().broadcast("map", &[batch, term.shape()?].concat()))
+}
+
+/// The same view of each element's array.
+fn for_each(batch: &[usize], map: &Reindex) -> Reindex {
+    let behind = |source: &Source| Source {
+        start: source.start,
+        follows: source.follows.map(|(axis, step)| (batch.len() + axis, step)),
+    };
+    let sources = (0..batch.len()).map(Source::along).chain(map.sources.iter().map(behind)).collect();
+    Reindex { shape: [batch, &map.shape].concat().into(), sources }
 }
 
 /// `lifted` has the shape `batch` and then its own for each operand that depends on an element, as the result does.
@@ -55,14 +67,9 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
         }
         (Op::Cast, [Some(from)]) => from.clone().cast(node.dtype),
         (Op::Reshape, [Some(from)]) => from.reshape(&shape),
-        (Op::View(map), [Some(from)]) => from.view(|_| {
-            let behind = |source: &Source| Source {
-                start: source.start,
-                follows: source.follows.map(|(axis, step)| (rank + axis, step)),
-            };
-            let sources = (0..rank).map(Source::along).chain(map.sources.iter().map(behind)).collect();
-            Ok(Reindex { shape: shape[..].into(), sources })
-        }),
+        (Op::View(map), [Some(from)]) => from.view(|_| Ok(for_each(batch, map))),
+        (&Op::Shift { axis, by, rule }, _) => rebuilt(Op::Shift { axis: rank + axis, by, rule }, all_batched()?),
+        (Op::Overwrite(part), _) => rebuilt(Op::Overwrite(Box::new(for_each(batch, part))), all_batched()?),
         (Op::Reduce(reducer, axes), [Some(values)]) => {
             rebuilt(Op::Reduce(reducer, axes.iter().map(|axis| rank + axis).collect()), vec![values.clone()])
         }

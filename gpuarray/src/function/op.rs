@@ -151,7 +151,7 @@ impl<I: Elements, O: Elements> Op<I, O> {
         let mut numbers = 0..;
         typed(&[], |dtype| {
             let number = numbers.next().expect("the range has no end");
-            Term::shaped(dtype, [call.clone()], move |[call]| Ok(call.output(number, dtype)))
+            Term::shaped(dtype, [call.clone()], move |[call]| Ok(call.output(number)))
         })
     }
 }

@@ -1,10 +1,10 @@
 //! The untyped inside of an [`Op`](super::Op): its node in an expression, and its launch in a plan.
 
 use super::op_call::OpCall;
-use crate::dispatch::{Callee, Callout, Located, Place};
-use crate::dtype::DType;
-use crate::expr::{Custom, Op, Recorder, Spaced, Term};
-use crate::layout::{checked_shape, count};
+use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
+use crate::dtype::{DType, ScalarValue};
+use crate::expr::{Algorithm, Call, Op, Recorder, Role, Tensor, Term};
+use crate::layout::{Shape, checked_shape, count};
 use crate::{Element, Error, Result};
 use cuda_safe::{ArgList, Context, Kernel, SourceBuilder};
 use std::fmt;
@@ -93,7 +93,7 @@ impl Definition {
             checked_shape(name, &output.shape, dtype.size())?;
         }
         let applied = Applied { definition: self.clone(), call: Arc::new(call) };
-        Ok(Term::node(Op::Custom(Arc::new(applied)), DType::Bool, &[], inputs))
+        Ok(Term::node(Op::algorithm(applied), DType::Bool, &[], inputs))
     }
 
     fn kernel_in(&self, context: &Context) -> Result<Kernel> {
@@ -127,38 +127,46 @@ struct Applied {
     call: Arc<OpCall>,
 }
 
-impl Custom for Applied {
-    fn is_strided(&self, operand: usize) -> bool {
-        self.call.strided.contains(&operand)
+impl Algorithm for Applied {
+    fn name(&self) -> &str {
+        self.definition.name()
     }
 
-    fn shape(&self, output: usize) -> &[usize] {
-        &self.call.outputs[output].shape
+    fn outputs(&self) -> Vec<(DType, Shape)> {
+        let outputs = self.definition.outputs.iter().zip(&self.call.outputs);
+        outputs.map(|(parameter, output)| (parameter.dtype, Shape::from_slice(&output.shape))).collect()
     }
 
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Spaced]) -> Vec<Place> {
-        let mut places = Vec::new();
-        for (output, Parameter { dtype, .. }) in self.call.outputs.iter().zip(&self.definition.outputs) {
-            let bytes = count(&output.shape) * dtype.size();
-            places.push(if output.zeroed && bytes > 0 { plan.zeroed(bytes) } else { plan.allocate(bytes) });
+    fn accepts(&self, _: DeviceFacts, role: Role<'_>, _: &Tensor) -> bool {
+        matches!(role, Role::Operand(number, _) if self.call.strided.contains(&number))
+    }
+
+    /// A user's kernel may count its calls, or read a clock.
+    fn is_pure(&self) -> bool {
+        false
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, Call { operands, results, .. }: &Call) -> Result<()> {
+        for (output, result) in self.call.outputs.iter().zip(results) {
+            if output.zeroed && count(&output.shape) > 0 {
+                plan.clear(result.pointer.place);
+            }
         }
-        if self.call.outputs.iter().any(|output| count(&output.shape) > 0) {
-            let strides = |(number, operand): (usize, &Spaced)| match self.is_strided(number) {
-                true => operand.strides.to_vec(),
-                false => Vec::new(),
-            };
-            plan.call_out(Callout {
-                name: self.definition.name().into(),
-                reads: operands.iter().map(|operand| operand.pointer).collect(),
-                writes: places.iter().map(|&place| place.into()).collect(),
-                callee: Arc::new(Planned {
-                    definition: Arc::downgrade(&self.definition),
-                    call: self.call.clone(),
-                    strides: operands.iter().enumerate().map(strides).collect(),
-                }),
-            });
-        }
-        places
+        let strides = |(number, operand): (usize, &Tensor)| match self.call.strided.contains(&number) {
+            true => operand.strides.to_vec(),
+            false => Vec::new(),
+        };
+        plan.call_out(Callout {
+            name: "Op".into(),
+            reads: operands.iter().map(|operand| operand.pointer).collect(),
+            writes: results.iter().map(|result| result.pointer).collect(),
+            callee: Arc::new(Planned {
+                definition: Arc::downgrade(&self.definition),
+                call: self.call.clone(),
+                strides: operands.iter().enumerate().map(strides).collect(),
+            }),
+        });
+        Ok(())
     }
 }
 
@@ -186,7 +194,13 @@ struct Planned {
 }
 
 impl Callee for Planned {
-    unsafe fn call(&self, context: &Context, reads: &[Located<'_>], writes: &[Located<'_>]) -> Result<()> {
+    unsafe fn call(
+        &self,
+        context: &Context,
+        reads: &[Located<'_>],
+        writes: &[Located<'_>],
+        _: &[&ScalarValue],
+    ) -> Result<()> {
         let definition = self.definition.upgrade().expect("whatever runs a plan holds its operations");
         let mut list = ArgList::new();
         for ((input, array), strides) in definition.inputs.iter().zip(reads).zip(&self.strides) {

@@ -79,15 +79,17 @@ pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cublas>> 
 /// There is none. The error lists the places tried, and says what to install.
 pub fn cublas_version() -> Result<(u32, u32, u32)> {
     let library = installed().as_ref().map_err(|missing| missing.error.clone())?;
-    let part = |which| {
-        let mut value = 0;
-        // SAFETY: the pointer is to a live local.
-        library.check("cublasGetProperty", unsafe { (library.property)(which, &mut value) }).map(|()| value as u32)
-    };
-    Ok((part(0)?, part(1)?, part(2)?))
+    Ok((library.version_part(0)?, library.version_part(1)?, library.version_part(2)?))
 }
 
 impl Cublas {
+    /// The major, the minor or the patch version.
+    pub(super) fn version_part(&self, which: c_int) -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: the pointer is to a live local.
+        self.check("cublasGetProperty", unsafe { (self.property)(which, &mut value) }).map(|()| value as u32)
+    }
+
     pub(super) fn check(&self, call: &str, status: Status) -> Result<()> {
         if status == 0 {
             return Ok(());

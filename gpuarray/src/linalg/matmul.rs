@@ -55,7 +55,7 @@ fn matmul<T: Scalar>(left: Term, right: Term, method: Matmul) -> Result<Term> {
     let matrices = if is_reduction && batch.len() + 3 <= MAX_RANK {
         as_reduction::<T>(&left, &right)
     } else {
-        let product = Op::Algorithm(Box::new(Product { method, library: cublas::for_device }));
+        let product = Op::algorithm(Product { method, library: cublas::for_device });
         Term::node(product, DType::of::<T>(), &[&batch[..], &[m, n]].concat(), [left, right])
     };
     Ok(if rows.and(columns).is_some() { matrices } else { matrices.reshape(&shape) })

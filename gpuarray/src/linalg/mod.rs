@@ -11,6 +11,7 @@
 mod built_in;
 mod cublas;
 mod gemm;
+mod lt;
 mod matmul;
 mod problem;
 mod product;

@@ -2,9 +2,9 @@
 
 use crate::dispatch::Pointer;
 use crate::dtype::DType;
-use crate::expr::{Dense, Spaced};
+use crate::expr::{Call, Epilogue, Tensor};
 
-/// One factor's matrices.
+/// The matrices of a factor, the result or the addend.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Matrix {
     pub(super) pointer: Pointer,
@@ -15,7 +15,7 @@ pub(super) struct Matrix {
 }
 
 impl Matrix {
-    pub(super) fn of(operand: &Spaced) -> Self {
+    pub(super) fn of(operand: &Tensor) -> Self {
         let (&[.., rows, columns], &[.., row_stride, column_stride]) = (&operand.shape[..], &operand.strides[..])
         else {
             unreachable!("vectors were given a second axis")
@@ -28,31 +28,34 @@ impl Matrix {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct BatchAxis {
     pub(super) extent: usize,
-    /// In the left factor, the right factor and the result.
-    pub(super) strides: [i64; 3],
+    /// In the left factor, the right factor, the result and the addend.
+    pub(super) strides: [i64; 4],
 }
 
 impl BatchAxis {
-    pub(super) const SINGLE: Self = Self { extent: 1, strides: [0; 3] };
+    pub(super) const SINGLE: Self = Self { extent: 1, strides: [0; 4] };
 }
 
 pub(super) struct Problem {
     pub(super) dtype: DType,
     pub(super) left: Matrix,
     pub(super) right: Matrix,
-    /// Row-major, and not empty.
-    pub(super) result: Pointer,
+    /// Not empty.
+    pub(super) result: Matrix,
+    pub(super) addend: Option<Matrix>,
+    pub(super) epilogue: Epilogue,
     /// As few as the strides allow, outermost first.
     pub(super) batch: Vec<BatchAxis>,
 }
 
 impl Problem {
-    pub(super) fn new(left: &Spaced, right: &Spaced, result: &Dense) -> Self {
-        let (rank, dense) = (result.shape.len(), Spaced::from(result));
+    pub(super) fn new(call: &Call) -> Self {
+        let (result, rank) = (&call.results[0], call.results[0].shape.len());
+        let arrays = [&call.operands[0], &call.operands[1], result, call.addend.as_ref().unwrap_or(result)];
         let mut batch: Vec<BatchAxis> = Vec::new();
         for (axis, &extent) in result.shape[..rank - 2].iter().enumerate().filter(|&(_, &extent)| extent > 1) {
-            let stride = |array: &Spaced| (axis + array.shape.len()).checked_sub(rank).map_or(0, |k| array.strides[k]);
-            let strides = [left, right, &dense].map(stride);
+            let stride = |array: &Tensor| (axis + array.shape.len()).checked_sub(rank).map_or(0, |k| array.strides[k]);
+            let strides = arrays.map(stride);
             match batch.last_mut() {
                 Some(outer) if outer.strides == strides.map(|stride| stride.saturating_mul(extent as i64)) => {
                     *outer = BatchAxis { extent: outer.extent * extent, strides };
@@ -61,15 +64,20 @@ impl Problem {
             }
         }
         // Matrices that lie one under the other and meet the same right factor are one tall matrix.
-        let mut left = Matrix::of(left);
-        if let Some(&BatchAxis { extent, strides: [stride, 0, _] }) = batch.last()
+        let mut matrices = arrays.map(Matrix::of);
+        let (rows, tall) = (matrices[0].rows, [0, 2, 3]);
+        if let Some(&BatchAxis { extent, strides: strides @ [stride, 0, ..] }) = batch.last()
             && stride != 0
-            && (left.rows == 1 || stride == left.row_stride.saturating_mul(left.rows as i64))
+            && (rows == 1 || tall.iter().all(|&k| strides[k] == matrices[k].row_stride.saturating_mul(rows as i64)))
         {
-            left = Matrix { rows: left.rows * extent, row_stride: stride / left.rows as i64, ..left };
+            for k in tall {
+                matrices[k] = Matrix { rows: rows * extent, row_stride: strides[k] / rows as i64, ..matrices[k] };
+            }
             batch.pop();
         }
-        Self { dtype: result.dtype, left, right: Matrix::of(right), result: result.pointer, batch }
+        let [left, right, own, addend] = matrices;
+        let addend = call.addend.as_ref().map(|_| addend);
+        Self { dtype: result.dtype, left, right, result: own, addend, epilogue: call.epilogue, batch }
     }
 
     /// The rows and columns of each result, and the length of each sum.

@@ -3,13 +3,11 @@
 use super::cublas::Cublas;
 use super::gemm::{self, Gemm};
 use super::problem::Problem;
-use super::{Matmul, built_in};
-use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
-use crate::dtype::DType;
-use crate::expr::{Dense, Recorder, Spaced, StridedAlgorithm};
+use super::{Matmul, built_in, lt};
+use crate::dispatch::DeviceFacts;
+use crate::dtype::{DType, class};
+use crate::expr::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
 use crate::{Error, Result};
-use cuda_safe::Context;
-use std::sync::Arc;
 
 /// Both operands have two axes or more.
 #[derive(Debug, Hash)]
@@ -25,35 +23,51 @@ impl Product {
     }
 }
 
-impl StridedAlgorithm for Product {
-    /// Our kernels read anything. A copy costs less than doing without cuBLAS.
-    fn accepts(&self, facts: DeviceFacts, _: usize, operand: &Spaced) -> bool {
-        !matches!(self.cublas(facts, operand.dtype), Ok(Some(_))) || !gemm::needs_copy(operand)
+impl Algorithm for Product {
+    fn name(&self) -> &str {
+        "matmul"
     }
 
-    fn record_strided(&self, plan: &mut dyn Recorder, operands: &[Spaced], result: &Dense) {
-        let problem = Problem::new(&operands[0], &operands[1], result);
-        match self.cublas(plan.facts(), result.dtype) {
-            Ok(library) => match library.and_then(|library| Gemm::new(library, &problem, self.method)) {
-                Some(gemm) => gemm.record(plan, &problem),
-                None => built_in::record(plan, &problem),
-            },
-            Err(error) => plan.call_out(Callout {
-                name: format!("an error ({error})"),
-                reads: Vec::new(),
-                writes: vec![result.pointer],
-                callee: Arc::new(Failure(error)),
-            }),
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let problem = Problem::new(call);
+        // A cuBLAS that is installed but broken is reported, since doing without it is slow.
+        let library = self.cublas(plan.facts(), problem.dtype);
+        let library = library
+            .map_err(|error| Error::library(format!("matmul: `Matmul::BuiltIn` works without cuBLAS. {error}")))?;
+        match library.and_then(|library| Gemm::new(library, &problem, self.method)) {
+            Some(gemm) => gemm.record(plan, &problem),
+            None => built_in::record(plan, &problem),
+        }
+        Ok(())
+    }
+
+    /// Our kernels read anything. A copy costs less than doing without cuBLAS.
+    fn accepts(&self, facts: DeviceFacts, role: Role<'_>, array: &Tensor) -> bool {
+        let is_ours = || !matches!(self.cublas(facts, array.dtype), Ok(Some(_)));
+        match role {
+            Role::Operand(0, [_, right]) if gemm::takes_many_calls(array, right) => is_ours(),
+            Role::Operand(..) => is_ours() || !gemm::needs_copy(array),
+            Role::Addend => is_ours() || gemm::is_bias(array) || gemm::is_row_major(array),
+            Role::Result => gemm::is_row_major(array),
         }
     }
-}
 
-/// A cuBLAS that is installed but broken is reported, since doing without it is slow.
-#[derive(Debug)]
-struct Failure(Error);
+    fn fuses(&self, facts: DeviceFacts, shape: &[usize], dtype: DType, epilogue: &Epilogue, is_bias: bool) -> bool {
+        let Ok(Some(library)) = self.cublas(facts, dtype) else {
+            return dtype != DType::Bool && (!epilogue.relu || dtype.is(class::FLOAT));
+        };
+        let is_scale = epilogue.addend.is_none() && !epilogue.relu;
+        let is_plain_bias = !is_bias || epilogue.addend == Some(Factor::default());
+        let has_kernels = dtype.widened() == DType::F32 || !is_bias && !epilogue.relu;
+        let is_matrix = shape[shape.len() - 2..].iter().all(|&extent| extent > 1);
+        is_scale || is_plain_bias && has_kernels && is_matrix && lt::beside(library).is_some()
+    }
 
-impl Callee for Failure {
-    unsafe fn call(&self, _: &Context, _: &[Located<'_>], _: &[Located<'_>]) -> Result<()> {
-        Err(Error::library(format!("matmul: `Matmul::BuiltIn` works without cuBLAS. {}", self.0)))
+    fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {
+        Some(match rank - axis {
+            1 => &[1],
+            2 => &[0],
+            _ => &[0, 1],
+        })
     }
 }

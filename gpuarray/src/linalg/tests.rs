@@ -6,7 +6,7 @@ use super::{Matmul, built_in, problem::Problem};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::eval::tests::{GPU, plan_for};
-use crate::expr::{Dense, Op, Recorder, Spaced, Term};
+use crate::expr::{Call, Epilogue, Op, Recorder, Tensor, Term};
 use crate::layout::broadcast_shapes;
 use crate::{Error, Expr, GpuArray, Result, s};
 use cuda_safe::sys::{CUDA_SUCCESS, CUstream};
@@ -125,7 +125,7 @@ fn multiplied<'a, T: crate::Scalar>(product: Product, left: &Expr<'a, T>, right:
     let (a, b) = (left.shape().unwrap(), right.shape().unwrap());
     let batch = broadcast_shapes(&a[..a.len() - 2], &b[..b.len() - 2]).unwrap();
     let shape = [&batch[..], &[a[a.len() - 2], b[b.len() - 1]]].concat();
-    Expr::new(Term::node(Op::Algorithm(Box::new(product)), DType::of::<T>(), &shape, [left.term(), right.term()]))
+    Expr::new(Term::node(Op::algorithm(product), DType::of::<T>(), &shape, [left.term(), right.term()]))
 }
 
 fn on_mock<'a, T: crate::Scalar>(left: &Expr<'a, T>, right: &Expr<'a, T>) -> Expr<'a, T> {
@@ -243,9 +243,7 @@ impl Recorder for Launches {
         Place::Fresh(0)
     }
 
-    fn zeroed(&mut self, _: usize) -> Place {
-        Place::Fresh(0)
-    }
+    fn clear(&mut self, _: Place) {}
 
     fn call_out(&mut self, callout: Callout) {
         unreachable!("{} is not ours", callout.name);
@@ -262,9 +260,10 @@ fn compiles_with_nvrtc() {
     let mut launches = Launches::default();
     for dtype in [Bool, I8, U32, I64, F16, BF16, F32, F64, ComplexF32, ComplexF64] {
         for [side, depth] in [[4096, 64], [9, 9000]] {
-            let dense = |shape: [usize; 2]| Dense { pointer: Place::Fresh(0).into(), dtype, shape: shape[..].into() };
-            let [left, right] = [[side, depth], [depth, side]].map(|shape| Spaced::from(&dense(shape)));
-            built_in::record(&mut launches, &Problem::new(&left, &right, &dense([side, side])));
+            let dense = |shape: [usize; 2]| Tensor::dense(Place::Fresh(0).into(), dtype, &shape);
+            let (operands, results) = (vec![dense([side, depth]), dense([depth, side])], vec![dense([side, side])]);
+            let epilogue = Epilogue { relu: side == 9, ..Epilogue::default() };
+            built_in::record(&mut launches, &Problem::new(&Call { operands, results, epilogue, addend: None }));
         }
     }
     assert_eq!(launches.0.len(), 30);

@@ -1,14 +1,14 @@
 //! Addresses and positions as linear functions of loop variables.
 
 use crate::dispatch::Place;
+use crate::expr::EdgeRule;
 use smallvec::SmallVec;
 
 /// An index that runs over `0..extent`. Axes of length 1 have none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Var {
-    /// 0 for an axis of the value itself; otherwise the level of the fold that binds it.
+    /// 0 for an axis of the kernel; otherwise how deep the serial loop that binds it is nested.
     pub(crate) level: u8,
-    /// While lowering, axes count from the last, so that broadcasting renames nothing. In a kernel, from the first.
     pub(crate) axis: u8,
     pub(crate) extent: usize,
 }
@@ -16,9 +16,9 @@ pub(crate) struct Var {
 pub(crate) type Vars = SmallVec<[Var; 4]>;
 
 impl Var {
-    /// The variable of axis `axis` of `shape`, while lowering.
+    /// The variable of axis `axis` of a kernel over `shape`.
     pub(crate) fn of(shape: &[usize], axis: usize) -> Self {
-        Self { level: 0, axis: (shape.len() - 1 - axis) as u8, extent: shape[axis] }
+        Self { level: 0, axis: axis as u8, extent: shape[axis] }
     }
 
     /// The variables of `shape`, first axis first.
@@ -72,6 +72,12 @@ impl Affine {
         Self::new(0, terms)
     }
 
+    /// `self + other * factor`.
+    pub(crate) fn plus(&self, other: &Self, factor: i64) -> Self {
+        let scaled = other.terms.iter().map(|&(var, stride)| (var, stride * factor));
+        Self::new(self.offset + other.offset * factor, self.terms.iter().copied().chain(scaled))
+    }
+
     pub(crate) fn terms(&self) -> &[(Var, i64)] {
         &self.terms
     }
@@ -119,9 +125,50 @@ pub(crate) fn renaming(old: &[Var], new: &[Var]) -> Vec<(Var, Affine)> {
     old.iter().zip(new).map(|(&old, &new)| (old, Affine::var(new))).collect()
 }
 
-/// Elements in device memory; `at` is in bytes from the start of the place.
+/// Elements in device memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Access {
     pub(crate) place: Place,
+    /// In bytes from the start of the place, wherever no edge rule comes into play.
     pub(crate) at: Affine,
+    pub(crate) edges: Vec<Edge>,
+}
+
+/// An index of an access that can leave its axis, by less than the axis's length, and the rule that brings it back.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Edge {
+    pub(crate) rule: EdgeRule,
+    pub(crate) index: Affine,
+    pub(crate) extent: usize,
+    /// Of the axis, in bytes.
+    pub(crate) stride: i64,
+}
+
+impl Access {
+    pub(crate) fn new(place: Place, at: Affine) -> Self {
+        Self { place, at, edges: Vec::new() }
+    }
+
+    /// The address, less what the indices with an edge rule add to it.
+    pub(crate) fn without_edges(&self) -> Self {
+        Self::new(self.place, self.edges.iter().fold(self.at.clone(), |at, edge| at.plus(&edge.index, -edge.stride)))
+    }
+
+    /// The edges whose index moves with `var`.
+    pub(crate) fn edges_along(&self, var: Var) -> impl Iterator<Item = &Edge> {
+        self.edges.iter().filter(move |edge| edge.index.stride(var) != 0)
+    }
+
+    pub(crate) fn affines(&self) -> impl Iterator<Item = &Affine> {
+        [&self.at].into_iter().chain(self.edges.iter().map(|edge| &edge.index))
+    }
+
+    pub(crate) fn moves_along(&self, var: Var) -> bool {
+        self.affines().any(|affine| affine.stride(var) != 0)
+    }
+
+    pub(super) fn substitute(&mut self, substitution: &Substitution) {
+        self.at = self.at.substituted(substitution);
+        self.edges.iter_mut().for_each(|edge| edge.index = edge.index.substituted(substitution));
+    }
 }

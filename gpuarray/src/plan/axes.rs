@@ -1,34 +1,32 @@
 //! Puts a kernel's axes in the order of memory, and merges those that every access walks as one.
 
-use super::Plan;
 use super::affine::{Affine, Var, Vars};
 use super::kernel::{Kernel, Sharing};
 use std::cmp::Reverse;
 
-impl Plan {
-    /// Afterwards the kernel has at least one kept axis, and its axes are numbered from the first.
-    pub(super) fn arrange_axes(&mut self, kernel: &mut Kernel) {
-        let all = self.values.all(kernel.roots());
-        let totals = all.iter().copied().filter(|&id| self.values[id].is_total());
-        let written = &kernel.outputs[0];
-        let read = self.values.dominant(totals, &kernel.kept).unwrap_or(&written.to.at);
-        if written.indexed.is_none() {
-            sort_by_stride(&mut kernel.kept, if kernel.sharing == Sharing::Columns { read } else { &written.to.at });
-        }
-        sort_by_stride(&mut kernel.reduced, read);
+/// Afterwards the kernel has at least one kept axis, and its axes are numbered from the first.
+pub(super) fn arrange(kernel: &mut Kernel) {
+    let all = kernel.values.all(kernel.roots());
+    let Kernel { values, kept, reduced, outputs, sharing, .. } = kernel;
+    let totals = all.iter().copied().filter(|&id| values[id].is_total());
+    let written = &outputs[0];
+    let read = values.dominant(totals, kept).unwrap_or(&written.to.at);
+    if written.indexed.is_none() {
+        sort_by_stride(kept, if *sharing == Sharing::Columns { read } else { &written.to.at });
+    }
+    sort_by_stride(reduced, read);
 
-        let stores = kernel.outputs.iter().map(|output| &output.to.at);
-        let affines: Vec<&Affine> = all.iter().filter_map(|&id| self.values[id].affine()).chain(stores).collect();
-        let mut substitution = Vec::new();
-        kernel.kept = merged(&kernel.kept, 0, &affines, &mut substitution);
-        if kernel.kept.is_empty() {
-            kernel.kept.push(Var { level: 0, axis: 0, extent: 1 });
-        }
-        kernel.reduced = merged(&kernel.reduced, kernel.kept.len(), &affines, &mut substitution);
-        for output in &mut kernel.outputs {
-            output.map_roots(|root| self.values.substitute(root, &substitution));
-            output.to.at = output.to.at.substituted(&substitution);
-        }
+    let stores = outputs.iter().map(|output| &output.to.at);
+    let affines: Vec<&Affine> = all.iter().flat_map(|&id| values[id].affines()).chain(stores).collect();
+    let mut substitution = Vec::new();
+    *kept = merged(kept, 0, &affines, &mut substitution);
+    if kept.is_empty() {
+        kept.push(Var { level: 0, axis: 0, extent: 1 });
+    }
+    *reduced = merged(reduced, kept.len(), &affines, &mut substitution);
+    for output in outputs {
+        output.map_roots(|root| values.substitute(root, &substitution));
+        output.to.substitute(&substitution);
     }
 }
 

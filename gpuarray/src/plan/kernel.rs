@@ -1,9 +1,10 @@
-//! What one generated kernel computes, and how its threads share the work.
+//! What one generated kernel computes.
 
-use super::affine::{Access, Var, Vars};
-use super::value::Id;
-use crate::dispatch::{Geometry, Place};
+use super::affine::{Access, Affine, Var, Vars};
+use super::value::{Id, Values};
+use crate::dispatch::{PACK_BYTES, Place};
 use crate::expr::Scatter;
+use std::rc::Rc;
 
 /// A value, and where each of its elements goes.
 #[derive(Clone, Debug)]
@@ -39,8 +40,11 @@ impl Output {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone)]
 pub(crate) struct Kernel {
+    pub(crate) values: Values,
+    /// Each input's address modulo 16.
+    pub(super) misalignments: Rc<[u8]>,
     /// The axes that tell rows apart, outermost first; all axes if nothing is reduced.
     pub(crate) kept: Vars,
     /// The axes over which totals run.
@@ -78,81 +82,25 @@ impl Kernel {
         let vars = if matches!(self.sharing, Sharing::None | Sharing::Columns) { &self.kept } else { &self.reduced };
         vars[vars.len() - 1]
     }
-}
 
-#[derive(Debug)]
-pub(crate) struct Schedule {
-    pub(crate) skeleton: Skeleton,
-    pub(crate) packing: Packing,
-    /// Neighbouring elements that one access moves.
-    pub(crate) lanes: usize,
-    /// Accesses that a thread has in flight for each operand.
-    pub(crate) unroll: usize,
-    /// Each operation runs for all lanes before the next. The compiler cannot reorder so across the branches inside a
-    /// division or a sine, and would fetch every constant again for each lane.
-    pub(crate) by_operation: bool,
-    /// The most threads that a block of this kernel has.
-    pub(crate) threads: usize,
-    /// If it is known, the blocks that a multiprocessor should hold. The compiler then uses all the registers that leaves.
-    pub(crate) blocks: Option<usize>,
-    /// Indices need 64 bits.
-    pub(crate) wide: bool,
-    /// The loads that are made before any arithmetic.
-    pub(crate) preloaded: Vec<Id>,
-    /// The gathers that fetch a whole pack for each index.
-    pub(crate) gathered: Vec<Id>,
-    pub(crate) geometry: Geometry,
-}
-
-impl Schedule {
-    /// The packs that a ragged row of `width` elements can touch, wherever it starts.
-    pub(crate) fn ragged_packs(&self, width: usize) -> usize {
-        (width + self.lanes - 1).div_ceil(self.lanes)
+    /// The largest power of two, up to 16, that divides the address whenever `along` is 0.
+    pub(crate) fn alignment(&self, access: &Access, along: Option<Var>) -> usize {
+        let start = if let Place::Input(input) = access.place { self.misalignments[input].into() } else { 0 };
+        let strides = access.at.terms().iter().filter(|term| Some(term.0) != along).map(|term| term.1);
+        let strides = strides.chain(access.edges.iter().map(|edge| edge.stride));
+        1 << strides.fold(16 | (start + access.at.offset), |bits, stride| bits | stride).trailing_zeros()
     }
-}
 
-/// How packs of neighbouring elements lie in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Packing {
-    /// Each is one instruction's worth.
-    Aligned,
-    /// Anywhere: loads shift two aligned words into place. The packs at a row's ends overlap their neighbours.
-    Ragged,
-    /// Across the ends of rows, in operands that are dense. Any other is read for each lane.
-    Flat,
-}
+    /// Whether each pack of `bytes` along `along` starts at a multiple of its size, or of the widest access.
+    pub(crate) fn is_aligned(&self, access: &Access, along: Var, bytes: usize) -> bool {
+        self.alignment(access, Some(along)) >= bytes.min(PACK_BYTES)
+    }
 
-/// The hand-written outer loops, each in the device file of its name.
-#[derive(Debug)]
-pub(crate) enum Skeleton {
-    Map,
-    Strips,
-    /// The output is `used` elements that many are added to. Each block adds to a copy in shared memory.
-    Bins {
-        used: usize,
-        capacity: usize,
-    },
-    /// `crossed` loads are contiguous along `across`, so they pass through a tile of shared memory.
-    Tiles {
-        across: Var,
-        height: usize,
-        width: usize,
-        crossed: Vec<Id>,
-    },
-    Rows(Split),
-    Columns(Split),
-    /// No total needs the `late` loads, so they take no registers until the end.
-    Resident {
-        late: Vec<Id>,
-    },
-    Passes,
-}
-
-/// How the reduced axes are divided among blocks.
-#[derive(Debug)]
-pub(crate) struct Split {
-    /// Accesses along the reduced axes that one block covers.
-    pub(crate) span: usize,
-    /// With more than one part: where the partial results go, and the launch that combines them.
-    pub(crate) partials: Option<(Place, Geometry)>,
+    /// Whether elements of `size` bytes lie in row-major order of `vars`, from a multiple of `alignment` bytes.
+    pub(super) fn is_dense(&self, access: &Access, vars: &[Var], size: usize, alignment: usize) -> bool {
+        let start = Access::new(access.place, Affine::new(access.at.offset, []));
+        access.edges.is_empty()
+            && access.at.terms() == Affine::row_major(vars, size).terms()
+            && self.alignment(&start, None) >= alignment
+    }
 }

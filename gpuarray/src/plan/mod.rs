@@ -1,113 +1,150 @@
-//! The planner: a pure function from an expression's structure and a device's facts to a list of kernels.
+//! The planner: a pure function from an expression's structure and a device's facts to a list of kernels and calls.
 //!
-//! | stage | file |
+//! | pass | gives |
 //! | --- | --- |
-//! | Nodes become values, views vanish into addresses, and what is too big for a kernel is cut | `lower` |
-//! | Values with one shape are grouped into kernels, with care for outputs that are also read | `outputs` |
-//! | Each reduction runs in one thread, across threads, or in a kernel of its own | `folds` |
-//! | Axes are sorted by stride and merged | `axes` |
-//! | The skeleton, vector width and launch shape are chosen | `schedule` |
+//! | `simplify` | A graph with equal nodes merged, views folded, unread parts cropped, and epilogues in their calls |
+//! | `partition` | Groups: what is stored, what is computed again and what shares a kernel, by the model in `cost` |
+//! | `buffers` | The memory of each stored node, in place wherever the old value is dead |
+//! | `lower` | For each group, a kernel: values as functions of an index. `hazards` and `axes` finish it |
+//! | `schedule` | For each kernel, its skeleton, vector width and launch shape |
 
 mod affine;
 mod axes;
-mod folds;
+mod buffers;
+mod cost;
+mod footprint;
+mod graph;
+mod hazards;
+mod index;
 mod kernel;
 mod lower;
-mod outputs;
+mod overlap;
+mod partition;
+#[cfg(test)]
+pub(crate) mod print;
 mod schedule;
-mod temporaries;
+mod simplify;
+mod summary;
 mod value;
 
-pub(crate) use affine::{Access, Affine, Var, count};
-pub(crate) use folds::BUILT_IN_EXTENT;
-pub(crate) use kernel::{Kernel, Packing, Schedule, Skeleton};
-pub(crate) use schedule::INDEX_ROOM;
-pub(crate) use value::{Id, Kind, Values};
+pub(crate) use affine::{Access, Affine, Edge, Var, count};
+pub(crate) use kernel::{Kernel, Output};
+pub(crate) use partition::BUILT_IN_EXTENT;
+pub(crate) use schedule::{INDEX_ROOM, Packing, Pairs, Schedule, Skeleton, Table};
+pub(crate) use value::{Id, Kind};
 
-use crate::dispatch::{Callout, DeviceFacts, Dispatch, PACK_BYTES, Place};
-use crate::expr::{Graph, Recorder};
+use crate::Result;
+use crate::dispatch::{Place, Summary};
+use crate::expr::{self, Algorithm, Call, Recorder, Role, Tensor};
+use crate::layout::{self, Shape};
+use buffers::{Buffers, Location};
 use foldhash::HashMap;
+use graph::{Graph, NodeId, Op};
 
-pub(crate) enum Step {
-    Generated(Box<Kernel>, Schedule),
-    Written(Dispatch),
-    Callout(Callout),
-    /// Fills a fresh place with zeros.
-    Clear(usize),
+/// Takes the steps of a plan, in order.
+pub(crate) trait Backend: Recorder {
+    /// `fills_parts` if the kernel only fills parts of concatenations, which no other kernel touches meanwhile.
+    fn generate(&mut self, kernel: &Kernel, schedule: &Schedule, summary: Summary, fills_parts: bool);
+    fn call(&mut self, algorithm: &dyn Algorithm, call: &Call, summary: Summary) -> Result<()>;
 }
 
-pub(crate) struct Plan {
-    pub(crate) values: Values,
-    pub(crate) steps: Vec<Step>,
-    /// The size in bytes of each [`Place::Fresh`].
-    pub(crate) fresh: Vec<usize>,
-    /// For each root that has no target, the fresh place that holds it in row-major order.
-    pub(crate) results: Vec<usize>,
-    pub(crate) facts: DeviceFacts,
-    misalignments: Vec<u8>,
-    /// Values, in terms of their own axes, that an earlier kernel has stored.
-    stored: HashMap<Id, Place>,
+/// Returns, for each root that has no target, the place that holds it in row-major order.
+pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> Result<Vec<Place>> {
+    let graph = simplify::simplify(expression, backend.facts());
+    let mut partition = partition::partition(&graph, backend.facts());
+    let buffers = buffers::assign(&graph, &mut partition, backend);
+    let mut outputs = HashMap::<NodeId, Vec<NodeId>>::default();
+    for id in graph.ids().filter(|&id| matches!(graph[id].op, Op::Output(_))) {
+        outputs.entry(graph[id].operands[0]).or_default().push(id);
+    }
+    let mut emitter = Emitter { graph: &graph, buffers: &buffers, backend };
+    for group in partition.groups {
+        match group.call {
+            Some(id) => emitter.call(id, outputs.get(&id).map_or(&[id], Vec::as_slice))?,
+            None => {
+                let fills_parts =
+                    group.writes.iter().all(|write| matches!(graph[write.owner()].op, Op::Concatenate(_)));
+                emitter.kernel(lower::lower(&graph, &group, &buffers), &group.shape, fills_parts);
+            }
+        }
+    }
+    let mut late = buffers.late.clone();
+    late.sort_by(|a, b| graph[a.0].shape.cmp(&graph[b.0].shape));
+    for alike in late.chunk_by(|a, b| graph[a.0].shape == graph[b.0].shape) {
+        let words = 2 * (1 + graph[alike[0].0].shape.len());
+        alike
+            .chunks((cost::MAX_OUTPUT_WORDS / words).clamp(1, cost::MAX_OUTPUTS / 2))
+            .for_each(|some| emitter.copies(some));
+    }
+    let new = graph.roots.iter().filter(|root| root.target.is_none());
+    Ok(new.map(|root| buffers.location(&graph, root.value).place).collect())
 }
 
-pub(crate) fn plan(graph: &Graph<'_>, facts: DeviceFacts) -> Plan {
-    let mut plan = Plan {
-        values: Values::default(),
-        steps: Vec::new(),
-        fresh: Vec::new(),
-        results: Vec::new(),
-        facts,
-        misalignments: graph.misalignments.clone(),
-        stored: HashMap::default(),
-    };
-    lower::lower(graph, &mut plan);
-    plan
+struct Emitter<'g, 'a, B> {
+    graph: &'g Graph<'a>,
+    buffers: &'g Buffers,
+    backend: &'g mut B,
 }
 
-impl Plan {
-    /// The largest power of two, up to 16, that divides the address whenever `along` is 0.
-    pub(crate) fn alignment(&self, access: &Access, along: Option<Var>) -> usize {
-        let start = if let Place::Input(input) = access.place { self.misalignments[input].into() } else { 0 };
-        let strides = access.at.terms().iter().filter(|term| Some(term.0) != along).map(|term| term.1);
-        1 << strides.fold(16 | (start + access.at.offset), |bits, stride| bits | stride).trailing_zeros()
+impl<B: Backend> Emitter<'_, '_, B> {
+    fn kernel(&mut self, kernel: Kernel, shape: &[usize], fills_parts: bool) {
+        let kernels = hazards::resolve(kernel, self.backend);
+        let is_alone = kernels.len() == 1;
+        for mut kernel in kernels {
+            let own: Shape = kernel.kept.iter().map(|var| var.extent).collect();
+            let is_whole = layout::count(&own) * if kernel.writes_elements() { count(&kernel.reduced) } else { 1 }
+                == layout::count(shape);
+            let summary = summary::of_kernel(&kernel, if is_whole { shape } else { &own });
+            axes::arrange(&mut kernel);
+            let schedule = schedule::schedule(&kernel, self.backend.facts());
+            self.backend.generate(&kernel, &schedule, summary, fills_parts && is_alone);
+        }
     }
 
-    /// Whether each pack of `bytes` along `along` starts at a multiple of its size, or of the widest access.
-    pub(crate) fn is_aligned(&self, access: &Access, along: Var, bytes: usize) -> bool {
-        self.alignment(access, Some(along)) >= bytes.min(PACK_BYTES)
+    fn copies(&mut self, copies: &[(NodeId, Location)]) {
+        self.kernel(lower::copies(self.graph, self.buffers, copies), &self.graph[copies[0].0].shape, false);
     }
 
-    /// Whether elements of `size` bytes lie in row-major order of `vars`, from a multiple of `alignment` bytes.
-    fn is_dense(&self, access: &Access, vars: &[Var], size: usize, alignment: usize) -> bool {
-        let start = Access { place: access.place, at: Affine::new(access.at.offset, []) };
-        access.at.terms() == Affine::row_major(vars, size).terms() && self.alignment(&start, None) >= alignment
+    /// `results` are the node itself, or those of its outputs that are used.
+    fn call(&mut self, id: NodeId, results: &[NodeId]) -> Result<()> {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let Op::Call(callee, epilogue) = &node.op else { unreachable!("it is a call") };
+        let (operands, addend) = node.operands.split_at(node.operands.len() - usize::from(epilogue.addend.is_some()));
+        let shapes: Vec<Shape> = operands.iter().map(|&operand| graph[operand].shape.clone()).collect();
+        let mut call = Call { epilogue: *epilogue, ..Call::default() };
+        for (number, &operand) in operands.iter().enumerate() {
+            call.operands.push(self.readable(operand, callee.algorithm, Role::Operand(number, &shapes)));
+        }
+        call.addend = addend.first().map(|&addend| self.readable(addend, callee.algorithm, Role::Addend));
+        let stored = |id: NodeId| {
+            let Location { place, at } = self.buffers.location(graph, id);
+            simplify::tensor(graph, id, place, &at).0
+        };
+        for (number, (dtype, shape)) in callee.algorithm.outputs().into_iter().enumerate() {
+            call.results.push(match results.iter().find(|&&result| graph[result].op == Op::Output(number)) {
+                Some(&result) => stored(result),
+                None => {
+                    Tensor::dense(self.backend.allocate(layout::count(&shape) * dtype.size()).into(), dtype, &shape)
+                }
+            });
+        }
+        if call.results.is_empty() {
+            call.results.push(stored(id));
+        }
+        self.backend.call(callee.algorithm, &call, summary::of_call(graph, id, results))
     }
 
-    fn allocate_fresh(&mut self, bytes: usize) -> usize {
-        self.fresh.push(bytes);
-        self.fresh.len() - 1
-    }
-}
-
-impl Recorder for Plan {
-    fn facts(&self) -> DeviceFacts {
-        self.facts
-    }
-
-    fn allocate(&mut self, bytes: usize) -> Place {
-        Place::Fresh(self.allocate_fresh(bytes))
-    }
-
-    fn zeroed(&mut self, bytes: usize) -> Place {
-        let fresh = self.allocate_fresh(bytes);
-        self.steps.push(Step::Clear(fresh));
-        Place::Fresh(fresh)
-    }
-
-    fn dispatch(&mut self, dispatch: Dispatch) {
-        self.steps.push(Step::Written(dispatch));
-    }
-
-    fn call_out(&mut self, callout: Callout) {
-        self.steps.push(Step::Callout(callout));
+    /// The operand where it lies. If it was made in a target, whose layout `simplify` did not foresee, that may not do.
+    fn readable(&mut self, id: NodeId, algorithm: &dyn Algorithm, role: Role<'_>) -> Tensor {
+        let (graph, Location { place, at }) = (self.graph, self.buffers.location(self.graph, self.graph.base(id)));
+        let there = graph.seen_through(id, at).map(|at| simplify::tensor(graph, id, place, &at));
+        match there {
+            Some((tensor, is_dense)) if is_dense || algorithm.accepts(self.backend.facts(), role, &tensor) => tensor,
+            _ => {
+                let copy = Location::allocate(self.backend, &graph[id].shape, graph[id].dtype.size());
+                self.copies(&[(id, copy.clone())]);
+                simplify::tensor(graph, id, copy.place, &copy.at).0
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@
 
 use super::affine::{Access, Affine, Substitution, Var, Vars, volume};
 use crate::dtype::DType;
-use crate::expr::{Bounds, Operation, Reducer};
+use crate::expr::{Operation, Reducer};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -20,15 +20,15 @@ pub(crate) enum Kind {
     Zero,
     Apply(&'static Operation),
     Cast,
-    /// A load that is `stride` bytes further on for each unit of operand 0.
+    /// Operand 0 as an index along an axis of this length: counted from the front, or -1 once it is reported as bad.
+    Checked(usize),
+    /// A load that is `strides[k]` bytes further on for each unit of operand `k`. The operands are in range.
     Gather {
         access: Access,
-        stride: i64,
-        extent: usize,
-        bounds: Bounds,
+        strides: SmallVec<[i64; 2]>,
     },
-    /// Combines operand 0 over all values of `vars`; operand 1, if any, is its position among them. The variables
-    /// share one level, which is above that of any fold inside. What a kernel still holds of these, one thread runs.
+    /// A serial loop that combines operand 0 over all values of `vars`; operand 1, if any, is its position among them.
+    /// The variables share one level, which is one more than that of any other on which the fold depends.
     Fold {
         reducer: &'static Reducer,
         vars: Vars,
@@ -59,6 +59,12 @@ impl Value {
         }
     }
 
+    /// [`affine`](Self::affine), and the indices that have edge rules.
+    pub(crate) fn affines(&self) -> impl Iterator<Item = &Affine> {
+        let edges = self.access().into_iter().flat_map(|access| &access.edges);
+        self.affine().into_iter().chain(edges.map(|edge| &edge.index))
+    }
+
     pub(crate) fn is_total(&self) -> bool {
         matches!(self.kind, Kind::Total(_))
     }
@@ -75,31 +81,15 @@ impl Value {
             _ => 0,
         }
     }
-
-    /// What it costs a kernel. No unit of weight takes more than 8 bytes of parameters.
-    fn weight(&self) -> usize {
-        match self.affine() {
-            Some(affine) => access_weight(affine),
-            None if matches!(self.kind, Kind::Scalar(_)) => 3,
-            None => 1 + self.bound().len(),
-        }
-    }
 }
 
-/// More than its parameters need, since a load also holds registers: 28 arrays of 16 bytes a thread fill a kernel.
-pub(super) fn access_weight(at: &Affine) -> usize {
-    7 + at.terms().len()
-}
-
+#[derive(Clone)]
 struct Slot {
     value: Value,
     free: Vars,
-    level: u8,
-    /// At least the total weight of all that the value needs.
-    weight_bound: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Values {
     slots: Vec<Slot>,
     ids: HashMap<Value, Id>,
@@ -127,27 +117,20 @@ impl Values {
             return id;
         }
         let operands = || value.operands.iter().map(|&operand| self.slot(operand));
-        let own = value.affine().into_iter().flat_map(Affine::vars);
+        let own = value.affines().flat_map(Affine::vars);
         let mut free: Vars = operands().flat_map(|slot| &slot.free).chain(own).copied().collect();
         free.sort_unstable();
         free.dedup();
         free.retain(|var| !value.bound().contains(var));
-        let level = operands().map(|slot| slot.level).chain(value.bound().first().map(|var| var.level)).max();
-        let weight_bound = operands().fold(value.weight(), |sum, slot| sum.saturating_add(slot.weight_bound));
         let id = Id(self.slots.len() as u32);
         self.ids.insert(value.clone(), id);
-        self.slots.push(Slot { value, free, level: level.unwrap_or(0), weight_bound });
+        self.slots.push(Slot { value, free });
         id
     }
 
     /// The variables on which the value depends, sorted.
     pub(crate) fn free(&self, id: Id) -> &[Var] {
         &self.slot(id).free
-    }
-
-    /// The highest level of a fold in the value, or 0.
-    pub(crate) fn level(&self, id: Id) -> u8 {
-        self.slot(id).level
     }
 
     /// `roots` and what they need, each once, in the order first met. Operands are visited where `enter` says so.
@@ -170,53 +153,39 @@ impl Values {
         self.reach(roots, |_| true)
     }
 
-    pub(super) fn weight(&self, roots: impl IntoIterator<Item = Id>) -> usize {
-        self.all(roots).into_iter().map(|id| self[id].weight()).sum()
-    }
-
-    /// Whether the weight passes `limit`. It counts only when the cheap bound cannot tell.
-    pub(super) fn is_heavier(&mut self, id: Id, limit: usize) -> bool {
-        if self.slot(id).weight_bound > limit {
-            self.slots[id.0 as usize].weight_bound = self.weight([id]);
-        }
-        self.slot(id).weight_bound > limit
-    }
-
     /// Of the reads of memory in `roots`, the one that touches the most bytes; at a tie, one that depends on `prefer`.
     pub(super) fn dominant(&self, roots: impl IntoIterator<Item = Id>, prefer: &[Var]) -> Option<&Affine> {
-        let reads = self.all(roots).into_iter().rev().filter_map(|id| Some((&self[id].access()?.at, self[id].dtype)));
-        let key = |&(at, dtype): &(&Affine, DType)| {
-            ((volume(at.vars()) * dtype.size() as f64) as u128, at.vars().any(|var| prefer.contains(var)))
+        let reads = self.all(roots).into_iter().rev().filter_map(|id| Some((id, &self[id].access()?.at)));
+        let key = |&(id, at): &(Id, &Affine)| {
+            ((volume(self.free(id)) * self[id].dtype.size() as f64) as u128, at.vars().any(|var| prefer.contains(var)))
         };
-        reads.max_by_key(key).map(|(at, _)| at)
+        reads
+            .filter(|(id, at)| self[*id].operands.is_empty() || !at.terms().is_empty())
+            .max_by_key(key)
+            .map(|(_, at)| at)
     }
 
     pub(super) fn substitute(&mut self, id: Id, substitution: &Substitution) -> Id {
-        let old: Vars = substitution.iter().map(|(var, _)| *var).collect();
-        self.map_affines(id, &old, &mut |affine| affine.substituted(substitution))
-    }
-
-    /// Rewrites every address and position that depends on one of `vars`.
-    pub(super) fn map_affines(&mut self, id: Id, vars: &[Var], change: &mut dyn FnMut(&Affine) -> Affine) -> Id {
-        let untouched = |values: &Self, id| (!values.free(id).iter().any(|var| vars.contains(var))).then_some(id);
-        self.rewrite(id, &mut HashMap::default(), &untouched, &mut |_, _, mut value| {
+        let is_old = |var: &Var| substitution.iter().any(|(old, _)| old == var);
+        let untouched = |values: &Self, id| (!values.free(id).iter().any(is_old)).then_some(id);
+        self.rewrite(id, &mut HashMap::default(), &untouched, &mut |mut value| {
             match &mut value.kind {
-                Kind::Position(affine) => *affine = change(affine),
-                Kind::Load(access) | Kind::Gather { access, .. } => access.at = change(&access.at),
+                Kind::Position(affine) => *affine = affine.substituted(substitution),
+                Kind::Load(access) | Kind::Gather { access, .. } => access.substitute(substitution),
                 _ => {}
             }
             value
         })
     }
 
-    /// Rebuilds from the leaves up. `replace` may answer for a whole value; `change` gets every other, by its old
-    /// number and with its new operands. The recursion is as deep as a kernel, which the weight limit bounds.
+    /// Rebuilds from the leaves up. `replace` may answer for a whole value; `change` gets every other, with its new
+    /// operands. The recursion is as deep as a kernel, which the weight limit bounds.
     pub(super) fn rewrite(
         &mut self,
         id: Id,
         done: &mut HashMap<Id, Id>,
         replace: &dyn Fn(&Self, Id) -> Option<Id>,
-        change: &mut dyn FnMut(&mut Self, Id, Value) -> Value,
+        change: &mut dyn FnMut(Value) -> Value,
     ) -> Id {
         if let Some(new) = done.get(&id).copied().or_else(|| replace(self, id)) {
             return new;
@@ -225,8 +194,7 @@ impl Values {
         for operand in &mut value.operands {
             *operand = self.rewrite(*operand, done, replace, change);
         }
-        let value = change(self, id, value);
-        let new = self.intern(value);
+        let new = self.intern(change(value));
         done.insert(id, new);
         new
     }

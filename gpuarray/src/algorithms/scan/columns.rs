@@ -5,7 +5,7 @@
 use super::{STATE, Scan};
 use crate::algorithms::kernel::{Kernel, threads_work_alone};
 use crate::dispatch::{Arguments, DeviceFacts, Geometry, Pointer, WARP};
-use crate::expr::{Dense, Recorder};
+use crate::expr::{Recorder, Tensor};
 use crate::layout::count;
 
 const THREADS: usize = 256;
@@ -53,8 +53,8 @@ fn tiling(facts: DeviceFacts, columns: usize, length: usize, inner: usize, run: 
 pub(super) fn record(
     plan: &mut dyn Recorder,
     scan: &Scan,
-    values: &Dense,
-    result: &Dense,
+    values: &Tensor,
+    result: &Tensor,
     length: usize,
     inner: usize,
 ) {

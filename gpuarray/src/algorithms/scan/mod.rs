@@ -7,7 +7,7 @@ use super::kernel::threads_work_alone;
 use crate::codegen::Source;
 use crate::dispatch::Dispatch;
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Tensor, Term};
 use crate::layout::{count, resolve_axis};
 use crate::{Error, Result};
 use std::sync::Arc;
@@ -55,7 +55,7 @@ impl Scan {
             let values = if axis.is_some() { values } else { values.flatten() };
             let shape = values.shape()?;
             let axis = resolve_axis(operation, axis.unwrap_or(0), shape.len())?;
-            Ok(Term::node(Op::Algorithm(Box::new(Along { scan: self.clone(), axis })), dtype, shape, [values.clone()]))
+            Ok(Term::node(Op::algorithm(Along { scan: self.clone(), axis }), dtype, shape, [values.clone()]))
         })
     }
 
@@ -79,7 +79,7 @@ impl Scan {
         plan.dispatch(dispatch);
     }
 
-    fn source(&self, values: &Dense, result: &Dense) -> Source {
+    fn source(&self, values: &Tensor, result: &Tensor) -> Source {
         let mut source = Source::new([values.dtype, result.dtype]);
         if self.scanner.contains("reduce::") {
             // That header names it.
@@ -99,7 +99,16 @@ struct Along {
 }
 
 impl Algorithm for Along {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        "scan"
+    }
+
+    fn independent_axis(&self, axis: usize, _: usize) -> Option<&'static [usize]> {
+        (axis != self.axis).then_some(&[0])
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let (operands, result) = (&call.operands, &call.results[0]);
         let (values, length) = (&operands[0], result.shape[self.axis]);
         match count(&result.shape[self.axis + 1..]) {
             1 if !threads_work_alone(plan.facts(), count(&result.shape)) => {
@@ -107,5 +116,6 @@ impl Algorithm for Along {
             }
             inner => columns::record(plan, &self.scan, values, result, length, inner),
         }
+        Ok(())
     }
 }

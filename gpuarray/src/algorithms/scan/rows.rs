@@ -3,7 +3,7 @@
 use super::{STATE, Scan};
 use crate::algorithms::kernel::{Kernel, MAILBOX};
 use crate::dispatch::{Arguments, Geometry, PACK_BYTES, WARP};
-use crate::expr::{Dense, Recorder};
+use crate::expr::{Recorder, Tensor};
 use crate::layout::count;
 
 // A tile waits for those before it, so speed follows the bytes that a multiprocessor holds meanwhile. The sum of 2^27
@@ -19,7 +19,7 @@ const WAVE_DIVISOR: usize = 4;
 /// Entries of the tree that make one of the next level: one for each lane of the warp that merges them.
 const FAN_IN: usize = WARP;
 
-pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Dense, result: &Dense, length: usize) {
+pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Tensor, result: &Tensor, length: usize) {
     let sizes = [values.dtype.size(), result.dtype.size()];
     let widest = sizes[0].max(sizes[1]);
     let lanes = if sizes.iter().all(|size| size.is_power_of_two()) { (PACK_BYTES / widest).max(1) } else { 1 };

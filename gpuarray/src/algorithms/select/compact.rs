@@ -6,7 +6,7 @@ use crate::codegen::Source;
 use crate::dispatch::{Arguments, Geometry, WARP};
 use crate::dtype::DType;
 use crate::eval::context_of;
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Term};
 use crate::layout::{Reindex, count};
 use crate::{Result, Running};
 
@@ -48,19 +48,19 @@ impl Selection {
     fn ends(mask: &Term) -> Term {
         Term::attempt(|| {
             let spans = mask.shape()?[0].div_ceil(SPAN);
-            let counts = Term::node(Op::Algorithm(Box::new(Count)), DType::I64, &[spans], [mask.clone()]);
+            let counts = Term::node(Op::algorithm(Count), DType::I64, &[spans], [mask.clone()]);
             Ok(SUM.scan("filter", counts, None, Running::Inclusive, DType::I64))
         })
     }
 
     /// The row-major positions of what is selected.
     pub(super) fn positions(self) -> Term {
-        Term::node(Op::Algorithm(Box::new(Compact)), DType::I64, &[self.len], [self.mask, self.ends])
+        Term::node(Op::algorithm(Compact), DType::I64, &[self.len], [self.mask, self.ends])
     }
 
     /// What is selected of `values`, which has as many elements as the mask.
     pub(super) fn of(self, values: Term) -> Term {
-        Term::node(Op::Algorithm(Box::new(Compact)), values.dtype(), &[self.len], [self.mask, self.ends, values])
+        Term::node(Op::algorithm(Compact), values.dtype(), &[self.len], [self.mask, self.ends, values])
     }
 }
 
@@ -68,7 +68,12 @@ impl Selection {
 pub(in crate::algorithms) struct Count;
 
 impl Algorithm for Count {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        "counting"
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let (operands, result) = (&call.operands, &call.results[0]);
         let count = count(&operands[0].shape);
         let mut arguments = Arguments::default();
         arguments.read("const u8* mask", Some(operands[0].pointer));
@@ -81,6 +86,7 @@ impl Algorithm for Count {
             code: &[include_str!("count.cuh")],
         };
         plan.dispatch(kernel.launch(geometry(count, WARP), arguments));
+        Ok(())
     }
 }
 
@@ -89,7 +95,12 @@ impl Algorithm for Count {
 pub(in crate::algorithms) struct Compact;
 
 impl Algorithm for Compact {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        "compaction"
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let (operands, result) = (&call.operands, &call.results[0]);
         let (count, values) = (count(&operands[0].shape), operands.get(2));
         let mut arguments = Arguments::default();
         arguments.read("const u8* mask", Some(operands[0].pointer));
@@ -113,5 +124,6 @@ impl Algorithm for Compact {
             code: &[&format!("typedef {} Value;\n", bytes.name()), include_str!("compact.cuh")],
         };
         plan.dispatch(kernel.launch(geometry(count, team), arguments));
+        Ok(())
     }
 }

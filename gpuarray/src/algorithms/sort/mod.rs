@@ -5,9 +5,10 @@ mod serial;
 mod sweeps;
 
 use super::kernel::threads_work_alone;
+use crate::Result;
 use crate::dispatch::{Arguments, DeviceFacts, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Tensor, Term};
 use crate::layout::{Reindex, count, resolve_axis};
 use crate::{Expr, Ordered};
 
@@ -42,7 +43,7 @@ struct Job {
 }
 
 impl Job {
-    fn new(sort: Sort, values: &Dense, result: &Dense) -> Self {
+    fn new(sort: Sort, values: &Tensor, result: &Tensor) -> Self {
         let length = values.shape[values.shape.len() - 1];
         let rows = count(&values.shape) / length;
         Self { sort, dtype: values.dtype, rows, length, from: values.pointer, to: result.pointer }
@@ -89,16 +90,26 @@ impl Job {
 }
 
 impl Algorithm for Sort {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        if *self == Self::Values { "sort" } else { "argsort" }
+    }
+
+    fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {
+        (axis + 1 < rank).then_some(&[0])
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let (operands, result) = (&call.operands, &call.results[0]);
         let job = Job::new(*self, &operands[0], result);
         job.record(plan, if job.length <= MAX_NARROW_LENGTH { size_of::<u32>() } else { size_of::<u64>() });
+        Ok(())
     }
 }
 
 impl Sort {
     /// Records what a row of 2^30 elements gets, whatever the length.
     #[cfg(test)]
-    pub(super) fn record_wide(self, plan: &mut dyn Recorder, values: &Dense, result: &Dense) {
+    pub(super) fn record_wide(self, plan: &mut dyn Recorder, values: &Tensor, result: &Tensor) {
         Job::new(self, values, result).record(plan, size_of::<u64>());
     }
 
@@ -118,7 +129,7 @@ impl Sort {
                 }),
             };
             let rows = swapped(values);
-            Ok(swapped(Term::node(Op::Algorithm(Box::new(self)), dtype, rows.shape()?, [rows.clone()])))
+            Ok(swapped(Term::node(Op::algorithm(self), dtype, rows.shape()?, [rows.clone()])))
         })
     }
 }

@@ -4,7 +4,7 @@ use crate::algorithms::select::compact::Compact;
 use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Patch, Place, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Term};
 use crate::{Expr, GpuArray, Result};
 
 /// After the first launch, kernels find `new` in place of `old`.
@@ -24,8 +24,8 @@ impl Recorder for Switching<'_> {
         self.plan.allocate(bytes)
     }
 
-    fn zeroed(&mut self, bytes: usize) -> Place {
-        self.plan.zeroed(bytes)
+    fn clear(&mut self, place: Place) {
+        self.plan.clear(place);
     }
 
     fn call_out(&mut self, callout: Callout) {
@@ -50,9 +50,14 @@ impl Recorder for Switching<'_> {
 struct SortOfChanging;
 
 impl Algorithm for SortOfChanging {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        "sort"
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let operands = &call.operands;
         let mut plan = Switching { plan, old: operands[0].pointer, new: operands[1].pointer, has_launched: false };
-        Sort::Values.record(&mut plan, &operands[..1], result);
+        Sort::Values.record(&mut plan, call)
     }
 }
 
@@ -62,7 +67,7 @@ fn a_sort_whose_operand_changes_after_it_was_counted() -> Result<()> {
     for length in [1 << 15, 1 << 17] {
         let old = GpuArray::from_slice(&[0u8, 1].repeat(length / 2))?;
         let new = GpuArray::from_slice(&[0u8, 255].repeat(length / 2))?;
-        let node = Term::node(Op::Algorithm(Box::new(SortOfChanging)), DType::U8, &[length], [old.term(), new.term()]);
+        let node = Term::node(Op::algorithm(SortOfChanging), DType::U8, &[length], [old.term(), new.term()]);
         assert!(Expr::<u8>::new(node).to_vec()?[..length / 2].iter().all(|&value| value == 0));
     }
     Ok(())
@@ -71,7 +76,7 @@ fn a_sort_whose_operand_changes_after_it_was_counted() -> Result<()> {
 #[test]
 fn a_mask_that_selects_less_than_was_counted() -> Result<()> {
     let (mask, ends) = (GpuArray::from_slice(&[false; 99])?, GpuArray::from_slice(&[70i64])?);
-    let node = Term::node(Op::Algorithm(Box::new(Compact)), DType::I64, &[70], [mask.term(), ends.term()]);
+    let node = Term::node(Op::algorithm(Compact), DType::I64, &[70], [mask.term(), ends.term()]);
     assert!(Expr::<i64>::new(node).to_vec()?.iter().all(|position| (0..99).contains(position)));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Term};
 use crate::{Expr, GpuArray, Result, Running};
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -18,8 +18,8 @@ impl Recorder for GpuRecorder<'_> {
         self.0.allocate(bytes)
     }
 
-    fn zeroed(&mut self, bytes: usize) -> Place {
-        self.0.zeroed(bytes)
+    fn clear(&mut self, place: Place) {
+        self.0.clear(place);
     }
 
     fn call_out(&mut self, callout: Callout) {
@@ -55,8 +55,12 @@ impl Hash for ForGpu {
 }
 
 impl Algorithm for ForGpu {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
-        self.algorithm().record(&mut GpuRecorder(plan), operands, result);
+    fn name(&self) -> &str {
+        self.algorithm().name()
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        self.algorithm().record(&mut GpuRecorder(plan), call)
     }
 }
 
@@ -64,15 +68,21 @@ impl Algorithm for ForGpu {
 struct Wide(Sort);
 
 impl Algorithm for Wide {
-    fn record(&self, plan: &mut dyn Recorder, operands: &[Dense], result: &Dense) {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        let (operands, result) = (&call.operands, &call.results[0]);
         self.0.record_wide(plan, &operands[0], result);
+        Ok(())
     }
 }
 
 /// `expr` with another algorithm at its root.
 fn with<'a, T>(expr: &Expr<'a, T>, algorithm: impl Algorithm + 'static) -> Expr<'a, T> {
     let Term::Node(node) = &expr.term else { panic!("{expr:?}") };
-    Expr::new(Term::node(Op::Algorithm(Box::new(algorithm)), node.dtype, &node.shape, node.operands.to_vec()))
+    Expr::new(Term::node(Op::algorithm(algorithm), node.dtype, &node.shape, node.operands.to_vec()))
 }
 
 fn for_gpu<'a, T>(expr: &Expr<'a, T>) -> Expr<'a, T> {

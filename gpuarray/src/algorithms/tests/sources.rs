@@ -8,7 +8,7 @@ use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::dtype::class;
-use crate::expr::{Algorithm, Dense, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, Op, Recorder, Tensor, Term};
 use std::collections::BTreeSet;
 
 const SCALARS: [DType; 15] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, ComplexF32, ComplexF64];
@@ -26,9 +26,7 @@ impl Recorder for Sources {
         Place::Fresh(0)
     }
 
-    fn zeroed(&mut self, _: usize) -> Place {
-        Place::Fresh(0)
-    }
+    fn clear(&mut self, _: Place) {}
 
     fn call_out(&mut self, callout: Callout) {
         unreachable!("{} has no source", callout.name);
@@ -43,8 +41,10 @@ impl Recorder for Sources {
 impl Sources {
     /// The operands and the result all have `shape`.
     fn add(&mut self, algorithm: &dyn Algorithm, shape: &[usize], operands: &[DType], result: DType) {
-        let dense = |&dtype| Dense { pointer: Place::Fresh(0).into(), dtype, shape: shape.into() };
-        algorithm.record(self, &operands.iter().map(dense).collect::<Vec<_>>(), &dense(&result));
+        let dense = |&dtype| Tensor::dense(Place::Fresh(0).into(), dtype, shape);
+        let call =
+            Call { operands: operands.iter().map(dense).collect(), results: vec![dense(&result)], ..Call::default() };
+        algorithm.record(self, &call).unwrap();
     }
 
     fn add_scan(&mut self, scan: Term) {

@@ -37,6 +37,8 @@ DEVICE void accumulate(const Params& p, const Index* row, const Given& given, In
                 load<V>(p, at[u], in[u]);
             }
 #pragma unroll
+            for (int u = 0; u < U; u++) gather<V>(p, at[u], in[u]);
+#pragma unroll
             for (int u = 0; u < U; u++) {
                 const bool counts = u == 0 || first + u * step < end;
 #pragma unroll

@@ -2,6 +2,11 @@
 
 namespace atomic {
 
+template <class T>
+DEVICE T plus(T a, T b) { return T(widen(a) + widen(b)); }
+DEVICE i32 plus(i32 a, i32 b) { return wrap(a) + wrap(b); }
+DEVICE i64 plus(i64 a, i64 b) { return wrap(a) + wrap(b); }
+
 DEVICE void add(f32* to, f32 value) { atomicAdd(to, value); }
 DEVICE void add(f64* to, f64 value) { atomicAdd(to, value); }
 DEVICE void add(u32* to, u32 value) { atomicAdd(to, value); }
@@ -21,7 +26,7 @@ DEVICE void add(T* to, T value) {
         typedef typename Word<sizeof(T)>::Type Bits;
         for (u32 seen = *word, expected = ~seen; seen != expected;) {
             expected = seen;
-            const Bits old = Bits(seen >> 8 * byte), sum = bit_cast<Bits>(T(widen(bit_cast<T>(old)) + widen(value)));
+            const Bits old = Bits(seen >> 8 * byte), sum = bit_cast<Bits>(plus(bit_cast<T>(old), value));
             seen = atomicCAS(word, expected, expected ^ (u32(old ^ sum) << 8 * byte));
         }
     }

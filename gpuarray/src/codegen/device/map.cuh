@@ -16,6 +16,8 @@ DEVICE void map_packs(const Params& p, Index first, Index end) {
         load<V>(p, at[u], in[u]);
     }
 #pragma unroll
+    for (int u = 0; u < U; u++) gather<V>(p, at[u], in[u]);
+#pragma unroll
     for (int u = 0; u < U; u++) out[u] = compute<V>(p, at[u], in[u], Given());
 #pragma unroll
     for (int u = 0; u < U; u++) {
@@ -23,7 +25,7 @@ DEVICE void map_packs(const Params& p, Index first, Index end) {
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) map(const Params p) {
+DEVICE void run(const Params& p) {
     const Index first = Index(blockIdx.x) * (THREADS * UNROLL) + Index(threadIdx.x);
     begin();
     if (first < p.packs) map_packs<LANES, UNROLL>(p, first, p.packs);

@@ -31,6 +31,26 @@ DEVICE T integer_pow(T base, T exponent) {
     return T(result);
 }
 
+// Squares and small odd multiples of a half, as in a force law, take a fraction of the time of `pow`. The root's error
+// and that of each product are carried along, so the result is within an ulp.
+template <class T>
+DEVICE T power(T base, T exponent) {
+    constexpr T LARGE = sizeof(T) == 4 ? 1e8 : 1e64;
+    if (exponent == 2) return base * base;
+    const T steps = fabs(exponent);
+    const bool is_half = (steps == T(0.5)) | (steps == T(1.5)) | (steps == T(2.5));
+    if (!(is_half & (base > 1 / LARGE) & (base < LARGE))) return pow(base, exponent);
+    const T root = rsqrt(base), product = base * root, error = fma(-fma(base, root, -product), root, fma(-product, root, T(1)));
+    const T factor = exponent < 0 ? root : base;
+    T high = root, low = 0;
+    for (int left = exponent < 0 ? 2 * steps - 1 : steps + T(0.5); left > 0; left--) {
+        const T next = high * factor;
+        low = fma(low, factor, fma(high, factor, -next));
+        high = next;
+    }
+    return high + fma(high, (exponent < 0 ? steps : T(0.5)) * error, low);
+}
+
 // A count that is negative, or not below the width, shifts every bit out.
 template <class T>
 DEVICE T shift_left(T a, T count) { return wrap(count) < 8 * sizeof(T) ? T(wrap(a) << count) : T(0); }

@@ -12,7 +12,7 @@ DEVICE void run_stages(const Params& p, const Index* row, Index packs, Given& gi
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) passes(const Params p) {
+DEVICE void run(const Params& p) {
     const Index packs = Unsigned(p.length) / LANES;
     Index at[UNROLL][RANK] = {};
 #pragma unroll

@@ -22,7 +22,7 @@ DEVICE void run_stages(const Params& p, Share& share, Given& given) {
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) resident(const Params p) {
+DEVICE void run(const Params& p) {
     const Index row = Index(blockIdx.x) * Index(blockDim.y) + Index(threadIdx.y);
     const Index packs = Unsigned(p.length) / LANES;
     begin();

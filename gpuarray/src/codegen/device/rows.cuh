@@ -35,7 +35,7 @@ DEVICE State own_share(const Params& p, Index row) {
     return totals[0];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS) rows(const Params p) {
+DEVICE void run(const Params& p) {
     const Index row = Index(blockIdx.x) * Index(blockDim.y) + Index(threadIdx.y);
     begin();
     State state = Totals::identity();

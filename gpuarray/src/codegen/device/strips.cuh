@@ -2,7 +2,7 @@
 // that a row comes from memory once for all that use it. `p.axes` counts strips along the last axis but one, and
 // RAGGED packs along the last.
 
-extern "C" __global__ void __launch_bounds__(THREADS) strips(const Params p) {
+DEVICE void run(const Params& p) {
     constexpr int DOWN = RANK - 2;
     const Index pack = Index(blockIdx.x) * THREADS + Index(threadIdx.x);
     begin();
@@ -22,6 +22,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) strips(const Params p) {
     }
 #pragma unroll
     for (int u = 0; u < UNROLL; u++) {
-        if (at[u][DOWN] >= own) store<LANES>(p, at[u], compute<LANES>(p, at[u], in[u], Given()), shift[u]);
+        if (at[u][DOWN] < own) continue;
+        gather<LANES>(p, at[u], in[u]);
+        store<LANES>(p, at[u], compute<LANES>(p, at[u], in[u], Given()), shift[u]);
     }
 }

@@ -6,7 +6,7 @@ constexpr u32 PACKS_DOWN = HEIGHT / LANES, PACKS_ALONG = WIDTH / LANES;
 // A spare pack after every LANES columns spreads a row over all banks.
 DEVICE u32 slot(u32 column, u32 pack) { return column * PACKS_DOWN + column / LANES + pack; }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) tiles(const Params p) {
+DEVICE void run(const Params& p) {
     constexpr int LAST = RANK - 1;
     __shared__ Given tile[WIDTH * PACKS_DOWN + PACKS_ALONG];
     Index at[RANK];

@@ -1,8 +1,14 @@
 //! Tests that plan for a device other than the one they run on, so that every skeleton is covered everywhere.
 
+mod edges;
+mod interpreter;
 mod model;
 mod packs;
+mod pairs;
+mod plans;
+mod random_graphs;
 mod random_programs;
+mod scatters;
 mod skeletons;
 mod snapshots;
 

@@ -10,23 +10,23 @@ const EXTENTS: [usize; 10] = [1, 2, 3, 4, 5, 8, 17, 20, 36, 67];
 const MAX_ELEMENTS: usize = 12_000;
 
 #[derive(Clone)]
-struct Pair {
-    expr: Expr<'static, i32>,
-    model: Model,
+pub(super) struct Pair {
+    pub(super) expr: Expr<'static, i32>,
+    pub(super) model: Model,
 }
 
-struct Program {
-    rng: Rng,
+pub(super) struct Program {
+    pub(super) rng: Rng,
     /// Evaluates after every operation.
-    eager: bool,
-    log: Vec<String>,
+    pub(super) eager: bool,
+    pub(super) log: Vec<String>,
 }
 
 fn signed(axes: &[usize]) -> Vec<isize> {
     axes.iter().map(|&axis| axis as isize).collect()
 }
 
-fn slice(pair: &Pair, axis: usize, start: usize, end: usize, step: isize) -> Pair {
+pub(super) fn slice(pair: &Pair, axis: usize, start: usize, end: usize, step: isize) -> Pair {
     let mut index = vec![Index::from(..); axis];
     index.push(Index::from(start..end).step(step));
     let range: Vec<usize> = if step < 0 { (start..end).rev().collect() } else { (start..end).collect() };
@@ -34,7 +34,7 @@ fn slice(pair: &Pair, axis: usize, start: usize, end: usize, step: isize) -> Pai
     Pair { expr: pair.expr.slice(index), model: pair.model.pick(axis, &picks) }
 }
 
-fn permute(pair: &Pair, axes: &[usize]) -> Pair {
+pub(super) fn permute(pair: &Pair, axes: &[usize]) -> Pair {
     Pair { expr: pair.expr.permute(signed(axes)), model: pair.model.permute(axes) }
 }
 
@@ -46,7 +46,7 @@ impl Program {
     }
 
     /// A stored array of this shape: dense, or a transposed, offset, stepped or reversed view of a larger one.
-    fn leaf(&mut self, shape: &[usize]) -> Pair {
+    pub(super) fn leaf(&mut self, shape: &[usize]) -> Pair {
         let order = if self.rng.u8(..3) == 0 { self.shuffled(shape.len()) } else { (0..shape.len()).collect() };
         let mut stored = vec![0; shape.len()];
         order.iter().zip(shape).for_each(|(&axis, &extent)| stored[axis] = extent);
@@ -58,7 +58,7 @@ impl Program {
         permute(&slice(&Pair { expr: model.upload().into(), model }, axis, start, end, step), &order)
     }
 
-    fn combine(&mut self, a: &Pair, b: &Pair) -> Pair {
+    pub(super) fn combine(&mut self, a: &Pair, b: &Pair) -> Pair {
         let (x, y) = (&a.expr, &b.expr);
         let (expr, combine): (_, fn(i32, i32) -> i32) = match self.rng.u8(..4) {
             0 => (x + y, i32::wrapping_add),
@@ -83,7 +83,7 @@ impl Program {
         Pair { expr: expr.reshape(&model.shape), model }
     }
 
-    fn step(&mut self, pair: &Pair) -> Pair {
+    pub(super) fn step(&mut self, pair: &Pair) -> Pair {
         let shape = &pair.model.shape;
         let axis = self.rng.usize(..shape.len());
         let (extent, choice) = (shape[axis], self.rng.u8(..13));

@@ -136,7 +136,8 @@ fn pairs_that_are_only_reduced_are_never_stored() {
         let ((mp, points), (mc, centres)) = (array(&[count, 1, space]), array(&[1, 40, space]));
         let (d, md) = (&points - &centres, mp.pick(0, &(0..150).collect::<Vec<_>>()).zip(&mc, i32::wrapping_sub));
         let nearest = (&d * &d).sum_axis(2).argmin_axis(1).cast::<i32>();
-        assert_eq!((skeletons(&nearest), nearest.explain().unwrap().temporary_bytes()), (vec!["columns".into()], 0));
+        let skeleton = if space > 16 { "pairs" } else { "columns" };
+        assert_eq!((skeletons(&nearest), nearest.explain().unwrap().temporary_bytes()), (vec![skeleton.into()], 0));
         let expected = md.zip(&md, i32::wrapping_mul).reduce(&[2], model::sum).reduce(&[1], model::argmin);
         expected.assert_equals(&Expr::from(nearest.eval().unwrap()).slice(s![..150]), &format!("{space} dimensions"));
     }
@@ -145,7 +146,7 @@ fn pairs_that_are_only_reduced_are_never_stored() {
 #[test]
 fn many_points_go_to_threads_in_pairs() {
     plan_for(GPU);
-    for (count, space, lanes) in [(4098, 3, 2), (4610, 8, 2), (4099, 3, 1), (4094, 3, 1)] {
+    for (count, space, lanes) in [(4098, 3, 2), (4610, 8, 2), (4099, 3, 2), (4094, 3, 1)] {
         let ((mp, points), (mc, centres)) = (array(&[count, 1, space]), array(&[1, 19, space]));
         let (d, md) = (&points - &centres, mp.zip(&mc, i32::wrapping_sub));
         let nearest = (&d * &d).sum_axis(2).argmin_axis(1).cast::<i32>();

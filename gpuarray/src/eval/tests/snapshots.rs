@@ -3,12 +3,13 @@
 //! `UPDATE_SNAPSHOTS=1 cargo test -p gpuarray --lib snapshots` rewrites the files in `snapshots/`.
 
 use super::{H100, plan_for};
+use crate::expr::{Bindings, Graph, flatten};
 use crate::prelude::*;
 use crate::{Edge, Plan, Result, Scalar, concatenate, f16, stack};
 use std::fmt::Write;
 
 /// Never touched, so it takes no memory on the emulator.
-fn array<T: Scalar>(shape: &[usize]) -> Expr<'static, T> {
+pub(super) fn array<T: Scalar>(shape: &[usize]) -> Expr<'static, T> {
     GpuArray::empty(shape).unwrap().into()
 }
 
@@ -124,4 +125,26 @@ fn plans_are_as_recorded() {
     }
     compare("launches.txt", include_str!("snapshots/launches.txt"), &launches);
     compare("sources.txt", include_str!("snapshots/sources.txt"), &sources);
+}
+
+#[test]
+fn passes_are_as_recorded() {
+    let (x, w, bias) = (array::<f32>(&[4096, 512]), array::<f32>(&[512, 2048]), array::<f32>(&[2048]));
+    let costly = x.tanh().exp();
+    let cases = [
+        ("layer", vec![(x.matmul(&w) + &bias).maximum(0.0)]),
+        ("row_of_a_product", vec![(x.matmul(&w) * 2.0).at(s![7])]),
+        ("softmax", vec![softmax(x.clone(), 1)]),
+        ("softmax_of_columns", vec![softmax(x.clone(), 0)]),
+        ("shared_result", vec![costly.clone(), costly.sum_axis(1)]),
+        ("edges", vec![x.with_slice(s![0], 0.0).with_slice(s![.., 0], x.at(s![.., 1]))]),
+    ];
+    let mut text = String::new();
+    for (name, results) in &cases {
+        let (jobs, mut graph): (Vec<_>, _) =
+            (results.iter().map(|result| (&result.term, None)).collect(), Graph::default());
+        flatten(&jobs, &mut graph, &mut Bindings::default()).unwrap();
+        let _ = writeln!(text, "======== {name}\n{}", crate::plan::print::passes(&graph, H100));
+    }
+    compare("passes.txt", include_str!("snapshots/passes.txt"), &text);
 }

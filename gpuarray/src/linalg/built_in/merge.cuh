@@ -6,5 +6,5 @@ extern "C" __global__ void matmul_merge(const Params p) {
     if (at >= p.count) return;
     Sum sum = p.partials[at];
     for (i64 part = 1; part < p.parts; part++) sum = add(sum, p.partials[part * p.count + at]);
-    p.result[at] = Element(sum);
+    finish(p, find_tile<1, 1>(p, at), 0, 0, sum);
 }

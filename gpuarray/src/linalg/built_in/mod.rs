@@ -2,9 +2,9 @@
 
 use super::problem::{BatchAxis, Problem};
 use crate::codegen::Source;
-use crate::dispatch::{Arguments, Dispatch, Geometry};
+use crate::dispatch::{Arguments, Dispatch, Geometry, Patch};
 use crate::dtype::{DType, class};
-use crate::expr::Recorder;
+use crate::expr::{Epilogue, Recorder};
 
 /// A block is a square of threads with this side.
 const SIDE: usize = 16;
@@ -55,9 +55,8 @@ pub(super) fn record(plan: &mut dyn Recorder, problem: &Problem) {
         tiled,
     ));
     if parts > 1 {
-        let mut merging = Arguments::default();
+        let mut merging = arguments(problem);
         merging.read("const Sum* partials", partials);
-        merging.write("Element* result", Some(problem.result));
         merging.number("i64 count", count as i64);
         merging.number("i64 parts", parts as i64);
         let kernel = Kernel { entry: "matmul_merge", constants: &[], code: include_str!("merge.cuh") };
@@ -69,7 +68,22 @@ fn arguments(problem: &Problem) -> Arguments {
     let (mut arguments, Problem { left, right, .. }, [m, n, k]) = (Arguments::default(), problem, problem.lengths());
     arguments.read("const Element* left", (k > 0).then_some(left.pointer));
     arguments.read("const Element* right", (k > 0).then_some(right.pointer));
-    arguments.write("Element* result", Some(problem.result));
+    arguments.write("Element* result", Some(problem.result.pointer));
+    arguments.read("const Element* addend", problem.addend.map(|addend| addend.pointer));
+    for (name, matrix) in [("result", problem.result), ("addend", problem.addend.unwrap_or(problem.result))] {
+        arguments.number(&format!("i64 {name}_down"), matrix.row_stride);
+        arguments.number(&format!("i64 {name}_across"), matrix.column_stride);
+    }
+    for (name, factor) in
+        [("scale", problem.epilogue.scale), ("addend_scale", problem.epilogue.addend.unwrap_or_default())]
+    {
+        let offset =
+            arguments.field(&format!("Element {name}"), problem.dtype.alignment(), &[0; 16][..problem.dtype.size()]);
+        arguments.patches.extend(factor.scalar.map(|slot| (offset, Patch::Scalar(slot))));
+        arguments.number(&format!("bool has_{name}"), factor.scalar.is_some());
+        arguments.number(&format!("bool negates_{name}"), factor.is_negated);
+    }
+    arguments.number("bool rectifies", problem.epilogue.relu);
     for (name, length) in [("m", m), ("n", n), ("k", k), ("matrices", problem.matrices())] {
         arguments.number(&format!("i64 {name}"), length as i64);
     }
@@ -80,7 +94,7 @@ fn arguments(problem: &Problem) -> Arguments {
     // Innermost first. Padding lets all the usual batches share one kernel.
     let mut axes: Vec<BatchAxis> = problem.batch.iter().rev().copied().collect();
     axes.resize(axes.len().max(2), BatchAxis::SINGLE);
-    let words: Vec<i64> = axes.iter().flat_map(|axis| [axis.extent as i64, axis.strides[0], axis.strides[1]]).collect();
+    let words: Vec<i64> = axes.iter().flat_map(|axis| [axis.extent as i64].into_iter().chain(axis.strides)).collect();
     arguments.field(&format!("BatchAxis batch[{}]", axes.len()), 8, bytemuck::cast_slice(&words));
     arguments
 }
@@ -92,11 +106,12 @@ struct Kernel<'a> {
 }
 
 impl Kernel<'_> {
-    fn launch(self, &Problem { dtype, .. }: &Problem, geometry: Geometry, arguments: Arguments) -> Dispatch {
+    fn launch(self, &Problem { dtype, epilogue, .. }: &Problem, geometry: Geometry, arguments: Arguments) -> Dispatch {
         let (mut source, element, sum) = (Source::new([dtype]), dtype.stored_name(), sum_type(dtype).name());
         let is_boolean = dtype == DType::Bool;
         source
             .push(&format!("typedef {element} Element;\ntypedef {sum} Sum;\nconstexpr bool BOOLEAN = {is_boolean};\n"));
+        source.push(&format!("constexpr bool HAS_EPILOGUE = {};\n", epilogue != Epilogue::default()));
         let constants = self.constants.iter().map(|(name, value)| format!("constexpr int {name} = {value};\n"));
         source.push(&constants.collect::<String>());
         source.push(include_str!("arithmetic.cuh"));

@@ -18,7 +18,7 @@ extern "C" __global__ void matmul_serial(const Params p) {
             }
         }
         for (int i = 0; i < tile.rows; i++) {
-            for (int j = 0; j < tile.columns; j++) p.result[tile.result + i * p.n + j] = Element(sums[i][j]);
+            for (int j = 0; j < tile.columns; j++) finish(p, tile, i, j, sums[i][j]);
         }
     }
 }

@@ -92,11 +92,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, sizeof(Sum) < 16 ? 2 : 1) 
         for (int i = 0; i < SHARE * SHARE; i++) {
             const int row = place_in_tile(y, i / SHARE), column = place_in_tile(x, i % SHARE);
             if (row >= tile.rows || column >= tile.columns) continue;
-            const i64 at = tile.result + row * p.n + column;
             if (p.partials) {
-                p.partials[blockIdx.y * (p.matrices * p.m * p.n) + at] = sums[i / SHARE][i % SHARE];
+                p.partials[blockIdx.y * (p.matrices * p.m * p.n) + tile.position + row * p.n + column] = sums[i / SHARE][i % SHARE];
             } else {
-                p.result[at] = Element(sums[i / SHARE][i % SHARE]);
+                finish(p, tile, row, column, sums[i / SHARE][i % SHARE]);
             }
         }
     }

@@ -1,14 +1,20 @@
-//! Chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200, with the benchmarks' arrays.
+//! The last pass: chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200, with the
+//! benchmarks' arrays. The emulator's choices are all in `serial`.
 
 mod elementwise;
 mod packing;
+mod pairs;
 mod reductions;
+mod scatter;
+mod serial;
+mod skeleton;
 
-use super::Plan;
+pub(crate) use skeleton::{Loads, Packing, Pairs, Schedule, Skeleton, Split, Table};
+
 use super::affine::{count, volume};
-use super::kernel::{Kernel, Packing, Schedule, Sharing, Skeleton};
-use super::value::{Id, Kind};
-use crate::dispatch::Geometry;
+use super::kernel::{Kernel, Sharing};
+use super::value::{Id, Values};
+use crate::dispatch::{DeviceFacts, Geometry, PACK_BYTES};
 
 /// 128 and 512 are within 3% on most workloads, and 512 takes a stencil from 418 to 497 us.
 const THREADS: usize = 256;
@@ -23,6 +29,8 @@ const COLUMN_TOTAL_BYTES: usize = 64;
 const MAX_UNROLLED_OPERATIONS: usize = 512;
 /// For each multiprocessor.
 const FILLING_THREADS: usize = 1024;
+/// Shared memory that every device offers a block.
+const SHARED_BYTES: usize = 48 << 10;
 /// Indices are 32 bits wide below this, which leaves room for threads to count past the end.
 const NARROW_LIMIT: i64 = (1 << 31) - INDEX_ROOM;
 pub(crate) const INDEX_ROOM: i64 = 1 << 22;
@@ -31,64 +39,70 @@ fn floor_power_of_two(n: usize) -> usize {
     1 << n.max(1).ilog2()
 }
 
-impl Plan {
-    pub(super) fn schedule(&mut self, kernel: &Kernel) -> Schedule {
-        let all = self.values.all(kernel.roots());
-        let totals: Vec<Id> = all.iter().copied().filter(|&id| self.values[id].is_total()).collect();
-        let per_element = if kernel.writes_elements() { all.clone() } else { self.values.all(totals.iter().copied()) };
-        let is_plain_load = |&id: &Id| {
-            matches!(self.values[id].kind, Kind::Load(_)) && self.values.free(id).iter().all(|var| var.level == 0)
-        };
-        let mut schedule = Schedule {
-            skeleton: Skeleton::Map,
-            packing: Packing::Aligned,
-            lanes: 1,
-            unroll: 1,
-            by_operation: false,
-            threads: THREADS,
-            blocks: None,
-            wide: self.needs_wide_indices(kernel, &all),
-            preloaded: per_element.iter().copied().filter(is_plain_load).collect(),
-            gathered: Vec::new(),
-            geometry: Geometry::linear(1, THREADS),
-        };
+/// A skeleton, with its loads and its launch shape.
+type Choice = (Skeleton, Loads, Geometry);
 
-        let operations = per_element.iter().map(|&id| self.repeats(id)).sum::<usize>().max(1);
-        // How many elements a thread's code may be unrolled for.
-        let room = floor_power_of_two(MAX_UNROLLED_OPERATIONS / operations);
-        schedule.gathered = per_element.iter().copied().filter(|&id| self.gathers_rows(kernel, id)).collect();
-        let mut most_lanes = self.most_lanes(kernel, &per_element, &schedule).min(4 * room);
-        if kernel.sharing == Sharing::Columns && !self.facts.serial {
-            let bytes: usize = totals.iter().map(|&id| self.values[id].dtype.size()).sum();
-            most_lanes = most_lanes.min(floor_power_of_two(COLUMN_TOTAL_BYTES / bytes));
+struct Scheduler<'k> {
+    kernel: &'k Kernel,
+    values: &'k Values,
+    multiprocessors: usize,
+    totals: Vec<Id>,
+    /// The values that are computed for each element, as against once for a row.
+    per_element: Vec<Id>,
+    /// How many elements a thread's code may be unrolled for.
+    room: usize,
+}
+
+pub(super) fn schedule(kernel: &Kernel, facts: DeviceFacts) -> Schedule {
+    let (values, all) = (&kernel.values, kernel.values.all(kernel.roots()));
+    let totals: Vec<Id> = all.iter().copied().filter(|&id| values[id].is_total()).collect();
+    let per_element = if kernel.writes_elements() { all.clone() } else { values.all(totals.iter().copied()) };
+    let mut scheduler =
+        Scheduler { kernel, values, multiprocessors: facts.multiprocessors, totals, per_element, room: 0 };
+    let operations = scheduler.per_element.iter().map(|&id| scheduler.repeats(id)).sum::<usize>().max(1);
+    scheduler.room = floor_power_of_two(MAX_UNROLLED_OPERATIONS / operations);
+    let (skeleton, loads, geometry) = if facts.serial { scheduler.for_serial_device() } else { scheduler.for_gpu() };
+    Schedule { skeleton, loads, geometry, wide: scheduler.needs_wide_indices(&all) }
+}
+
+impl Scheduler<'_> {
+    fn for_gpu(&self) -> Choice {
+        let (sharing, mut loads) = (self.kernel.sharing, self.plain_loads());
+        let mut most_lanes = self.most_lanes(&loads, PACK_BYTES);
+        if sharing == Sharing::Columns {
+            most_lanes = most_lanes.min(floor_power_of_two(COLUMN_TOTAL_BYTES / self.total_bytes()));
         }
-        if kernel.sharing == Sharing::None && self.tile(kernel, most_lanes, &mut schedule) {
-            return schedule;
+        if let Some(choice) = self.pairs().or_else(|| self.tiles(most_lanes, &loads)) {
+            return choice;
         }
-        self.pack(kernel, most_lanes, &mut schedule);
+        self.pack(most_lanes, &mut loads);
+        self.gather_early(&mut loads);
         // A ragged load takes twice the registers.
-        let is_light = kernel.sharing == Sharing::None || schedule.packing == Packing::Ragged;
-        let (lanes, in_flight) = (schedule.lanes, if is_light { MAP_BYTES } else { REDUCE_BYTES });
-        schedule.unroll = match self.streamed_bytes(kernel, &per_element) {
-            _ if self.facts.serial => 1,
-            0 if kernel.sharing == Sharing::None => 1,
-            bytes => floor_power_of_two((in_flight / (bytes.max(1) * lanes)).min(MAX_UNROLL).min(room / lanes)),
+        let is_light = sharing == Sharing::None || loads.packing == Packing::Ragged;
+        let (lanes, in_flight) = (loads.lanes, if is_light { MAP_BYTES } else { REDUCE_BYTES });
+        loads.unroll = match self.streamed_bytes() {
+            0 if sharing == Sharing::None => 1,
+            bytes => floor_power_of_two((in_flight / (bytes.max(1) * lanes)).min(MAX_UNROLL).min(self.room / lanes)),
         };
-        match kernel.sharing {
-            Sharing::None => self.map_or_strips(kernel, &per_element, room, &mut schedule),
-            Sharing::Rows => self.share_rows(kernel, &totals, &mut schedule),
-            Sharing::Columns => {
-                self.pair_columns(kernel, &totals, &per_element, &mut schedule);
-                self.share_columns(kernel, &totals, room, &mut schedule)
-            }
-            Sharing::Resident { .. } => self.hold_rows(kernel, &totals, &mut schedule),
+        match sharing {
+            Sharing::None => self.scatter(&loads).or_else(|| self.strips(&loads)).unwrap_or_else(|| self.map(loads)),
+            Sharing::Rows => self.rows(loads),
+            Sharing::Columns => self.columns(loads),
+            Sharing::Resident { .. } => self.resident(loads),
         }
-        schedule
+    }
+
+    fn size(&self, id: Id) -> usize {
+        self.values[id].dtype.size()
+    }
+
+    fn total_bytes(&self) -> usize {
+        self.totals.iter().map(|&id| self.size(id)).sum()
     }
 
     /// Whether a GPU is kept busy when each thread takes `elements` of the kept axes.
-    fn fills_device(&self, kernel: &Kernel, elements: usize) -> bool {
-        !self.facts.serial && count(&kernel.kept) / elements >= self.facts.multiprocessors * FILLING_THREADS
+    fn fills_device(&self, elements: usize) -> bool {
+        count(&self.kernel.kept) / elements >= self.multiprocessors * FILLING_THREADS
     }
 
     /// How often a value's code appears for one element, once short loops are unrolled.
@@ -98,25 +112,32 @@ impl Plan {
     }
 
     /// Bytes for one element that come from memory and not from a cache. Views of one array count once.
-    fn streamed_bytes(&self, kernel: &Kernel, per_element: &[Id]) -> usize {
-        let axes = || kernel.kept.iter().chain(&kernel.reduced).filter(|var| var.extent > 1);
+    fn streamed_bytes(&self) -> usize {
+        let axes = || self.kernel.kept.iter().chain(&self.kernel.reduced).filter(|var| var.extent > 1);
         let mut by_place = foldhash::HashMap::default();
-        for &id in per_element {
+        for &id in &self.per_element {
             let free = self.values.free(id);
             if let Some(access) = self.values[id].access().filter(|_| axes().all(|var| free.contains(var))) {
-                by_place.insert(access.place, self.values[id].dtype.size() * self.repeats(id));
+                by_place.insert(access.place, self.size(id) * self.repeats(id));
             }
         }
         by_place.values().sum()
     }
 
-    fn needs_wide_indices(&self, kernel: &Kernel, all: &[Id]) -> bool {
-        let unit = |id: Id| if self.values[id].access().is_some() { self.values[id].dtype.size() } else { 1 };
-        let reads = all.iter().filter_map(|&id| Some((self.values[id].affine()?, unit(id))));
-        let stores = kernel.outputs.iter().map(|output| (&output.to.at, self.values[output.value].dtype.size()));
-        let spans = reads.chain(stores).map(|(at, unit)| (at.range().1 - at.range().0) / unit as i64);
-        let loops = all.iter().flat_map(|&id| self.values[id].bound()).map(|var| var.extent);
+    fn needs_wide_indices(&self, all: &[Id]) -> bool {
+        let (values, kernel) = (self.values, self.kernel);
+        let span = |(low, high): (i64, i64)| high.saturating_sub(low);
+        let reach = |&id: &Id| match values[id].access() {
+            // An edge rule can send an index anywhere on its axis.
+            Some(access) => {
+                let axes = access.edges.iter().map(|edge| 3 * edge.extent as i64 * edge.stride.abs());
+                (span(access.at.range()) + axes.sum::<i64>()) / self.size(id) as i64
+            }
+            None => values[id].affine().map_or(0, |at| span(at.range())),
+        };
+        let stores = kernel.outputs.iter().map(|output| span(output.to.at.range()) / self.size(output.value) as i64);
+        let loops = all.iter().flat_map(|&id| values[id].bound()).map(|var| var.extent);
         let counts = loops.chain([count(&kernel.kept), count(&kernel.reduced)]).map(|count| count as i64);
-        spans.chain(counts).any(|reach| reach >= NARROW_LIMIT)
+        all.iter().map(reach).chain(stores).chain(counts).any(|reach| reach >= NARROW_LIMIT)
     }
 }

@@ -1,0 +1,98 @@
+//! Adding at indices, in a type that is wide enough for what each place receives.
+
+use crate::dtype::{DType, class};
+use crate::expr::{Indexing, Scatter, Term};
+use crate::layout::count;
+use crate::{Error, Expr, Integer, Number, Result};
+
+/// From this many additions a place on average, single precision would lose more than `sum` does.
+const MANY_ADDITIONS: usize = 4096;
+/// Halves add up in a widened copy of the array if that has at most this many rows for each index.
+const MAX_ROWS_PER_INDEX: usize = 8;
+
+/// `old` with `values` added at `indices` along its first axis.
+#[track_caller]
+fn added(old: Term, blame: Indexing, indices: Term, values: Term) -> Result<Term> {
+    let (dtype, additions, mode) = (old.dtype(), count(indices.shape()?), Scatter { adds: true, blame });
+    let extent = old.shape()?.first().copied().unwrap_or(0);
+    let wide = match dtype {
+        DType::F16 | DType::BF16 if additions > 1 => DType::F32,
+        _ if dtype.real() != DType::F32 || additions < extent.saturating_mul(MANY_ADDITIONS) => dtype,
+        _ if dtype.is(class::COMPLEX) => DType::ComplexF64,
+        _ => DType::F64,
+    };
+    if wide != dtype && extent / MAX_ROWS_PER_INDEX > additions {
+        return added_to_few_rows(old, blame, indices, values);
+    }
+    Ok(old.cast(wide).scatter(0, mode, indices, values.cast(wide)).cast(dtype))
+}
+
+/// Sums in `f32` for the rows that are named alone, so that the time does not grow with the array.
+#[track_caller]
+fn added_to_few_rows(old: Term, blame: Indexing, indices: Term, values: Term) -> Result<Term> {
+    let (shape, additions) = (old.shape()?.to_vec(), count(indices.shape()?));
+    let rows_of = |rows: &[usize]| [rows, &shape[1..]].concat();
+    let values = values.broadcast(blame.name(), &rows_of(indices.shape()?)).reshape(&rows_of(&[additions]));
+    let (indices, extent) = (Expr::<i64>::new(indices.into_indices().flatten()), shape[0] as i64);
+    let rows = indices.less(0).select(&indices + extent, &indices).clamp(0, extent - 1);
+    // Equal rows get one slot, which is at most `additions` whatever the data.
+    let slots = rows.sort().searchsorted(&rows).term;
+    let zeros = Expr::full(rows_of(&[additions + 1]), 0f32).term;
+    let sums = zeros.scatter(0, Scatter { adds: true, blame }, slots.clone(), values.cast(DType::F32));
+    let new = Expr::<f32>::new(old.clone().take_in_range(0, rows.term).cast(DType::F32))
+        + Expr::<f32>::new(sums.take_in_range(0, slots));
+    let dtype = old.dtype();
+    Ok(old.scatter(0, Scatter { adds: false, blame }, indices.term, new.term.cast(dtype)))
+}
+
+mutable_methods! {
+    impl[T: Number] for T {
+        /// Like [`put`](Self::put), but adds, so every use of an index counts.
+        ///
+        /// Halves add up in `f32`. Floats are added in no fixed order, so their last bits can differ between runs.
+        #[doc(alias = "add.at", alias = "index_add")]
+        pub fn scatter_add<'e, I: Integer>(
+            &mut self,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let new = Term::attempt(|| added(self.term(), Indexing::ScatterAdd, indices.into().term, values.into().term));
+            self.assign(Expr::<T>::new(new))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Integer] for T {
+        /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
+        #[doc(alias = "histogram")]
+        pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
+            Expr::new(Term::shaped(DType::I64, [self.term()], move |[labels]| {
+                added(Expr::full([bins], 0i64).term, Indexing::Bincount, labels, Term::scalar(1i64))
+            }))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Number] for T {
+        /// Row `k` of the result is the sum of the rows whose entry in `segments` is `k`, for `k` in `0..count`.
+        ///
+        /// `segments` has the shape of the leading axes, and need not be sorted. An entry outside `0..count` is a bad
+        /// index, as in [`take`](Self::take). Floats are added in no fixed order, so their last bits can differ between runs.
+        pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
+            let operands = [self.term(), segments.into().term];
+            Expr::new(Term::shaped(DType::of::<T::Sum>(), operands, move |[values, segments]| {
+                let (shape, labels) = (values.shape()?, segments.shape()?);
+                let Some(row) = shape.strip_prefix(labels) else {
+                    return Err(Error::shape(format!(
+                        "segment_sum: segments of shape {labels:?} do not match the leading axes of shape {shape:?}"
+                    )));
+                };
+                let dtype = DType::of::<T::Sum>().widened();
+                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &[&[count], row].concat());
+                Ok(added(zeros, Indexing::SegmentSum, segments, values.cast(dtype))?.cast(DType::of::<T::Sum>()))
+            }))
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A plan as a list of launches with their sources, and when each piece of memory is allocated and dropped.
+
+use super::batches;
+use crate::dispatch::{Callout, DeviceFacts, Dispatch, Geometry, Patch, Place, Summary};
+use crate::expr::{Algorithm, Call, Graph, Recorder};
+use crate::plan::{self, Backend, Kernel, Schedule};
+use crate::{Result, codegen};
+use foldhash::HashSet;
+use std::sync::Arc;
+
+/// A [`Dispatch`] that shares its source with others.
+pub(super) struct Launch {
+    pub(super) entry: &'static str,
+    pub(super) source: Arc<str>,
+    pub(super) geometry: Geometry,
+    /// The launches that it stands for, which are the third axis of its grid.
+    pub(super) batch: usize,
+    pub(super) parameters: Vec<u8>,
+    pub(super) patches: Vec<(usize, Patch)>,
+    pub(super) reads: Vec<Place>,
+    pub(super) writes: Vec<Place>,
+    /// Its skeleton can run in a batch.
+    pub(super) can_batch: bool,
+    /// As in [`Backend::generate`].
+    pub(super) fills_parts: bool,
+}
+
+pub(super) enum Work {
+    Launch(Box<Launch>),
+    Callout(Box<Callout>),
+    Clear(usize),
+}
+
+impl Work {
+    /// What it reads, and what it writes.
+    pub(super) fn places(&self) -> [Vec<Place>; 2] {
+        match self {
+            Self::Launch(launch) => [launch.reads.clone(), launch.writes.clone()],
+            Self::Callout(callout) => {
+                [&callout.reads, &callout.writes].map(|all| all.iter().map(|to| to.place).collect())
+            }
+            Self::Clear(fresh) => [Vec::new(), vec![Place::Fresh(*fresh)]],
+        }
+    }
+
+    pub(super) fn writes_an_input(&self) -> bool {
+        self.places()[1].iter().any(|place| matches!(place, Place::Input(_)))
+    }
+}
+
+/// Some work, and the fresh places that are allocated before it and dropped after it.
+pub(super) struct Step {
+    pub(super) work: Work,
+    pub(super) summary: Summary,
+    pub(super) allocates: Vec<usize>,
+    pub(super) releases: Vec<usize>,
+}
+
+pub(super) struct Steps {
+    pub(super) steps: Vec<Step>,
+    /// The size in bytes of each [`Place::Fresh`].
+    pub(super) fresh: Vec<usize>,
+    /// For each root that has no target, the fresh place that holds it in row-major order.
+    pub(super) results: Vec<usize>,
+    facts: DeviceFacts,
+    sources: HashSet<Arc<str>>,
+    /// Of the call that is being recorded.
+    summary: Summary,
+}
+
+impl Steps {
+    pub(super) fn plan(graph: &Graph<'_>, facts: DeviceFacts) -> Result<Self> {
+        let (steps, fresh, results, sources, summary) = Default::default();
+        let mut plan = Self { steps, fresh, results, facts, sources, summary };
+        plan.results = plan::plan(graph, &mut plan)?.into_iter().map(number).collect();
+        plan.steps = batches::merged(plan.steps);
+        plan.place_allocations();
+        Ok(plan)
+    }
+
+    fn place_allocations(&mut self) {
+        // Nothing is allocated once an array has changed, so running out of memory leaves all of them as they were.
+        let first_change = self.steps.iter().position(|step| step.work.writes_an_input());
+        let mut last_uses = vec![None; self.fresh.len()];
+        for time in 0..self.steps.len() {
+            for place in self.steps[time].work.places().concat() {
+                if let Place::Fresh(fresh) = place
+                    && last_uses[fresh].replace(time).is_none()
+                {
+                    self.steps[first_change.map_or(time, |first| first.min(time))].allocates.push(fresh);
+                }
+            }
+        }
+        for &result in &self.results {
+            if let (None, Some(first)) = (last_uses[result].take(), first_change) {
+                self.steps[first].allocates.push(result);
+            }
+        }
+        for (fresh, time) in last_uses.into_iter().enumerate().filter_map(|(fresh, time)| Some((fresh, time?))) {
+            self.steps[time].releases.push(fresh);
+        }
+    }
+
+    fn push(&mut self, work: Work, summary: Summary) {
+        self.steps.push(Step { work, summary, allocates: Vec::new(), releases: Vec::new() });
+    }
+
+    fn launch(&mut self, Dispatch { entry, source, geometry, arguments }: Dispatch) -> Box<Launch> {
+        let source = self.sources.get(&*source).cloned().unwrap_or_else(|| source.into());
+        self.sources.insert(source.clone());
+        let (parameters, patches, reads, writes) =
+            (arguments.bytes(), arguments.patches, arguments.reads, arguments.writes);
+        let (batch, can_batch, fills_parts) = (1, false, false);
+        Box::new(Launch { entry, source, geometry, batch, parameters, patches, reads, writes, can_batch, fills_parts })
+    }
+}
+
+fn number(place: Place) -> usize {
+    let Place::Fresh(number) = place else { unreachable!("the plan allocated it") };
+    number
+}
+
+impl Recorder for Steps {
+    fn facts(&self) -> DeviceFacts {
+        self.facts
+    }
+
+    fn allocate(&mut self, bytes: usize) -> Place {
+        self.fresh.push(bytes);
+        Place::Fresh(self.fresh.len() - 1)
+    }
+
+    fn clear(&mut self, place: Place) {
+        self.push(Work::Clear(number(place)), Summary::default());
+    }
+
+    fn dispatch(&mut self, dispatch: Dispatch) {
+        // One of several launches of an algorithm moves its own part of the temporaries.
+        let (launch, mut summary) = (self.launch(dispatch), self.summary.clone());
+        for (places, bytes) in [(&launch.reads, &mut summary.bytes_read), (&launch.writes, &mut summary.bytes_written)]
+        {
+            let size =
+                |place: &Place| if let Place::Fresh(fresh) = place { Some(self.fresh[*fresh] as u64) } else { None };
+            *bytes =
+                places.iter().map(size).try_fold(0u64, |sum, size| Some(sum.saturating_add(size?))).unwrap_or(*bytes);
+        }
+        self.push(Work::Launch(launch), summary);
+    }
+
+    fn call_out(&mut self, callout: Callout) {
+        self.push(Work::Callout(Box::new(callout)), self.summary.clone());
+    }
+}
+
+impl Backend for Steps {
+    fn call(&mut self, algorithm: &dyn Algorithm, call: &Call, summary: Summary) -> Result<()> {
+        self.summary = summary;
+        algorithm.record(self, call)
+    }
+
+    fn generate(&mut self, kernel: &Kernel, schedule: &Schedule, summary: Summary, fills_parts: bool) {
+        let partials = schedule.skeleton.split().and_then(|split| split.partials).map(|(bytes, _)| bytes);
+        let place = partials.map(|bytes| self.allocate(bytes));
+        let summaries = match partials.map(|bytes| bytes as u64) {
+            None => vec![summary],
+            Some(bytes) => {
+                let operations = vec![("merging partial results".into(), 1)];
+                let merge = Summary { operations, bytes_read: bytes, ..summary.clone() };
+                vec![Summary { bytes_written: bytes, ..summary }, merge]
+            }
+        };
+        for (dispatch, summary) in codegen::render(kernel, schedule, place).into_iter().zip(summaries) {
+            let launch = Launch { can_batch: true, fills_parts, ..*self.launch(dispatch) };
+            self.push(Work::Launch(Box::new(launch)), summary);
+        }
+    }
+}

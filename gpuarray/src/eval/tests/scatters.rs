@@ -1,0 +1,75 @@
+//! Additions at indices that repeat, in each skeleton.
+
+use super::skeletons::{array, skeletons};
+use super::{GPU, SERIAL, plan_for};
+use crate::prelude::*;
+use crate::{Complex, Error, bf16};
+
+/// Long runs, short ones, one frequent label and many rare ones.
+fn labels(len: usize, bins: usize) -> Vec<i32> {
+    let mut rng = fastrand::Rng::with_seed(len as u64);
+    let label = |at: usize| [at / 100, at / 3, 7 * rng.usize(..2), rng.usize(..)][4 * at / len] % bins;
+    (0..len).map(label).map(|label| label as i32).collect()
+}
+
+#[test]
+fn contended_additions_in_the_sanitizer_tour() {
+    let cases = [(GPU, 9001, 1, 20_000, "scatter"), (GPU, 1501, 3, 9000, "scatter"), (GPU, 5003, 1, 50, "binned")];
+    let strips = [(GPU, 301, 40, 900, "scatter_strips"), (SERIAL, 2503, 2, 900, "scatter_strips")];
+    for (facts, len, width, bins, skeleton) in cases.into_iter().chain(strips) {
+        plan_for(facts);
+        let ((model, x), labels) = (array(&[len, width]), labels(len, bins));
+        let mut expected = vec![0.0; bins * width];
+        model
+            .values
+            .iter()
+            .enumerate()
+            .for_each(|(at, &value)| expected[labels[at / width] as usize * width + at % width] += value as f32);
+        let labels = GpuArray::from_slice(&labels).unwrap();
+        let sums = x.cast::<f32>().segment_sum(&labels, bins);
+        assert_eq!(skeletons(&sums), ["map", skeleton]);
+        assert_eq!(sums.to_vec().unwrap(), expected, "{skeleton}");
+        let error = x.cast::<f32>().segment_sum(&labels, bins / 2).to_vec();
+        assert!(matches!(&error, Err(Error::Index { .. })) && error.unwrap_err().to_string().contains("segment_sum"));
+    }
+}
+
+#[test]
+fn narrow_and_complex_elements_go_through_the_table() {
+    plan_for(GPU);
+    let (labels, mut counts) = (labels(4001, 300), [0u32; 300]);
+    labels.iter().for_each(|&label| counts[label as usize] += 1);
+    let (labels, mut bytes) = (GpuArray::from_slice(&labels).unwrap(), GpuArray::<u8>::ones([300]).unwrap());
+    bytes.scatter_add(&labels, 3).unwrap();
+    assert_eq!(bytes.to_vec().unwrap(), counts.map(|count| (1 + 3 * count) as u8));
+    let mut numbers = GpuArray::<Complex<f64>>::zeros([300]).unwrap();
+    numbers.slice_mut(s![..;-1]).unwrap().scatter_add(299 - &labels, Complex::new(1.0, -2.0)).unwrap();
+    assert_eq!(numbers.to_vec().unwrap(), counts.map(|count| Complex::new(1.0, -2.0) * f64::from(count)));
+}
+
+#[test]
+fn a_full_bin_is_as_exact_as_a_sum() {
+    let tenths = GpuArray::full([1_000_000], 0.1f32).unwrap();
+    let (same, alternating) =
+        (GpuArray::<i32>::zeros([1_000_000]).unwrap(), (Expr::positions([1_000_000]) % 2).eval().unwrap());
+    for sums in
+        [tenths.segment_sum(&same, 1), tenths.segment_sum(&same, 100_000), 2.0 * tenths.segment_sum(&alternating, 2)]
+    {
+        let sum = sums.to_vec().unwrap()[0];
+        assert!((sum / 100_000.0 - 1.0).abs() < 1e-4, "{sum}");
+    }
+}
+
+#[test]
+fn halves_add_up_in_f32_in_a_table_of_any_size() {
+    for rows in [3, 20_000] {
+        let mut table = GpuArray::full([rows, 2], bf16::from_f32(8.0)).unwrap();
+        let indices = GpuArray::from_slice(&[[1, -1, rows as i32 - 1, 1].repeat(500), vec![0]].concat()).unwrap();
+        table.scatter_add(&indices, bf16::ONE).unwrap();
+        let mut expected = vec![[8.0; 2]; rows];
+        (expected[0], expected[1], expected[rows - 1]) = ([9.0; 2], [1008.0; 2], [1008.0; 2]);
+        assert_eq!(table.cast::<f32>().to_vec().unwrap(), expected.concat());
+        table.scatter_add(GpuArray::from_slice(&[0, rows as i32]).unwrap(), bf16::ONE).unwrap();
+        assert!(table.to_vec().unwrap_err().to_string().contains(&format!("scatter_add: index {rows}")));
+    }
+}

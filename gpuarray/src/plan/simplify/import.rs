@@ -1,0 +1,141 @@
+//! Takes an expression's entries into the planner's graph.
+
+use crate::dtype::DType;
+use crate::expr::{self, EdgeRule, Epilogue, Item, Reducer, reducer, table};
+use crate::layout::{Reindex, Shape, Source, count};
+use crate::plan::graph::{Callee, Graph, Node, NodeId, Op, Root, Strides, Target};
+use crate::plan::partition::is_cheap_to_repeat;
+use smallvec::SmallVec;
+
+pub(super) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
+    let mut graph = Graph::new(expression.misalignments[..].into());
+    let mut nodes: Vec<NodeId> = Vec::with_capacity(expression.entries.len());
+    for entry in &expression.entries {
+        let (dtype, shape) = (entry.dtype, entry.shape);
+        let node = match entry.item {
+            Item::Node { op, ref operands } if count(shape) > 0 || matters_when_empty(op) => {
+                let operands: SmallVec<[NodeId; 4]> = operands.iter().map(|&entry| nodes[entry as usize]).collect();
+                graph.import(op, dtype, shape, &operands)
+            }
+            Item::Array { .. } if count(shape) > 0 => {
+                let Target { input, at } = array(entry);
+                graph.add(Op::Array(input, at), dtype, shape, &[])
+            }
+            Item::Scalar { slot, is_zero } => graph.add(Op::Scalar { slot, is_zero: Some(is_zero) }, dtype, &[], &[]),
+            _ => graph.add(Op::Constant(0), dtype, shape, &[]),
+        };
+        nodes.push(node);
+    }
+    let root = |root: &expr::Root| Root {
+        value: nodes[root.value as usize],
+        target: root.target.map(|target| array(&expression.entries[target as usize])),
+    };
+    graph.roots = expression.roots.iter().map(root).collect();
+    graph
+}
+
+/// Nothing reads an empty value, but a scatter into one has bad indices to report.
+fn matters_when_empty(op: &expr::Op) -> bool {
+    matches!(op, expr::Op::Scatter(..))
+}
+
+fn array(entry: &expr::Entry<'_>) -> Target {
+    let Item::Array { input, offset, strides } = entry.item else { unreachable!("a target is an array") };
+    let bytes = strides.iter().map(|&stride| (stride as i64).wrapping_mul(entry.dtype.size() as i64));
+    Target { input, at: Strides::new(offset, entry.shape, bytes) }
+}
+
+impl<'a> Graph<'a> {
+    fn import(&mut self, op: &'a expr::Op, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
+        let op = match *op {
+            expr::Op::Apply(operation) => Op::Apply(operation),
+            expr::Op::Cast => Op::Cast,
+            expr::Op::Position => Op::Position(Strides::row_major(shape, 1)),
+            expr::Op::View(ref map) => return self.view(operands[0], map),
+            expr::Op::Reshape => match self[operands[0]].op {
+                // How a function's argument comes, whose value is no part of the plan's key.
+                Op::Scalar { slot, .. } if shape.is_empty() => {
+                    return self.add(Op::Scalar { slot, is_zero: None }, dtype, &[], &[]);
+                }
+                _ => return self.reshape(operands[0], shape),
+            },
+            expr::Op::Shift { axis, by, rule } => return self.shift(operands[0], axis, by, rule, shape),
+            expr::Op::Reduce(reducer, ref axes) => return self.reduce(reducer, axes, dtype, shape, operands[0]),
+            expr::Op::Take(axis, bounds) => Op::Take(axis, bounds),
+            expr::Op::TakeAlong(axis) => Op::TakeAlong(axis),
+            expr::Op::Concatenate(axis) => return self.concatenate(axis, shape, operands),
+            expr::Op::Scatter(axis, mode) => Op::Scatter(axis, mode),
+            expr::Op::Overwrite(ref part) if count(&part.shape) == 0 => return operands[0],
+            expr::Op::Overwrite(ref part) if **part == Reindex::identity(shape) => return operands[1],
+            expr::Op::Overwrite(ref part) => Op::Overwrite(part.clone()),
+            expr::Op::Algorithm(ref algorithm) => {
+                Op::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default())
+            }
+            expr::Op::Output(number) => Op::Output(number),
+        };
+        self.add(op, dtype, shape, operands)
+    }
+
+    pub(super) fn concatenate(&mut self, axis: usize, shape: &[usize], parts: &[NodeId]) -> NodeId {
+        let parts: Vec<NodeId> = parts.iter().copied().filter(|&part| self[part].shape[axis] > 0).collect();
+        match parts[..] {
+            [only] => only,
+            _ => self.add(Op::Concatenate(axis), self[parts[0]].dtype, shape, &parts),
+        }
+    }
+
+    pub(super) fn shift(&mut self, source: NodeId, axis: usize, by: i64, rule: EdgeRule, shape: &[usize]) -> NodeId {
+        let (old, len) = (self[source].shape.clone(), shape[axis]);
+        if by <= 0 && len as i64 - by <= old[axis] as i64 {
+            return self.view(source, &Reindex::window(&old, axis, -by as usize, len));
+        }
+        self.add(Op::Shift { axis, by, rule }, self[source].dtype, shape, &[source])
+    }
+
+    fn reduce(
+        &mut self,
+        reducer: &'static Reducer,
+        axes: &[usize],
+        dtype: DType,
+        shape: &[usize],
+        values: NodeId,
+    ) -> NodeId {
+        let old = self[values].shape.clone();
+        let length: usize = axes.iter().map(|&axis| old[axis]).product();
+        let kept = || (0..old.len()).filter(|axis| !axes.contains(axis));
+        let is_deviations = reducer == &reducer::DEVIATIONS;
+        match length {
+            0 => return self.add(Op::Constant(reducer.empty.unwrap_or(0).into()), dtype, shape, &[]),
+            1 if reducer.finds_position => return self.add(Op::Constant(0), dtype, shape, &[]),
+            1 => {
+                let only = self.view(values, &Reindex::keeping(&old, kept()));
+                return if is_deviations { self.apply(&table::SUBTRACT, only, &[only, only]) } else { only };
+            }
+            _ => {}
+        }
+        let fold =
+            |graph: &mut Self, reducer, values| graph.add(Op::Reduce(reducer, axes.into()), dtype, shape, &[values]);
+        let at_once = fold(self, reducer, values);
+        if !is_deviations || !is_cheap_to_repeat(self, at_once) {
+            return at_once;
+        }
+        // Two plain sums are quicker, where the second finds the values at hand.
+        let (sum, length) = (fold(self, &reducer::SUM, values), self.add(Op::Constant(length as i64), dtype, &[], &[]));
+        let mean = self.apply(&table::DIVIDE, sum, &[sum, length]);
+        let spread: Shape = old.iter().enumerate().map(|(axis, &n)| if axes.contains(&axis) { 1 } else { n }).collect();
+        let mean = self.view(mean, &Reindex { shape: spread, sources: kept().map(Source::along).collect() });
+        let distance = self.apply(&table::SUBTRACT, values, &[values, mean]);
+        let square = self.apply(&table::SQUARE, values, &[distance]);
+        fold(self, &reducer::SUM, square)
+    }
+}
+
+impl Node<'_> {
+    /// The value of a scalar that is the same in every run of the plan, as far as that goes: whether it is zero.
+    pub(super) fn known_scalar(&self) -> Option<(usize, bool)> {
+        match self.op {
+            Op::Scalar { slot, is_zero } => Some((slot, is_zero?)),
+            _ => None,
+        }
+    }
+}
