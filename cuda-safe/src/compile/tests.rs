@@ -60,7 +60,7 @@ fn a_whole_program_compiles_with_nvrtc() -> Result<()> {
     let mut request = request(include_str!("../../tests/fixtures/program.cu"));
     request.headers.push(("program.h".into(), include_str!("../../tests/fixtures/program.h").into()));
     let image = Compiler::installed()?.compile_device_code(&mut request)?;
-    assert_eq!((image.symbols.len(), &*image.log), (9, ""));
+    assert_eq!((image.symbols.len(), &*image.log), (10, ""));
     Ok(())
 }
 

@@ -14,8 +14,14 @@ fn program() -> SourceBuilder {
 fn a_whole_program_loads_as_it_is() -> Result<()> {
     let module = program().instantiate("deduced<int>").build()?;
     let line = 16_001 + PROGRAM.lines().position(|line| line.contains("__LINE__")).unwrap() as i32;
-    for (name, value) in [("constants", 173), ("classes", 22), ("line", line), ("made_kernel", 5), ("deduced<int>", 1)]
-    {
+    for (name, value) in [
+        ("constants", 173),
+        ("classes", 22),
+        ("complex_number", 50),
+        ("line", line),
+        ("made_kernel", 5),
+        ("deduced<int>", 1),
+    ] {
         assert_eq!(value_of(&module, name)?, value, "{name}");
     }
     #[cfg(unix)]

@@ -27,8 +27,7 @@ const DEVICE: &[(&str, &[&str])] = &[
     ("thrust/complex.h", &["complex"]),
     ("thrust/pair.h", &["pair", "make_pair"]),
     ("thrust/tuple.h", &["tuple", "make_tuple"]),
-    ("thrust/swap.h", &["swap"]),
-    ("thrust/functional.h", &["thrust"]),
+    ("thrust/functional.h", &["plus", "minus", "multiplies", "minimum", "maximum", "less", "greater"]),
     ("gpuarray/complex.h", &["gpuarray"]),
 ];
 
@@ -40,7 +39,6 @@ const HOST: &[(&str, &[&str])] = &[
     ("cufft*.h", &["cuComplex.h"]),
     ("nccl.h", &["cuda_fp16.h", "cuda_bf16.h"]),
     ("thrust/*", &[]),
-    ("cub/device/*", &[]),
 ];
 
 /// The namespaces of those libraries, which a `using namespace` may name.
@@ -74,20 +72,24 @@ pub(super) fn is_known(header: &str) -> bool {
 
 /// Whether `word` could be one that a library declares.
 pub(super) fn declares(word: &str) -> bool {
-    [BFLOAT, COMPLEX, &NAMESPACES].iter().copied().flatten().any(|pattern| fits(pattern, word))
+    [BFLOAT, COMPLEX, &NAMESPACES, &["curandState*", "thrust"]]
+        .iter()
+        .copied()
+        .flatten()
+        .any(|pattern| fits(pattern, word))
 }
 
 /// Answers which headers device code with these words needs.
 pub(super) struct Needs<'a> {
     patterns: FxHashSet<&'static str>,
-    /// The headers of CUB's block and warp primitives that it names.
+    /// The headers of CUB's basics, and of the block and warp primitives that it names.
     cub: Vec<String>,
     given: FxHashSet<&'a str>,
 }
 
 impl<'a> Needs<'a> {
     pub(super) fn new(words: &FxHashSet<&str>) -> Self {
-        let patterns: FxHashSet<&str> = DEVICE.iter().flat_map(|entry| entry.1).copied().collect();
+        let patterns: FxHashSet<&str> = DEVICE.iter().flat_map(|entry| entry.1).copied().chain(["thrust"]).collect();
         let patterns = patterns.into_iter().filter(|pattern| words.iter().any(|word| fits(pattern, word))).collect();
         let both = ["Reduce", "Scan", "Load", "Store", "Exchange", "MergeSort"];
         let block = ["RadixSort", "RadixRank", "Histogram", "Discontinuity", "AdjacentDifference", "Shuffle"];
@@ -102,7 +104,11 @@ impl<'a> Needs<'a> {
                 format!("cub/{0}/{0}{file}.cuh", scope.to_lowercase())
             },
         );
-        Self { patterns, cub: cub.collect(), given: FxHashSet::default() }
+        Self {
+            patterns,
+            cub: cub.chain(["cub/thread/thread_operators.cuh".into(), "cub/util_ptx.cuh".into()]).collect(),
+            given: FxHashSet::default(),
+        }
     }
 
     /// What to include in place of `header`.
@@ -114,8 +120,11 @@ impl<'a> Needs<'a> {
         match look_up(HOST, header) {
             _ if !self.given.insert(header) => Vec::new(),
             // NVRTC cannot compile the whole of CUB.
-            _ if header == "cub/cub.cuh" && is_needed(header) => self.cub.iter().map(String::as_str).collect(),
-            _ if is_needed(header) && !header.starts_with("cub/device/") => vec![header],
+            _ if is_needed(header) && (header == "cub/cub.cuh" || header.starts_with("cub/device/")) => {
+                self.cub.iter().map(String::as_str).collect()
+            }
+            _ if is_needed(header) && header == "thrust/complex.h" => vec!["gpuarray/thrust_complex.h"],
+            _ if is_needed(header) => vec![header],
             included => included.unwrap_or_default().iter().copied().filter(|header| is_needed(header)).collect(),
         }
     }

@@ -247,6 +247,11 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
             }
             self.kept[declaration.range.clone()].fill(true);
             self.drop_host_members(declaration, 0);
+            if let Some(start) = declaration.host_variables.filter(|&start| start < declaration.range.end) {
+                self.kept[start..declaration.range.end - 1].fill(false);
+                // `static struct A {};` is an error.
+                self.kept[declaration.range.start] &= outline.text(declaration.range.start) != "static";
+            }
             if declaration.entity == Entity::Variable && !declaration.is_device {
                 self.fold(declaration);
             }
@@ -268,7 +273,11 @@ impl<'o, 't, 'a> Selection<'o, 't, 'a> {
             let stays = match member.entity {
                 _ if member.is_device || member.is_kernel => true,
                 Entity::Function => {
-                    (member.is_constexpr || member.is_defaulted) && !self.needs_host_library(range.clone())
+                    // An empty constructor is all that a `__constant__` or `__shared__` object needs.
+                    let ending =
+                        (range.start.max(range.end.saturating_sub(4))..range.end).map(|at| self.outline.text(at));
+                    let is_empty = ending.eq(["(", ")", "{", "}"]) && member.parameters == range.end.checked_sub(4);
+                    (member.is_constexpr || member.is_defaulted || is_empty) && !self.needs_host_library(range.clone())
                 }
                 Entity::Variable if member.is_static => {
                     (member.is_const || member.is_constexpr) && !self.needs_host_library(range.clone())

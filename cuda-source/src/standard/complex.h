@@ -15,6 +15,8 @@ template <class _T> struct alignas(2 * sizeof(_T)) complex {
     template <class _V, class = decltype(_V::x + _V::y)> __device__ constexpr complex(_V z) : re(z.x), im(z.y) {}
     __device__ constexpr _T real() const { return re; }
     __device__ constexpr _T imag() const { return im; }
+    __device__ void real(_T value) { re = value; }
+    __device__ void imag(_T value) { im = value; }
 
     friend __device__ complex operator-(complex z) { return {-z.re, -z.im}; }
     friend __device__ complex operator+(complex a, complex b) { return {a.re + b.re, a.im + b.im}; }

@@ -9,6 +9,7 @@ const LIMITS: &str = include_str!("limits.h");
 const FLOAT: &str = include_str!("float.h");
 const MATH: &str = include_str!("math.h");
 const INTTYPES: &str = include_str!("inttypes.h");
+const COMPLEX: &str = include_str!("complex.h");
 const CMATH: &str = include_str!("cmath.h");
 const NUMERIC_LIMITS: &str = include_str!("numeric_limits.h");
 const TYPE_TRAITS: &str = include_str!("type_traits.h");
@@ -41,7 +42,8 @@ const HEADERS: &[(&str, &[&str])] = &[
     ("cuda_runtime.h", &[]),
     ("cuda_runtime_api.h", &[]),
     ("device_launch_parameters.h", &[]),
-    ("gpuarray/complex.h", &[include_str!("complex.h")]),
+    ("gpuarray/complex.h", &[COMPLEX]),
+    ("gpuarray/thrust_complex.h", &[COMPLEX, include_str!("thrust_complex.h")]),
 ];
 
 /// The names and texts of the stand-ins that are `wanted`. If a condition `tests_version`, `cuda.h` defines

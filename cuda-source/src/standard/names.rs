@@ -20,8 +20,24 @@ pub(crate) const NVCC: &str = match (cfg!(windows), cfg!(target_arch = "aarch64"
 /// Names that NVRTC has in `std` already.
 const IN_STD_ALREADY: [&str; 3] = ["move", "forward", "initializer_list"];
 /// Names that it has outside `std` only, apart from the math functions.
-const OUTSIDE_STD: [&str; 9] =
-    ["size_t", "ptrdiff_t", "clock_t", "printf", "malloc", "free", "memcpy", "memset", "llabs"];
+const OUTSIDE_STD: &[&str] = &[
+    "size_t",
+    "ptrdiff_t",
+    "clock_t",
+    "printf",
+    "malloc",
+    "free",
+    "memcpy",
+    "memset",
+    "labs",
+    "llabs",
+    "lrint",
+    "llrint",
+    "logb",
+    "ilogb",
+    "scalbn",
+    "remquo",
+];
 
 struct Macro {
     text: &'static str,

@@ -19,12 +19,14 @@ fn what_a_kernel_names_stays() {
         "[ [ nodiscard ] ] __device__ auto x ( ) noexcept ( true ) -> int { return 0 ; }",
         "struct alignas ( 8 ) x final { __device__ x ( ) ; } ; __device__ x :: x ( ) : a { 1 } , b ( 2 ) { }",
         "template < class > struct x ; template < > struct x < int > { } ; template struct x < char > ;",
+        "struct x { x ( ) { } int a : 3 , : 0 ; using y :: y ; __device__ operator int ( ) const ; } ;",
         "struct x { } ; __device__ bool operator < ( x , x ) { return 1 ; }",
         "extern \"C\" { extern __shared__ float y [ ] ; }",
         "template < class T > __global__ void y ( T ) { } template __global__ void y < int > ( int ) ;",
     ] {
         assert_eq!(with_x_used(source), source);
     }
+    assert_eq!(with_x_used("static enum { x } __attribute__(()) mode = x, *p;"), "enum { x } __attribute__ ( ( ) ) ;");
     assert_eq!(
         with_x_used("static const int y = 1, x[2] = {y, y};"),
         "static constexpr int y = 1 , x [ 2 ] = { y , y } ;"
@@ -37,6 +39,7 @@ fn host_code_goes_even_if_a_kernel_has_a_name_in_common_with_it() {
         "int x = 1; float *x; dim3 x(1, 2); std::vector<int> x{1}; const char *x = \"\";",
         "const std::string x = \"\"; const int x = rand(); constexpr std::string_view x = \"\";",
         "int x(int); extern \"C\" void x() {} template <class T> T x(T t) { return t; } template int x<int>(int);",
+        "struct Timer { timeval start; } x;",
         "using std::x; using namespace std::chrono; using namespace cv; static_assert(x);",
         "auto x = [] __device__(int) { return 1; }; MODULE(x, y) { x; }\nREGISTER(x)\n",
         "__device__ void unused() {} struct Unused { __device__ void x(); }; __device__ void Unused::x() {}",
@@ -63,7 +66,7 @@ fn a_library_is_included_only_for_device_code_that_uses_it() {
     };
     assert_eq!(included(""), "");
     assert_eq!(included("cuCaddf(a, b); curand(s);"), "<cuComplex.h><curand_kernel.h>");
-    assert_eq!(included("cub::BlockRadixSort<int> s;"), "<cub/block/block_radix_sort.cuh>");
+    assert!(included("cub::BlockRadixSort<int> s;").starts_with("<cub/block/block_radix_sort.cuh><cub/thread/"));
 }
 
 #[test]
