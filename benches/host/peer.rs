@@ -31,7 +31,7 @@ pub(super) fn batch<'a>(row: Row, ordinal: usize, image: &[u8], data: &'a Data) 
             }
             data.check_product(&stream.clone_dtoh(&out)?)
         }),
-        Row::GraphKernel => return Ok(None),
+        Row::GraphKernel | Row::FourStreams => return Ok(None),
         Row::InOut => Box::new(move |calls| {
             let mut values = Vec::new();
             for _ in 0..calls.max(1) {

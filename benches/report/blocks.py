@@ -206,6 +206,9 @@ def host(results: Results) -> str:
     rows = [
         ["launch, µs", *times("launch")],
         ["launch with the context pushed, µs", *times("launch", ["", "", "ours_pushed"])],
+        ["`cuda-runtime`'s `launch!`, µs", *times("launch", ["", "", "ours_runtime"])],
+        ["four slow kernels on four streams and four buffers, µs", *times("four_streams", ["", "", "ours_buffers"])],
+        ["the same on four slices of one buffer, µs", *times("four_streams", ["", "", "ours_slices"])],
         ["allocate, launch, free, µs", *times("allocate_launch_free")],
         ["a kernel in a replayed graph, µs", *times("graph_kernel", ["plain", "", "ours"])],
         ["two `In` and an `Out` of 400 floats, µs", *times("in_out_400")],

@@ -30,8 +30,10 @@ def made_up_run():
         }
 
     copies = [f"{way}_{size}" for way in ("from_slice", "to_vec") for size in ("64kib", "1mib", "16mib", "512mib")]
-    calls = ["launch", "allocate_launch_free", "graph_kernel", "in_out_400", "first_kernel_cold", "first_kernel_cached"]
-    host = times("plain", "plain_page_kept", "cudarc", "ours", "ours_pushed", gb_per_s=7.0)
+    calls = ["launch", "allocate_launch_free", "graph_kernel", "in_out_400", "four_streams"]
+    calls += ["first_kernel_cold", "first_kernel_cached"]
+    ours = ("ours", "ours_pushed", "ours_runtime", "ours_buffers", "ours_slices")
+    host = times("plain", "plain_page_kept", "cudarc", *ours, gb_per_s=7.0)
     return {
         "run": {
             "build": "abc, release profile",

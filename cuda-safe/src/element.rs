@@ -38,6 +38,36 @@ impl<T> DevicePtr<T> {
     pub const fn address(self) -> u64 {
         self.0
     }
+
+    /// Whether it is the null pointer.
+    pub const fn is_null(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The pointer `count` elements further on, or back. As in C, nothing is checked. `pointer + count` does the same.
+    #[must_use]
+    pub const fn offset(self, count: isize) -> Self {
+        self.byte_offset(count.wrapping_mul(size_of::<T>() as isize))
+    }
+
+    /// The pointer `bytes` bytes further on, or back.
+    #[must_use]
+    pub const fn byte_offset(self, bytes: isize) -> Self {
+        Self::new(self.0.wrapping_add_signed(bytes as i64))
+    }
+
+    /// The same address, for elements of another type.
+    pub const fn cast<U>(self) -> DevicePtr<U> {
+        DevicePtr::new(self.0)
+    }
+}
+
+impl<T> std::ops::Add<usize> for DevicePtr<T> {
+    type Output = Self;
+
+    fn add(self, count: usize) -> Self {
+        self.offset(count as isize)
+    }
 }
 
 impl<T> Clone for DevicePtr<T> {

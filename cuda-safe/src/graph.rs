@@ -4,12 +4,14 @@ use crate::context::stack;
 use crate::error::call;
 use crate::order::{Resource, Touched};
 use crate::process::{self, Handle, lock};
+use crate::stream::Branches;
 use crate::{Context, Error, Result, Stream};
 use cuda_sys::*;
 use std::ffi::CString;
 use std::fmt;
 use std::path::Path;
 use std::ptr::null_mut;
+use std::rc::Rc;
 use std::sync::Mutex;
 
 /// Work that was recorded once and can be launched many times, at a fraction of the host cost.
@@ -59,7 +61,7 @@ impl Drop for Holds {
 }
 
 /// A capture under way. Dropping it, on an error or a panic, ends the capture and discards what it recorded.
-struct Recording(Option<Stream>);
+struct Recording(Option<Stream>, Option<Rc<Branches>>);
 
 impl Recording {
     fn begin(stream: &Stream) -> Result<Self> {
@@ -70,7 +72,7 @@ impl Recording {
         // SAFETY: the stream is alive.
         let begun = unsafe { call!(bound, cuStreamBeginCapture(stream.as_raw(), CU_STREAM_CAPTURE_MODE_RELAXED)) };
         begun.inspect_err(|_| _ = context.end_capture(stream.lane()))?;
-        Ok(Self(Some(stream.clone())))
+        Ok(Self(Some(stream.clone()), None))
     }
 
     /// Returns the graph, which the caller must destroy.
@@ -87,6 +89,9 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
+        if self.0.is_some() {
+            _ = self.1.as_ref().map(|branches| branches.join());
+        }
         if let Some(Ok((graph, holds))) = self.0.take().map(Self::end) {
             // SAFETY: the graph is ours and was never used.
             unsafe { holds.context.api().cuGraphDestroy(graph.get()) };
@@ -97,12 +102,14 @@ impl Drop for Recording {
 impl<R> Graph<R> {
     /// Records the work that `work` submits on this thread, without running it.
     ///
-    /// The work must be in the current context. It is recorded in program order, whatever streams are pushed inside.
+    /// The work must be in the current context. It is recorded in program order, whatever streams are pushed inside;
+    /// [`capture_branches`](Self::capture_branches) keeps them apart.
     /// Memory allocated inside belongs to the graph.
     ///
     /// # Errors
     ///
-    /// What `work` returned. Reading to the host, waiting, events, callbacks and graphs give [`Error::Capture`] inside.
+    /// What `work` returned. Reading to the host, waiting, events and graphs give [`Error::Capture`] inside, and so
+    /// does any callback but [`Stream::add_graph_callback`].
     #[doc(alias = "cuStreamBeginCapture")]
     pub fn capture(work: impl FnOnce() -> Result<R>) -> Result<Self> {
         Self::try_capture(work)
@@ -110,13 +117,44 @@ impl<R> Graph<R> {
 
     /// [`capture`](Self::capture) for work with an error type of its own.
     pub fn try_capture<E: From<Error>>(work: impl FnOnce() -> Result<R, E>) -> Result<Self, E> {
+        Self::record(false, work)
+    }
+
+    /// [`capture`](Self::capture), where each stream that is pushed inside becomes a branch of the graph.
+    ///
+    /// Branches order themselves as streams do, and all join at the end. [`Stream::record`], [`Stream::wait_for_event`]
+    /// and [`Stream::wait_for`] add order of your own. Such events can be neither waited for on the host nor timed.
+    ///
+    /// ```
+    /// use cuda_safe::{DeviceBuffer, Graph, Stream};
+    ///
+    /// let (left, right, mut buffer) = (Stream::new()?, Stream::new()?, DeviceBuffer::<u32>::zeros(4)?);
+    /// let graph = Graph::capture_branches(|| {
+    ///     left.with(|| buffer.slice_mut(..2)?.fill(1))?;
+    ///     right.with(|| buffer.slice_mut(2..)?.fill(2))?; // beside the first fill
+    ///     buffer.try_clone() // after both
+    /// })?;
+    /// assert_eq!(graph.launch()?.to_vec()?, [1, 1, 2, 2]);
+    /// # Ok::<(), cuda_safe::Error>(())
+    /// ```
+    #[doc(alias = "fork", alias = "join")]
+    pub fn capture_branches(work: impl FnOnce() -> Result<R>) -> Result<Self> {
+        Self::record(true, work)
+    }
+
+    fn record<E: From<Error>>(forks: bool, work: impl FnOnce() -> Result<R, E>) -> Result<Self, E> {
         stack::refuse_in_capture("another capture")?;
-        let stream = Stream::new()?;
+        let outer = Stream::current()?;
+        let stream = outer.stand_in(0)?;
         let context = stream.context().clone();
         context.limit_backlog()?;
         let pushed = stack::push(&context, Some(&stream), true)?;
         let mut recording = Recording::begin(&stream)?;
+        if forks {
+            stack::set_branches(recording.1.insert(Rc::new(Branches::new(outer, stream.clone())?)).clone());
+        }
         let output = work()?;
+        recording.1.as_ref().map_or(Ok(()), |branches| branches.join())?;
         recording.0 = None;
         let (graph, holds) = Recording::end(stream)?;
 

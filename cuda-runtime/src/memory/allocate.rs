@@ -25,12 +25,19 @@ impl Runtime {
         out: *mut *mut T,
         bytes: usize,
         kind: Kind,
-        allocate: impl FnOnce(&mut u64) -> CUresult,
+        mut allocate: impl FnMut(&mut u64) -> CUresult,
     ) -> Outcome {
         let mut address = 0;
         required(out)?;
         if bytes > 0 {
-            match allocate(&mut address) {
+            let mut status = allocate(&mut address);
+            if status == CUDA_ERROR_OUT_OF_MEMORY {
+                // `cuda-safe` may be keeping the memory for reuse.
+                // SAFETY: the context is current for the length of this call.
+                cuda_safe::raw::make_room(&unsafe { self.safe_context() }?, usize::MAX)?;
+                status = allocate(&mut address);
+            }
+            match status {
                 CUDA_ERROR_OUT_OF_MEMORY => {
                     Err(because(cudaErrorMemoryAllocation, format!("{bytes} bytes do not fit")))
                 }

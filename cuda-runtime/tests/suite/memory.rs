@@ -135,3 +135,15 @@ fn a_pool_s_memory_lasts_until_its_stream_frees_it() -> Result<()> {
         cudaMemPoolDestroy(pool)
     })
 }
+
+#[test]
+fn an_allocation_takes_what_cuda_safe_has_cached() -> Result<()> {
+    let context = Device::cpu()?.create_context()?;
+    context.with(|| unsafe {
+        drop(cuda_safe::DeviceBuffer::<u8>::uninit(4096)?);
+        assert!(context.pool_stats().cached > 0);
+        cuda_emu::testing::fail_next("cuMemAlloc", cuda_sys::CUDA_ERROR_OUT_OF_MEMORY);
+        assert_eq!((download(upload(&[5])?)?, context.pool_stats().cached), ([5], 0));
+        Ok(())
+    })
+}

@@ -2,10 +2,12 @@
 
 use crate::error::call;
 use crate::order::{LaneId, Target};
+use crate::stream::Branches;
 use crate::{Context, Device, Error, Result, Stream, process};
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
+use std::rc::Rc;
 
 struct Entry {
     id: u64,
@@ -13,6 +15,8 @@ struct Entry {
     stream: Option<Stream>,
     /// The stream records a graph. It then takes all of this thread's work, whatever is pushed above it.
     capturing: bool,
+    /// Unless the graph forks: streams that are pushed above it then each have a branch.
+    branches: Option<Rc<Branches>>,
 }
 
 thread_local! {
@@ -33,12 +37,30 @@ fn deciding<'s>(stack: &'s [Entry], context: &Context) -> Option<&'s Entry> {
     stack.iter().find(|entry| entry.capturing).or_else(topmost)
 }
 
+/// The branch that takes the work of a capture that forks, unless it is the capture's own stream.
+#[cold]
+fn topmost_branch(stack: &[Entry], branches: &Branches) -> Option<Stream> {
+    stack.iter().rev().take_while(|entry| !entry.capturing).find_map(|entry| branches.find(entry.stream.as_ref()?))
+}
+
+/// The branches of this thread's capture, if it forks.
+pub(crate) fn branches() -> Option<Rc<Branches>> {
+    find(|stack| stack.iter().find_map(|entry| entry.branches.clone()))
+}
+
+/// Lets the capture that was just pushed fork.
+pub(crate) fn set_branches(branches: Rc<Branches>) {
+    STACK.with_borrow_mut(|stack| stack.last_mut().map(|entry| entry.branches = Some(branches)));
+}
+
 /// Where this thread's work in `context` goes.
 #[inline]
 pub(crate) fn target(context: &Context) -> Result<Target> {
     let found = find(|stack| {
         let entry = deciding(stack, context)?;
-        Some((entry.context == *context, Target { lane: entry.stream.as_ref()?.lane(), capturing: entry.capturing }))
+        let branch = entry.branches.as_ref().and_then(|branches| topmost_branch(stack, branches));
+        let lane = branch.as_ref().or(entry.stream.as_ref())?.lane();
+        Some((entry.context == *context, Target { lane, capturing: entry.capturing }))
     });
     match found {
         None => Ok(Target { lane: LaneId::DEFAULT, capturing: false }),
@@ -76,11 +98,16 @@ pub(crate) fn refuse_in_capture(what: &str) -> Result<()> {
 pub(crate) fn push(context: &Context, stream: Option<&Stream>, capturing: bool) -> Result<Pushed> {
     context.usable()?;
     STACK.try_with(|_| ()).map_err(|_| Error::unsupported("nothing can be pushed on a thread that is exiting"))?;
+    if let (Some(stream), Some(branches)) = (stream, branches())
+        && context.is_capturing()
+    {
+        branches.fork(stream)?;
+    }
     // SAFETY: the entry keeps the context alive until the guard has popped it.
     unsafe { call!(context, cuCtxPushCurrent(context.as_raw())) }?;
     let id = NEXT_ID.replace(NEXT_ID.get() + 1);
     STACK.with_borrow_mut(|stack| {
-        stack.push(Entry { id, context: context.clone(), stream: stream.cloned(), capturing })
+        stack.push(Entry { id, context: context.clone(), stream: stream.cloned(), capturing, branches: None })
     });
     redirect_free_functions();
     Ok(Pushed { id, context: context.clone(), _this_thread: PhantomData })
@@ -159,7 +186,11 @@ impl Context {
     /// The stream that this thread's work in this context goes to: the topmost one pushed, else the default stream.
     pub fn current_stream(&self) -> Result<Stream> {
         target(self)?;
-        find(|stack| deciding(stack, self)?.stream.clone()).map_or_else(|| self.default_stream(), Ok)
+        let deciding = |stack: &[Entry]| {
+            let entry = deciding(stack, self)?;
+            entry.branches.as_ref().and_then(|branches| topmost_branch(stack, branches)).or(entry.stream.clone())
+        };
+        find(deciding).map_or_else(|| self.default_stream(), Ok)
     }
 
     /// Whether this thread's work in this context is being recorded by [`Graph::capture`](crate::Graph::capture).

@@ -6,7 +6,6 @@ use crate::order::Access;
 use crate::{DeviceBuffer, DevicePtr, DeviceSlice, DeviceSliceMut, Element};
 use bytemuck::NoUninit;
 use num_complex::Complex;
-use std::borrow::Cow;
 
 /// One kernel argument, or a tuple of them. Tuples nest.
 ///
@@ -16,6 +15,8 @@ use std::borrow::Cow;
 /// | [`Value`] | that is a struct of the same size |
 /// | `&buffer`, [`DeviceSlice`], [`In`] | that points to such elements, which the kernel only reads |
 /// | `&mut buffer`, [`DeviceSliceMut`], [`Out`], [`InOut`] | that points to such elements, which it may write |
+/// | [`Aliased`](super::Aliased) | as `&mut buffer`, where several parameters get the same memory |
+/// | [`&TensorMap`](crate::TensorMap) | `const __grid_constant__ CUtensorMap` |
 /// | [`Null`], `None`, [`DevicePtr`] | that is a pointer |
 /// | [`ArgList`] | list known only at run time |
 ///
@@ -27,7 +28,7 @@ use std::borrow::Cow;
 /// # }
 /// ```
 ///
-/// A buffer cannot be both read and written through two arguments:
+/// A buffer cannot be both read and written through two arguments, unless it is [`Aliased`](super::Aliased):
 ///
 /// ```compile_fail,E0502
 /// # fn call(kernel: cuda_safe::Kernel, launch: cuda_safe::Launch) -> cuda_safe::Result<()> {
@@ -115,7 +116,7 @@ impl<'a> ArgList<'a> {
     #[inline]
     fn push_slice<T: Element>(&mut self, slice: DeviceSlice<'a, T>, access: Access) {
         self.push_pointer::<T>(slice.device_ptr().address());
-        self.track(Cow::Borrowed(slice.memory()), access);
+        self.track_slice(slice, access);
     }
 
     fn push_or_null<T: Element>(&mut self, buffer: Option<impl Args + 'a>) {

@@ -4,8 +4,8 @@ use super::host_args::HostArgument;
 use super::{Args, CType, Function, Launch, Signature};
 use crate::batch::Parameters;
 use crate::memory::{Memory, check_mode};
-use crate::order::{Access, Resource, Slots};
-use crate::{Context, Element, Error, Result};
+use crate::order::{Access, Part, Resource, Slots};
+use crate::{Context, DeviceSlice, Element, Error, Result};
 use bytemuck::NoUninit;
 use smallvec::SmallVec;
 use std::any::type_name;
@@ -31,6 +31,7 @@ impl fmt::Display for Argument {
 struct Operand<'a> {
     memory: Cow<'a, Memory>,
     access: Access,
+    part: Part,
     /// The argument that it belongs to, or follows; counted from 1.
     position: u32,
 }
@@ -122,14 +123,26 @@ impl<'a> ArgList<'a> {
     /// Orders the launch against other users of `memory`, and keeps it alive, on behalf of the last argument.
     #[inline]
     pub(crate) fn track(&mut self, memory: Cow<'a, Memory>, access: Access) {
-        self.operands.push(Operand { memory, access, position: self.arguments.len() as u32 });
+        self.operands.push(Operand { memory, access, part: Part::WHOLE, position: self.arguments.len() as u32 });
+    }
+
+    /// [`track`](Self::track) for a kernel that stays within a slice.
+    #[inline]
+    pub(crate) fn track_slice<T: Element>(&mut self, slice: DeviceSlice<'a, T>, access: Access) {
+        let (memory, part) = (Cow::Borrowed(slice.memory()), slice.span().extent());
+        self.operands.push(Operand { memory, access, part, position: self.arguments.len() as u32 });
     }
 
     /// Gives a pointer argument its memory.
     pub(super) fn place(&mut self, index: usize, memory: &Memory, offset: usize, access: Access) {
         let word = bytemuck::bytes_of_mut(&mut self.values[self.arguments[index].word as usize]);
         word[..8].copy_from_slice(&(memory.address() + offset as u64).to_ne_bytes());
-        self.operands.push(Operand { memory: Cow::Owned(memory.clone()), access, position: index as u32 + 1 });
+        self.operands.push(Operand {
+            memory: Cow::Owned(memory.clone()),
+            access,
+            part: Part::WHOLE,
+            position: index as u32 + 1,
+        });
     }
 
     /// For a list of host arguments alone, once they are placed: the address and the memory of each.
@@ -145,8 +158,13 @@ impl<'a> ArgList<'a> {
     pub(super) fn extend<'b: 'a>(&mut self, other: ArgList<'b>, passed: bool) {
         let (arguments, words) = (self.arguments.len() as u32, self.values.len() as u32);
         other.error.into_iter().for_each(|error| self.push_error(error));
-        for Operand { memory, access, position } in other.operands {
-            self.operands.push(Operand { memory, access, position: arguments + if passed { position } else { 0 } });
+        for Operand { memory, access, part, position } in other.operands {
+            self.operands.push(Operand {
+                memory,
+                access,
+                part,
+                position: arguments + if passed { position } else { 0 },
+            });
         }
         if passed {
             self.values.extend(other.values);
@@ -205,7 +223,7 @@ impl<'a> ArgList<'a> {
         let mut queue = module.context().launch_queue()?;
         queue.0.access_slot(module.slot(), Access::Read)?;
         for operand in &self.operands {
-            queue.0.access_slot(operand.memory.resource().slot(), operand.access)?;
+            queue.0.access_slot_part(operand.memory.resource().slot(), operand.access, operand.part)?;
         }
         if let Some(start) = function.prepare(&queue.0, launch)? {
             // SAFETY: the caller's promise, and everything was just stamped. The driver only reads the parameters.

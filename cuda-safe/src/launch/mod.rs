@@ -1,5 +1,6 @@
 //! Launches: their shape, their arguments, and the checks on both.
 
+mod aliased;
 mod args;
 mod config;
 mod function;
@@ -8,6 +9,7 @@ mod list;
 mod signature;
 mod start;
 
+pub use aliased::Aliased;
 pub use args::{Args, In, InOut, Null, Out, Uses, Value};
 pub use config::{Dim3, Extent, Launch};
 pub(crate) use function::Function;

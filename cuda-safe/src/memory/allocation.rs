@@ -226,7 +226,7 @@ impl Memory {
             return Err(Error::index(format!("{bytes} bytes at offset {offset} are outside an allocation of {size}")));
         }
         // SAFETY: the range is inside the allocation, which the resource keeps alive.
-        Ok(unsafe { Span::new(self.resource(), self.address() + offset as u64, bytes) })
+        Ok(unsafe { Span::new(self.resource(), self.address() + offset as u64, bytes) }.within(self.bytes()))
     }
 
     #[inline]

@@ -3,11 +3,11 @@
 use super::{DeviceSlice, Memory};
 use crate::context::stack;
 use crate::element::Bits;
-use crate::order::{Access, HostGuard};
+use crate::order::{Access, HostGuard, Part};
 use crate::process::Handle;
 use crate::{Element, Error, Result, transfer};
 use std::fmt;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, RangeBounds};
 
 /// Elements that both the host and the device can reach.
 pub(super) struct HostVisible<T> {
@@ -30,7 +30,7 @@ impl<T: Element> HostVisible<T> {
 
     /// Fills new memory with `values`, or with zeros. Unlike a guard, this is allowed in a capture.
     pub(super) fn initialize(self, values: Option<&[T]>) -> Result<Self> {
-        let guard = self.memory.resource().guard(Access::Write)?;
+        let guard = self.memory.resource().guard(Access::Write, Part::WHOLE)?;
         // SAFETY: the guard shuts out the device, nobody else has the memory yet, and the count is at most its length.
         unsafe {
             match values {
@@ -46,18 +46,25 @@ impl<T: Element> HostVisible<T> {
         DeviceSlice::whole(&self.memory, self.len)
     }
 
-    fn guard(&self, access: Access) -> Result<HostGuard<'_>> {
+    fn guard(&self, access: Access, range: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
         stack::refuse_in_capture("the host's access to memory")?;
-        let guard = self.memory.resource().guard(access)?;
+        let slice = self.as_slice().slice(range)?;
+        let (offset, len) = ((slice.device_ptr().address() - self.memory.address()) as usize, slice.len());
+        let host = Handle::new(self.host.get().wrapping_byte_add(offset));
+        let guard = self.memory.resource().guard(access, slice.span().extent())?;
         // SAFETY: the guard shuts out writes by the device (invariant 4), and the borrow those by the host.
-        let bytes = unsafe { std::slice::from_raw_parts(self.host.get().cast(), self.len * size_of::<T>()) };
+        let bytes = unsafe { std::slice::from_raw_parts(host.get().cast(), len * size_of::<T>()) };
         Bits::of::<T>().check(bytes)?;
-        Ok(guard)
+        Ok(ReadGuard { _guard: guard, host, len })
     }
 
     pub(super) fn read(&self) -> Result<ReadGuard<'_, T>> {
+        self.read_slice(..)
+    }
+
+    pub(super) fn read_slice(&self, range: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
         self.memory.check_fault()?;
-        Ok(ReadGuard { _guard: self.guard(Access::Read)?, host: self.host, len: self.len })
+        self.guard(Access::Read, range)
     }
 
     pub(super) fn to_vec(&self) -> Result<Vec<T>> {
@@ -67,8 +74,12 @@ impl<T: Element> HostVisible<T> {
     }
 
     pub(super) fn write(&mut self) -> Result<WriteGuard<'_, T>> {
+        self.write_slice(..)
+    }
+
+    pub(super) fn write_slice(&mut self, range: impl RangeBounds<usize>) -> Result<WriteGuard<'_, T>> {
         self.memory.check_fault()?;
-        Ok(WriteGuard(ReadGuard { _guard: self.guard(Access::Write)?, host: self.host, len: self.len }))
+        self.guard(Access::Write, range).map(WriteGuard)
     }
 }
 

@@ -21,4 +21,4 @@ pub use pitched::{PitchedBuffer, Placement};
 pub use pool::PoolStats;
 pub(crate) use pool::{Block, Pool, Space};
 pub use slice::{DeviceSlice, DeviceSliceMut};
-pub(crate) use slice::{same_length, stands_for_slice};
+pub(crate) use slice::{checked_range, same_length, stands_for_slice};

@@ -8,6 +8,7 @@ use crate::process::Handle;
 use crate::{Context, Element, Result};
 use cuda_sys::*;
 use std::mem::ManuallyDrop;
+use std::ops::RangeBounds;
 use std::ptr::with_exposed_provenance_mut;
 
 /// Page-locked host memory, which the device copies at the bus's speed while the host goes on.
@@ -106,6 +107,16 @@ impl<T: Element> PinnedBuffer<T> {
         self.0.write()
     }
 
+    /// [`read`](Self::read) for some elements. It does not wait for other streams' work on the rest.
+    pub fn read_slice(&self, range: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
+        self.0.read_slice(range)
+    }
+
+    /// [`write`](Self::write) for some elements. It does not wait for other streams' work on the rest.
+    pub fn write_slice(&mut self, range: impl RangeBounds<usize>) -> Result<WriteGuard<'_, T>> {
+        self.0.write_slice(range)
+    }
+
     /// [`read`](Self::read), copied to a vector.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.0.to_vec()
@@ -141,6 +152,21 @@ impl<T: Element> PinnedBuffer<T> {
     /// The memory as the device sees it, for copies and kernels that write it or a part of it.
     pub fn as_mut_slice(&mut self) -> DeviceSliceMut<'_, T> {
         DeviceSliceMut::exclusive(self.as_slice())
+    }
+
+    /// Some elements as the device sees them, for reading. A range out of bounds is an [`Error::Index`](crate::Error::Index).
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
+        self.as_slice().slice(range)
+    }
+
+    /// Some elements as the device sees them, for writing.
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<DeviceSliceMut<'_, T>> {
+        self.slice(range).map(DeviceSliceMut::exclusive)
+    }
+
+    /// The elements before `middle` and the rest, both for writing.
+    pub fn split_at_mut(&mut self, middle: usize) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>)> {
+        self.as_mut_slice().split_at_mut(middle)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{Context, DevicePtr, Download, Element, Error, Result};
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 /// A shared borrow of part of a buffer: the device's `&[T]`.
 pub struct DeviceSlice<'a, T> {
@@ -51,19 +51,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
 
     /// A part of this slice. A range out of bounds is an [`Error::Index`].
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len,
-        };
-        if start > end || end > self.len {
-            return Err(Error::index(format!("the range {start}..{end} is not within {} elements", self.len)));
-        }
+        let Range { start, end } = checked_range(range, self.len)?;
         Ok(Self { offset: self.offset + start * size_of::<T>(), len: end - start, ..self })
     }
 
@@ -117,9 +105,11 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
         self.memory
     }
 
+    #[inline]
     pub(crate) fn span(&self) -> Span<'a> {
         // SAFETY: the range is inside the memory.
         unsafe { Span::new(self.memory.resource(), self.device_ptr().address(), self.len * size_of::<T>()) }
+            .within(self.memory.bytes())
     }
 }
 
@@ -163,7 +153,7 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
         self.0.slice(range).map(DeviceSliceMut)
     }
 
-    /// The elements before `middle`, and the rest. Work on the two is still ordered, as they share an allocation.
+    /// The elements before `middle`, and the rest. Work on the two may overlap on different streams.
     pub fn split_at_mut(self, middle: usize) -> Result<(Self, Self)> {
         self.0.split_at(middle).map(|(first, second)| (Self(first), Self(second)))
     }
@@ -199,6 +189,23 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     fn overwritten(&self, source: Option<&Memory>) -> Result<()> {
         self.0.memory.overwritten(self.len() * size_of::<T>(), source)
     }
+}
+
+pub(crate) fn checked_range(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        return Err(Error::index(format!("the range {start}..{end} is not within {len} elements")));
+    }
+    Ok(start..end)
 }
 
 pub(crate) fn same_length(destination: usize, source: usize) -> Result<()> {

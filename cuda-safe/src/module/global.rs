@@ -3,12 +3,13 @@
 use super::Module;
 use crate::element::bytes_of;
 use crate::error::call;
-use crate::memory::same_length;
+use crate::memory::{checked_range, same_length};
 use crate::transfer::Span;
 use crate::{DevicePtr, DeviceSlice, Element, Error, Result};
 use cuda_sys::CUDA_ERROR_NOT_FOUND;
 use std::any::type_name;
 use std::ffi::CString;
+use std::ops::RangeBounds;
 
 /// A `__device__` or `__constant__` variable, as one or more `T`. It keeps its module loaded.
 ///
@@ -54,6 +55,12 @@ impl<T: Element> Global<T> {
     #[allow(clippy::len_without_is_empty, reason = "C has no empty variables")]
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    /// Some elements of an array, to be read or set without the rest. A range out of bounds is an [`Error::Index`].
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<Self> {
+        let range = checked_range(range, self.len)?;
+        Ok(Self { module: self.module.clone(), start: self.start + range.start, len: range.len() })
     }
 
     /// Waits for the module's kernels and returns the value. Fails for an array.

@@ -6,13 +6,14 @@
 //! 1. Work is numbered in its lane and handed to the driver under the lock, so numbers and stream order agree.
 //!    A [`batch`](crate::batch()) may hold launches back, but they are sent before anything else uses a stream.
 //! 2. Before work is handed over, every slot that it touches is stamped with its number, and its stream is made to wait
-//!    for the slot's last writer, and for a write also for its readers. [`Queue`] does both.
+//!    for the slot's last writer, and for a write also for its readers, of the [`Part`] that it touches. [`Queue`] does both.
 //! 3. A slot's backing is released only when its owner and all graphs have let go, and all its stamps are complete.
 //!    A pool block may be handed out sooner, as it keeps its stamps.
 //! 4. While the host holds a guard on a slot, no work that conflicts with the guard is pending or accepted.
 //! 5. Nothing in the state owns the context, and no release runs under the lock.
 
 mod capture;
+mod history;
 mod lanes;
 mod launches;
 mod queue;
@@ -22,6 +23,7 @@ mod slots;
 mod wait;
 
 pub(crate) use capture::Touched;
+pub(crate) use history::{History, Part};
 pub(crate) use lanes::{LaneId, Lanes, Stamp};
 pub(crate) use queue::{Queue, Target};
 pub(crate) use resource::{Access, Resource};

@@ -1,6 +1,6 @@
 //! Handing one piece of work to a stream, in order.
 
-use super::{Access, LaneId, Resource, SlotId, Stamp, State};
+use super::{Access, LaneId, Part, Resource, SlotId, Stamp, State};
 use crate::context::{Bound, stack};
 use crate::{Context, Error, Result};
 use cuda_sys::{Api, CUresult, CUstream};
@@ -68,34 +68,52 @@ impl Queue<'_> {
         self.access_slot(resource.slot(), access)
     }
 
+    /// [`access`](Self::access) for work that stays within a part.
+    #[inline]
+    pub(crate) fn access_part(&mut self, resource: &Resource, access: Access, part: Part) -> Result<()> {
+        self.bound.context().require_same(resource.context())?;
+        self.access_slot_part(resource.slot(), access, part)
+    }
+
     /// The caller has a hold on the slot, which belongs to this context.
     #[inline(always)]
     pub(crate) fn access_slot(&mut self, id: SlotId, access: Access) -> Result<()> {
-        if !self.target.capturing && self.state.slots[id].restamp(access, self.stamp) {
+        self.access_slot_part(id, access, Part::WHOLE)
+    }
+
+    #[inline(always)]
+    pub(crate) fn access_slot_part(&mut self, id: SlotId, access: Access, part: Part) -> Result<()> {
+        // With one stream nothing can overlap, and parts would only cost time.
+        let part = if part != Part::WHOLE && self.state.lanes.open_count() > 1 { part } else { Part::WHOLE };
+        if !self.target.capturing && part == Part::WHOLE && self.state.slots[id].restamp(access, self.stamp) {
             return Ok(());
         }
-        self.access_slot_in_general(id, access)
+        self.access_slot_in_general(id, access, part)
     }
 
     #[inline(never)]
-    fn access_slot_in_general(&mut self, id: SlotId, access: Access) -> Result<()> {
+    fn access_slot_in_general(&mut self, id: SlotId, access: Access, part: Part) -> Result<()> {
         let (state, lane) = (&mut *self.state, self.target.lane);
         if self.target.capturing {
             state.record_in_capture(lane, id, access);
-            return Ok(());
+            return state.order_in_capture(&self.bound, lane, id, access, part);
         }
         let slot = &mut state.slots[id];
+        if slot.is_revoked {
+            return Err(Error::argument("this work uses a GL object that is no longer mapped"));
+        }
         if slot.host_forbids(access) {
             return Err(Error::argument("the host holds a guard on memory that this work uses: drop the guard first"));
         }
-        state.lanes.order(&self.bound, lane, slot.writer)?;
-        if access == Access::Write {
-            for &reader in &slot.readers {
-                state.lanes.order(&self.bound, lane, reader)?;
-            }
+        slot.history.order(&mut state.lanes, &self.bound, access, part, self.stamp)
+    }
+
+    /// Makes this work run after all that may use a resource: everything, if its address was handed out.
+    pub(crate) fn after_every_use(&mut self, resource: &Resource) -> Result<()> {
+        if self.state.slots[resource.slot()].untracked {
+            self.state.lanes.unfinished().into_iter().try_for_each(|stamp| self.after(stamp))?;
         }
-        slot.stamp(access, self.stamp);
-        Ok(())
+        self.write(resource)
     }
 
     /// Makes this work run after other work of the same context.

@@ -1,9 +1,8 @@
 //! A context's record of its resources: who last wrote and read each, and what frees it.
 
-use super::{Access, LaneId, Lanes, Stamp, State};
+use super::{Access, History, LaneId, Lanes, Part, Stamp, State};
 use crate::memory::Block;
 use cuda_sys::Api;
-use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 use std::sync::Weak;
 use std::sync::atomic::{Ordering::Acquire, fence};
@@ -31,9 +30,9 @@ pub(crate) struct Slot {
     pub(crate) untracked: bool,
     /// Pinned or managed memory.
     pub(crate) host_visible: bool,
-    pub(super) writer: Stamp,
-    /// At most one for each lane, in the lanes' order, and all later than the writer.
-    pub(super) readers: SmallVec<[Stamp; 2]>,
+    /// It was only lent to us, and has gone back.
+    pub(crate) is_revoked: bool,
+    pub(super) history: History,
     /// The host's latest access, which lasts while a guard holds the token. Letting go of that takes no lock.
     pub(super) host: Option<(Access, Weak<()>)>,
 }
@@ -42,35 +41,13 @@ impl Slot {
     /// The work that has to come before a new access.
     #[inline]
     pub(super) fn conflicts(&self, access: Access) -> impl Iterator<Item = Stamp> {
-        let readers = if access == Access::Write { &self.readers[..] } else { &[] };
-        readers.iter().copied().chain([self.writer])
+        self.history.conflicts(access, Part::WHOLE)
     }
 
-    #[inline]
-    pub(super) fn stamp(&mut self, access: Access, stamp: Stamp) {
-        if access == Access::Write {
-            self.writer = stamp;
-            self.readers.clear();
-            return;
-        }
-        match self.readers.binary_search_by_key(&stamp.lane, |reader| reader.lane) {
-            Ok(index) => self.readers[index] = stamp,
-            Err(index) => self.readers.insert(index, stamp),
-        }
-    }
-
-    /// Stamps a slot that only this lane uses, where nothing needs ordering. Returns whether that was the case.
+    /// [`History::restamp`], unless the access is to be refused.
     #[inline(always)]
     pub(super) fn restamp(&mut self, access: Access, stamp: Stamp) -> bool {
-        if self.host_forbids(access) || (self.writer.lane != stamp.lane && self.writer != Stamp::default()) {
-            return false;
-        }
-        match (access, &mut self.readers[..]) {
-            (Access::Read, [reader]) if reader.lane == stamp.lane => *reader = stamp,
-            (Access::Write, []) => self.writer = stamp,
-            _ => return false,
-        }
-        true
+        !self.is_revoked && !self.host_forbids(access) && self.history.restamp(access, stamp)
     }
 
     #[inline]
@@ -89,7 +66,7 @@ impl Slot {
     /// Whether `lane` can write it with no wait.
     #[inline]
     pub(crate) fn is_ready_for(&self, lanes: &Lanes, lane: LaneId) -> bool {
-        self.conflicts(Access::Write).all(|stamp| lanes.follows(lane, stamp))
+        self.history.is_ready_for(lanes, lane)
     }
 }
 
@@ -102,9 +79,8 @@ pub(crate) struct Slots {
 impl Slots {
     /// A slot with one hold.
     pub(crate) fn insert(&mut self, backing: Backing) -> SlotId {
-        let (writer, readers) = Default::default();
-        let slot =
-            Slot { backing, bytes: 0, holds: 1, untracked: false, host_visible: false, writer, readers, host: None };
+        let (history, (untracked, host_visible, is_revoked)) = Default::default();
+        let slot = Slot { backing, bytes: 0, holds: 1, untracked, host_visible, is_revoked, history, host: None };
         if let Some(id) = self.vacant.pop() {
             self[id] = slot;
             return id;

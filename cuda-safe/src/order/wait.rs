@@ -1,6 +1,6 @@
 //! Making the host wait. No wait holds the lock.
 
-use super::{Access, LaneId, Resource, SlotId, Stamp};
+use super::{Access, LaneId, Part, Resource, SlotId, Stamp};
 use crate::context::{Bound, stack};
 use crate::error::call;
 use crate::{Context, Error, Result};
@@ -98,10 +98,14 @@ impl Context {
 
     /// Waits for the work that the host's access to a held slot would conflict with.
     pub(crate) fn wait_for_slot(&self, id: SlotId, access: Access) -> Result<()> {
+        self.wait_for_part(id, access, Part::WHOLE)
+    }
+
+    fn wait_for_part(&self, id: SlotId, access: Access, part: Part) -> Result<()> {
         self.usable()?;
         let state = self.state();
         state.lanes.held.check_intact()?;
-        let pending = state.slots[id].conflicts(access).filter(|&stamp| !state.lanes.is_complete(stamp));
+        let pending = state.slots[id].history.conflicts(access, part).filter(|&stamp| !state.lanes.is_complete(stamp));
         let pending: SmallVec<[Stamp; 4]> = pending.collect();
         drop(state);
         pending.into_iter().try_for_each(|stamp| self.wait(stamp))
@@ -117,10 +121,10 @@ pub(crate) struct HostGuard<'r> {
 }
 
 impl Resource {
-    /// Shuts out conflicting work, then waits for what is already under way.
+    /// Shuts out conflicting work, then waits for what is already under way in the part that the host will touch.
     ///
     /// For a write the caller borrows the owner exclusively. So only readers share a token, and any other was forgotten.
-    pub(crate) fn guard(&self, access: Access) -> Result<HostGuard<'_>> {
+    pub(crate) fn guard(&self, access: Access, part: Part) -> Result<HostGuard<'_>> {
         self.context().usable()?;
         let mut state = self.context().state();
         let host = &mut state.slots[self.slot()].host;
@@ -128,7 +132,7 @@ impl Resource {
         let token = shared.and_then(|(_, token)| token.upgrade()).unwrap_or_default();
         *host = Some((access, Arc::downgrade(&token)));
         drop(state);
-        self.context().wait_for_slot(self.slot(), access)?;
+        self.context().wait_for_part(self.slot(), access, part)?;
         Ok(HostGuard { _token: token, _resource: PhantomData })
     }
 }

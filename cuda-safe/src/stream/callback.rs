@@ -1,5 +1,6 @@
 //! Running Rust code at a point in a stream.
 
+use crate::context::stack;
 use crate::error::call;
 use crate::order::Resource;
 use crate::process::{self, lock};
@@ -23,7 +24,9 @@ impl PanicReport {
 }
 
 struct Callback {
-    work: Box<dyn FnOnce() + Send>,
+    work: Box<dyn FnMut() + Send>,
+    /// It is a node of a graph, and stays until that is dropped.
+    repeats: bool,
     panic: PanicReport,
 }
 
@@ -35,9 +38,15 @@ fn take(id: usize) -> Option<Callback> {
 }
 
 extern "C" fn run(id: *mut c_void) {
-    let Some(Callback { work, panic }) = take(id.addr()) else { return };
+    let Some(mut callback) = take(id.addr()) else { return };
+    let panic = callback.panic.clone();
     process::set_in_callback(true);
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
+    let outcome = catch_unwind(AssertUnwindSafe(&mut callback.work));
+    if callback.repeats {
+        // The launches of a graph never overlap, so it was not missed meanwhile.
+        lock(&PENDING).insert(id.addr(), callback);
+    }
+    if let Err(payload) = outcome {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         lock(&panic.0).get_or_insert_with(|| text.unwrap_or("no message").into());
         // Dropping the payload can panic in turn.
@@ -56,12 +65,32 @@ impl Stream {
     /// dropped unrun by the wait that reports the fault.
     #[doc(alias = "cuLaunchHostFunc", alias = "launch_host_func")]
     pub fn add_callback(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
+        let mut work = Some(work);
+        self.queue_callback(Box::new(move || work.take().map_or((), |work| work())), None)
+    }
+
+    /// [`add_callback`](Self::add_callback) for a capture: `work` runs at each launch of the graph, and is dropped with it.
+    ///
+    /// # Errors
+    ///
+    /// This thread is not capturing in the stream's context.
+    #[doc(alias = "cuGraphAddHostNode")]
+    pub fn add_graph_callback(&self, work: impl FnMut() + Send + 'static) -> Result<()> {
+        if !self.context().is_capturing() {
+            return Err(Error::capture("a graph's callback is added inside its capture: elsewhere use add_callback"));
+        }
+        let recording =
+            stack::branches().map_or_else(|| self.context().current_stream(), |branches| branches.fork(self))?;
+        self.queue_callback(Box::new(work), Some(&recording))
+    }
+
+    fn queue_callback(&self, work: Box<dyn FnMut() + Send>, recording: Option<&Stream>) -> Result<()> {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         self.context().usable()?;
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        lock(&PENDING).insert(id, Callback { work: Box::new(work), panic: self.0.panic.clone() });
+        lock(&PENDING).insert(id, Callback { work, repeats: recording.is_some(), panic: self.0.panic.clone() });
         let resource = Resource::new(self.context(), move |_| drop(take(id)));
-        let mut queue = self.queue("a host callback")?;
+        let mut queue = recording.map_or_else(|| self.queue("a host callback"), Stream::recording_queue)?;
         queue.read(&resource)?;
         // SAFETY: the stream is alive, and `run` takes any number.
         unsafe { call!(queue, cuLaunchHostFunc(queue.stream(), Some(run), without_provenance_mut(id))) }

@@ -27,6 +27,8 @@ pub struct Event(Arc<Inner>);
 struct Inner {
     raw: RawEvent,
     stamp: Stamp,
+    /// The capture that it was recorded in, or 0.
+    capture: u64,
 }
 
 /// An owned driver event, which can be recorded again and again.
@@ -80,7 +82,17 @@ impl Event {
 
     /// An event that stands for the work up to `stamp`, or for work that we know nothing of if that is the default.
     pub(crate) fn from_parts(raw: RawEvent, stamp: Stamp) -> Self {
-        Self(Arc::new(Inner { raw, stamp }))
+        Self(Arc::new(Inner { raw, stamp, capture: 0 }))
+    }
+
+    /// Fails unless it is from this capture, or for 0 from none.
+    fn require_capture(&self, capture: u64) -> Result<()> {
+        if self.0.capture != capture {
+            return Err(Error::capture(
+                "an event cannot cross the edge of a capture: one from inside only orders its branches",
+            ));
+        }
+        Ok(())
     }
 
     /// The context that this event belongs to.
@@ -92,12 +104,14 @@ impl Event {
     #[doc(alias = "cuEventSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         stack::refuse_in_capture("waiting for an event")?;
+        self.require_capture(0)?;
         self.context().after_wait(self.0.raw.wait(self.0.stamp))
     }
 
     /// Whether the work before this event is complete.
     #[doc(alias = "query", alias = "cuEventQuery")]
     pub fn is_done(&self) -> Result<bool> {
+        self.require_capture(0)?;
         let bound = self.context().bind()?;
         // SAFETY: the event is alive.
         let done = bound.ready("cuEventQuery", unsafe { bound.api().cuEventQuery(self.as_raw()) })?;
@@ -133,7 +147,10 @@ impl Event {
 impl Stream {
     /// Marks the work that this stream has now.
     pub fn record(&self) -> Result<Event> {
-        self.record_with(CU_EVENT_DEFAULT)
+        let Some(branches) = stack::branches() else { return self.record_with(CU_EVENT_DEFAULT) };
+        let (branch, raw) = (branches.fork(self)?, RawEvent::new(self.context(), CU_EVENT_DISABLE_TIMING)?);
+        raw.record(&branch.recording_queue()?)?;
+        Ok(Event(Arc::new(Inner { raw, stamp: Stamp::default(), capture: branches.id })))
     }
 
     pub(crate) fn record_with(&self, flags: u32) -> Result<Event> {
@@ -152,6 +169,11 @@ impl Stream {
         if !here.shares_driver_with(there) {
             return Err(Error::argument(format!("a stream on {here} cannot wait for an event on {there}")));
         }
+        if let Some(branches) = stack::branches() {
+            event.require_capture(branches.id)?;
+            return branches.fork(self)?.wait_in_capture(&event.0.raw);
+        }
+        event.require_capture(0)?;
         let queue = self.queue("waiting for an event")?;
         // SAFETY: the stream and the event are alive and belong to one driver.
         unsafe { call!(queue, cuStreamWaitEvent(queue.stream(), event.as_raw(), 0)) }

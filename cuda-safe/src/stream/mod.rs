@@ -1,9 +1,11 @@
 //! Streams, events, host callbacks and futures.
 
+mod branches;
 mod callback;
 mod event;
 mod future;
 
+pub(crate) use branches::Branches;
 pub(crate) use callback::PanicReport;
 pub use event::Event;
 pub(crate) use event::RawEvent;
@@ -58,6 +60,13 @@ impl Stream {
         let context = Context::current()?;
         let (lane, raw) = context.open_lane(priority)?;
         Ok(Self::on_lane(context, lane, raw))
+    }
+
+    /// A new stream to record a graph for this one, which reports its callbacks' panics.
+    pub(crate) fn stand_in(&self, priority: i32) -> Result<Self> {
+        let (context, panic) = (self.context().clone(), self.0.panic.clone());
+        let (lane, raw) = context.open_lane(priority)?;
+        Ok(Self(Arc::new(Inner { context, lane, raw: Handle::new(raw), panic, parent: None })))
     }
 
     /// The stream that takes this thread's work in the current context.
@@ -169,6 +178,9 @@ impl Stream {
     /// Buffers need none of this. It is for memory that another library works on.
     #[doc(alias = "wait_stream")]
     pub fn wait_for(&self, other: &Stream) -> Result<()> {
+        if stack::branches().is_some() {
+            return self.wait_for_event(&other.record()?);
+        }
         if self.context() != other.context() {
             return self.wait_for_event(&other.record_with(CU_EVENT_DISABLE_TIMING)?);
         }

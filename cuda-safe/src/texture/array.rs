@@ -87,6 +87,38 @@ impl<T: Texel> CudaArray<T> {
         Ok(Self { memory, raw, shape, allows_surfaces, _element: PhantomData })
     }
 
+    /// An array that something else owns, if `T` is its texel. The context of `memory` is current.
+    ///
+    /// # Safety
+    ///
+    /// `raw` is an array without layers that lasts for as long as `memory` accepts work.
+    pub(crate) unsafe fn borrowing(memory: Memory, raw: CUarray, allows_surfaces: bool) -> Result<Self> {
+        let mut found = CUDA_ARRAY3D_DESCRIPTOR::default();
+        // SAFETY: the caller's promise, and the pointer is to a live local.
+        unsafe { call!(memory.context(), cuArray3DGetDescriptor(&mut found, raw)) }?;
+        let CUDA_ARRAY3D_DESCRIPTOR {
+            Width: width,
+            Height: height,
+            Depth: depth,
+            Format: format,
+            NumChannels: channels,
+            ..
+        } = found;
+        if (format, channels) != (T::FORMAT, T::CHANNELS) {
+            let name = type_name::<T>();
+            return Err(Error::argument(format!(
+                "the image has {channels} channels of format {:#x}, unlike `{name}`",
+                format.0
+            )));
+        }
+        let shape = match (height, depth) {
+            (0, _) => [width].into(),
+            (_, 0) => [width, height].into(),
+            _ => [width, height, depth].into(),
+        };
+        Ok(Self { memory, raw: Handle::new(raw), shape, allows_surfaces, _element: PhantomData })
+    }
+
     /// The dimensions.
     #[doc(alias = "get_descriptor")]
     pub fn shape(&self) -> ArrayShape {

@@ -28,7 +28,7 @@ impl Span<'_> {
             return self.fill_by_doubling(pattern);
         };
         let mut queue = self.context().queue()?;
-        queue.write(self.resource)?;
+        self.written_by(&mut queue)?;
         let (address, count, stream) = (self.address, self.bytes / width, queue.stream());
         // SAFETY: the span is valid and stamped (invariant 2), and aligned for the width.
         unsafe {
@@ -77,8 +77,8 @@ impl Span<'_> {
             return self.copy_through_device(context, source);
         }
         let mut queue = context.queue()?;
-        queue.access(source.resource, source.reading)?;
-        queue.write(self.resource)?;
+        source.read_by(&mut queue)?;
+        self.written_by(&mut queue)?;
         // SAFETY: both spans are valid and stamped (invariant 2), and apart.
         unsafe { call!(queue, cuMemcpyAsync(self.address, source.address, bytes, queue.stream())) }
     }
@@ -92,9 +92,9 @@ impl Span<'_> {
         let mut queues = (first.queue()?, second.queue()?);
         let (to, from) = if here_first { (&mut queues.0, &mut queues.1) } else { (&mut queues.1, &mut queues.0) };
         let copied = (|| {
-            let ready = mark(from, |queue| queue.access(source.resource, source.reading))?;
+            let ready = mark(from, |queue| source.read_by(queue))?;
             let done = mark(to, |queue| {
-                queue.write(self.resource)?;
+                self.written_by(queue)?;
                 let (stream, to, from) = (queue.stream(), self.address, source.address);
                 // SAFETY: both spans are valid and stamped, and the event lives as long as its context.
                 unsafe {
@@ -106,7 +106,7 @@ impl Span<'_> {
             // SAFETY: the event lives as long as its context.
             unsafe { call!(from, cuStreamWaitEvent(from.stream(), done, 0)) }?;
             from.renew();
-            from.access(source.resource, source.reading)
+            source.read_by(from)
         })();
         if copied.is_err() {
             // The source's record may not cover a copy that did start.

@@ -39,7 +39,7 @@ impl Span<'_> {
     /// Leaves the staging to the driver, which may go on reading until the stream has been waited for.
     pub(super) fn upload_unstaged(self, target: Target, values: &[u8]) -> Result<()> {
         self.through_own_memory(target, values.to_vec(), |queue, bytes| {
-            queue.write(self.resource)?;
+            self.written_by(queue)?;
             // SAFETY: the span is valid and stamped, and `bytes` outlives the copy.
             unsafe { call!(queue, cuMemcpyHtoDAsync(self.address, bytes.cast(), self.bytes, queue.stream())) }
         })
@@ -48,7 +48,7 @@ impl Span<'_> {
 
     pub(super) fn download_unstaged(self, target: Target) -> Result<Vec<u8>> {
         self.through_own_memory(target, vec![0; self.bytes], |queue, bytes| {
-            queue.access(self.resource, self.reading)?;
+            self.read_by(queue)?;
             // SAFETY: the span is valid and stamped, and `bytes` outlives the copy.
             unsafe { call!(queue, cuMemcpyDtoHAsync(bytes.cast(), self.address, self.bytes, queue.stream())) }
         })

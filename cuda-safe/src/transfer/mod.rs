@@ -10,8 +10,8 @@ mod workers;
 pub(crate) use host::vec_with_capacity;
 pub(crate) use staging::{Lease, Staging};
 
-use crate::Context;
-use crate::order::{Access, Resource};
+use crate::order::{Access, Part, Queue, Resource};
+use crate::{Context, Result};
 
 /// A range of tracked memory. Its operations go to this thread's current stream in the memory's context.
 #[derive(Clone, Copy)]
@@ -21,6 +21,8 @@ pub(crate) struct Span<'a> {
     bytes: usize,
     /// What reading it counts as.
     reading: Access,
+    /// What its work is ordered by: no less than the span.
+    extent: Part,
 }
 
 impl<'a> Span<'a> {
@@ -29,7 +31,28 @@ impl<'a> Span<'a> {
     /// The device can reach `bytes` bytes at `address` for as long as the slot of `resource` keeps its backing.
     #[inline]
     pub(crate) unsafe fn new(resource: &'a Resource, address: u64, bytes: usize) -> Self {
-        Self { resource, address, bytes, reading: Access::Read }
+        Self { resource, address, bytes, reading: Access::Read, extent: Part::WHOLE }
+    }
+
+    /// Lets its work overlap work on the rest of a resource of `all` bytes.
+    #[inline]
+    pub(crate) fn within(self, all: usize) -> Self {
+        if self.bytes < all { Self { extent: Part::new(self.address, self.bytes), ..self } } else { self }
+    }
+
+    #[inline]
+    pub(crate) fn extent(&self) -> Part {
+        self.extent
+    }
+
+    #[inline]
+    fn read_by(&self, queue: &mut Queue<'_>) -> Result<()> {
+        queue.access_part(self.resource, self.reading, self.extent)
+    }
+
+    #[inline]
+    fn written_by(&self, queue: &mut Queue<'_>) -> Result<()> {
+        queue.access_part(self.resource, Access::Write, self.extent)
     }
 
     /// Makes reads wait for other readers too, for memory that those may in fact write.

@@ -83,7 +83,7 @@ impl<'c> Lease<'c> {
 
     /// Starts a copy from the lease at `offset`. The queue is of the lease's context, and is not capturing.
     pub(crate) fn send(&mut self, queue: &mut Queue<'_>, offset: usize, to: Span<'_>) -> Result<()> {
-        queue.write(to.resource)?;
+        to.written_by(queue)?;
         // Ranges of a chunk never conflict, so every use counts as a read and none waits for another.
         queue.access_slot(self.chunk.slot, Access::Read)?;
         // SAFETY: both ranges are valid and stamped (invariant 2).
@@ -92,7 +92,7 @@ impl<'c> Lease<'c> {
 
     /// Starts a copy to the lease at `offset`. The queue is of the lease's context, and is not capturing.
     pub(crate) fn receive(&mut self, queue: &mut Queue<'_>, offset: usize, from: Span<'_>) -> Result<()> {
-        queue.access(from.resource, from.reading)?;
+        from.read_by(queue)?;
         queue.access_slot(self.chunk.slot, Access::Read)?;
         let to = self.address(offset, from.bytes);
         // SAFETY: both ranges are valid and stamped (invariant 2).

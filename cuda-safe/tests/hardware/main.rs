@@ -9,6 +9,7 @@ mod old_card;
 #[cfg(feature = "emu")]
 mod old_driver;
 mod profiling;
+mod tensor_map;
 mod texture;
 
 use cuda_safe::*;

@@ -3,6 +3,7 @@
 
 mod arguments;
 mod batches;
+mod branches;
 mod cache;
 mod compiling;
 mod contexts;
@@ -18,6 +19,7 @@ mod launches;
 mod memory;
 #[cfg(feature = "emu")]
 mod pressure;
+mod slices;
 mod streams;
 mod support;
 mod transfers;
