@@ -57,9 +57,16 @@ pub(crate) fn expand(role: Role, library: &Library, function: &ItemFn) -> Result
 
     if role == Role::Device {
         let label = name.unraw().to_string();
+        let elements = static_types.iter().map(element);
+        let results = match &function.sig.output {
+            ReturnType::Type(_, ty) if matches!(ungrouped(ty), Type::Tuple(_)) => quote!(#output),
+            _ => quote!(#support::Single<#output>),
+        };
         let marker_value = (!marker.is_empty()).then(|| quote!(marker: ::core::marker::PhantomData));
+        // `f::apply` uses the function, though only through the struct.
         return Ok(quote! {
             #in_subset
+            #[allow(dead_code)]
             #function
 
             #[doc(hidden)]
@@ -78,6 +85,8 @@ pub(crate) fn expand(role: Role, library: &Library, function: &ItemFn) -> Result
             impl #bounded #root::DeviceFunction for #name #arguments #where_clause {
                 type Parameters = (#(#static_types,)*);
                 type Output = #output;
+                type Elements = (#(#elements,)*);
+                type Results = #results;
             }
 
             #quiet
@@ -175,6 +184,29 @@ pub(crate) fn check_attributes(tokens: TokenStream) -> Result<()> {
         after_hash = matches!(&token, TokenTree::Punct(punct) if "#!".contains(punct.as_char()));
     }
     Ok(())
+}
+
+fn ungrouped(ty: &Type) -> &Type {
+    if let Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
+}
+
+/// The element type of the array that `apply` takes for a parameter. A trait could say, but would hide a type parameter
+/// from inference.
+fn element(parameter: &Type) -> &Type {
+    match ungrouped(parameter) {
+        Type::Reference(reference) if reference.mutability.is_none() => match ungrouped(&reference.elem) {
+            Type::Slice(slice) => &slice.elem,
+            _ => parameter,
+        },
+        Type::Path(path) => match path.path.segments.last().map(|last| (&last.ident, &last.arguments)) {
+            Some((name, PathArguments::AngleBracketed(list))) if name == "NdSlice" => match list.args.iter().nth(1) {
+                Some(GenericArgument::Type(element)) => element,
+                _ => parameter,
+            },
+            _ => parameter,
+        },
+        _ => parameter,
+    }
 }
 
 /// A parameter's type as it stands in the types that describe a signature.

@@ -64,6 +64,7 @@ pub use ndarray;
 pub use num_complex::Complex;
 pub use own_kernels::{ArrayArgs, ElementwiseKernel, ReductionKernel, ScanKernel};
 pub use random::{Generator, Sobol};
+pub use rust::Apply;
 
 /// What nearly every program needs.
 pub mod prelude {

@@ -40,13 +40,19 @@ pub trait DeviceFunction: probe::Callable {
     type Parameters;
     /// What it returns.
     type Output;
+    /// The element type of each operand of `gpuarray`'s `apply`, as a tuple.
+    #[doc(hidden)]
+    type Elements;
+    /// `Output` if that is a tuple, or else a `Single` of it.
+    #[doc(hidden)]
+    type Results;
 
     /// The function in CUDA C, after all that it needs.
     fn source() -> crate::Result<String>
     where
         Self: Sized,
     {
-        translate::function(Self::callee()).map(|function| function.headers.concat() + &function.code)
+        translate::function(Self::callee(), false).map(|function| function.headers.concat() + &function.code)
     }
 }
 
@@ -56,7 +62,7 @@ pub mod support {
     pub use super::fault::verdict;
     pub use super::kernel::{kernel, kernel_instance};
     pub use super::probe::*;
-    pub use super::translate::{Translation, function as translate_function, is_method};
+    pub use super::translate::{Input, Translation, function as translate_function, is_method};
     pub use super::tree::*;
     pub use super::types::{Described, Number, Scalar, Type};
 }

@@ -58,6 +58,10 @@ pub trait Callable: 'static {
     fn callee() -> Callee;
 }
 
+/// The result of a function that returns no tuple.
+#[derive(Debug)]
+pub struct Single<T>(PhantomData<T>);
+
 /// What a call resolves to if no type has its function's name.
 pub mod fallback {
     #[derive(Debug)]

@@ -2,6 +2,7 @@
 
 use crate::dtype::DType;
 use crate::expr::{Operation, table};
+use cuda_safe::__rust::Translation;
 use std::fmt::Write;
 
 #[derive(Default)]
@@ -18,6 +19,15 @@ impl Functions {
     pub(super) fn operation(&mut self, operation: &Operation, operands: &[DType], result: DType) -> String {
         let code = operation.code_for(operands[0]).expect("trait bounds admit only dtypes that the table has code for");
         self.define(operation.name, code, operation.moves_bits, operands, result)
+    }
+
+    /// A `#[device]` function, after those of its headers that are new.
+    pub(super) fn include(&mut self, function: &Translation) {
+        for part in function.headers.iter().copied().chain([&*function.code]) {
+            if !self.code.contains(part) {
+                self.code += part;
+            }
+        }
     }
 
     pub(super) fn cast(&mut self, from: DType, to: DType) -> String {

@@ -2,7 +2,7 @@
 
 use super::body::{Body, Known};
 use crate::dtype::DType;
-use crate::expr::{Indexing, Reducer};
+use crate::expr::{Indexing, Operation, Reducer};
 use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Packing, Skeleton, Var};
 
 pub(super) struct Scope<'s, 'a> {
@@ -118,6 +118,12 @@ impl<'s, 'a> Scope<'s, 'a> {
             }
             Kind::Cast => {
                 format!("{}({})", self.body.functions.cast(operand_dtypes[0], dtype), self.values(&value.operands))
+            }
+            Kind::Address(access) => format!("u64({})", self.body.parameters.source(access, DType::U8)),
+            Kind::Apply(Operation { rust: Some(function), .. }) => {
+                let flag = if function.can_fail { self.body.parameters.flag() } else { "nullptr".into() };
+                self.body.functions.include(function);
+                format!("{}<{}>({flag}, {})", function.entry, dtype.name(), self.values(&value.operands))
             }
             Kind::Apply(operation) => {
                 let function = self.body.functions.operation(operation, &operand_dtypes, dtype);

@@ -15,6 +15,7 @@ const HEADERS: &[(&str, &str)] = &[
     ("ragged::", include_str!("device/ragged.cuh")),
     ("edge::", include_str!("device/edge.cuh")),
     ("indices::", include_str!("device/bad_index.cuh")),
+    ("tuple::", include_str!("device/tuple.cuh")),
     ("atomic::", include_str!("device/atomic.cuh")),
 ];
 

@@ -1,6 +1,7 @@
 //! What a row of the operation table is, and the macros that turn rows into methods.
 
 use crate::dtype::DType;
+use cuda_safe::__rust::Translation;
 use std::hash::{Hash, Hasher};
 
 /// An elementwise operation. Each is a `static`, and its address is its identity.
@@ -15,9 +16,16 @@ pub(crate) struct Operation {
     pub(crate) code: &'static [(u8, &'static str)],
     /// Halves arrive as they are, so their bits pass through unchanged.
     pub(crate) moves_bits: bool,
+    /// A `#[device]` function, which takes the place of `code`.
+    pub(crate) rust: Option<&'static Translation>,
 }
 
 impl Operation {
+    /// One with no code yet.
+    pub(crate) const fn moving_bits(name: &'static str) -> Self {
+        Self { name, code: &[], moves_bits: true, rust: None }
+    }
+
     pub(crate) fn code_for(&self, dtype: DType) -> Option<&'static str> {
         self.code.iter().find(|(classes, _)| dtype.is(*classes)).map(|(_, code)| *code)
     }
@@ -44,6 +52,7 @@ macro_rules! operations {
             name: $name,
             code: &[$(($($crate::dtype::class::$class)|+, $code)),+],
             moves_bits: false,
+            rust: None,
         };
     )*};
 }

@@ -29,9 +29,9 @@ operations! {
 }
 
 pub(crate) static SELECT: Operation =
-    Operation { name: "select", code: &[(class::BOOL, "a ? b : c")], moves_bits: true };
+    Operation { code: &[(class::BOOL, "a ? b : c")], ..Operation::moving_bits("select") };
 pub(crate) static REINTERPRET: Operation =
-    Operation { name: "reinterpret", code: &[(class::SCALAR | class::OPAQUE, "bit_cast<R>(a)")], moves_bits: true };
+    Operation { code: &[(class::SCALAR | class::OPAQUE, "bit_cast<R>(a)")], ..Operation::moving_bits("reinterpret") };
 
 functions! {
     /// `self == other`.

@@ -81,6 +81,8 @@ impl Operands {
 pub(crate) enum Op {
     /// On operands that broadcast to the node's shape.
     Apply(&'static Operation),
+    /// A `#[device]` function that reads some operands whole, as its `inputs` say. Only the others broadcast.
+    ApplyWithArrays(&'static Operation),
     /// Converts to the node's dtype.
     Cast,
     /// Each element's index in row-major order, as `i64`.
@@ -273,7 +275,7 @@ impl Term {
 impl Op {
     fn name(&self) -> &'static str {
         match self {
-            Self::Apply(operation) => operation.name,
+            Self::Apply(operation) | Self::ApplyWithArrays(operation) => operation.name,
             Self::Cast => "cast",
             Self::Reshape => "reshape",
             Self::Take(..) => "take",

@@ -57,13 +57,22 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
     let batched = |(own, lifted): (&Term, &Option<Term>)| lifted.clone().map_or_else(|| repeated(own, batch), Ok);
     let all_batched = || operands().map(batched).collect::<Result<_>>();
     Ok(match (&node.op, lifted) {
-        (&Op::Apply(operation), _) => {
+        (&Op::Apply(operation) | &Op::ApplyWithArrays(operation), _) => {
+            let inputs = operation.rust.iter().flat_map(|function| &function.inputs);
+            if inputs.zip(lifted).any(|(input, lifted)| input.extents.is_some() && lifted.is_some()) {
+                let problem = "is read whole cannot depend on the element";
+                return Err(crate::Error::unsupported(format!(
+                    "map: an operand of `{}` that {problem}",
+                    operation.name
+                )));
+            }
+            let op = if let Op::Apply(_) = node.op { Op::Apply(operation) } else { Op::ApplyWithArrays(operation) };
             let aligned = |(own, lifted): (&Term, &Option<Term>)| {
                 let Some(lifted) = lifted else { return Ok(own.clone()) };
                 let padded = |term: Term, _| term.view(|shape| Reindex::insert_axis("map", shape, rank as isize));
                 Ok((own.shape()?.len()..node.shape.len()).fold(lifted.clone(), padded))
             };
-            rebuilt(Op::Apply(operation), operands().map(aligned).collect::<Result<_>>()?)
+            rebuilt(op, operands().map(aligned).collect::<Result<_>>()?)
         }
         (Op::Cast, [Some(from)]) => from.clone().cast(node.dtype),
         (Op::Reshape, [Some(from)]) => from.reshape(&shape),

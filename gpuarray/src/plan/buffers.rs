@@ -135,7 +135,7 @@ impl<'g> Lifetimes<'g> {
 pub(super) fn assign(graph: &Graph<'_>, partition: &mut Partition, recorder: &mut dyn Recorder) -> Buffers {
     let (lifetimes, is_root) = (Lifetimes::new(graph, &partition.groups), graph.is_root());
     // For each update that takes over the memory of the old value, the first node that lay there.
-    let (mut origins, mut taken) = (HashMap::<NodeId, NodeId>::default(), HashSet::default());
+    let (mut origins, mut taken) = (HashMap::<NodeId, NodeId>::default(), graph.addressed().collect::<HashSet<_>>());
     for id in graph.ids().filter(|&id| graph[id].op.is_update()) {
         let (base, Some(&time)) = (graph[id].operands[0], lifetimes.changes.get(&id)) else { continue };
         let is_dead = lifetimes.last_read.get(&base).is_none_or(|&last| last <= time);

@@ -56,6 +56,8 @@ pub(super) fn load_weight(index: &Dependence) -> usize {
 /// Roughly what the disassembly shows for `f32`. An operation that is not listed is taken for a costly one.
 fn instructions(operation: &Operation, dtype: DType) -> f64 {
     let plain = match operation.name {
+        // It may loop, so it is worth storing sooner than any other.
+        _ if operation.rust.is_some() => 200.0,
         "real" | "imag" | "complex" | "reinterpret" => 0.0,
         "add" | "subtract" | "multiply" | "negate" | "square" | "mul_add" | "conj" | "norm_sqr" | "and" | "or"
         | "xor" | "not" | "select" | "equal" | "not_equal" | "less" | "less_equal" | "greater" | "greater_equal"
@@ -98,6 +100,7 @@ impl Cost {
         for id in graph.ids() {
             let cost = match graph[id].op {
                 Op::Array(..) => Self::load(graph, id),
+                Op::Address => Self::default(),
                 ref op if op.is_materialized() => Self::load(graph, id),
                 _ => Self::computed(graph, &graph[id], |operand| {
                     let (op, own, load) = (&graph[operand].op, costs[operand.index()], Self::load(graph, operand));

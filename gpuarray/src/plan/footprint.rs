@@ -129,7 +129,7 @@ impl Footprint {
         let mut own = Self::default();
         match *op {
             _ if count(shape) == 0 => {}
-            Op::Scalar { .. } | Op::Constant(_) => {}
+            Op::Scalar { .. } | Op::Constant(_) | Op::Address => {}
             Op::Array(_, ref at) => own = Self::strided(at, shape, dtype.size()),
             Op::Position(ref at) => own = Self::strided(at, shape, 0),
             Op::Apply(_) | Op::Cast => {

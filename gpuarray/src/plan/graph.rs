@@ -124,6 +124,9 @@ pub(super) enum Op<'a> {
     Reduce(&'static Reducer, SmallVec<[usize; 4]>),
     Take(usize, Bounds),
     TakeAlong(usize),
+    /// Where its operand lies, which is a row-major array or a [`Copy`](Self::Copy), for a function that may read any of
+    /// it. It has no axes, and is never stored.
+    Address,
     /// Its operand, stored in row-major order.
     Copy,
     Concatenate(usize),
@@ -306,6 +309,11 @@ impl<'a> Graph<'a> {
                 self.add(Op::Reshape, dtype, shape, &[source])
             }
         }
+    }
+
+    /// The nodes whose [address](Op::Address) is taken. They cannot lie in a target, which has any strides.
+    pub(super) fn addressed(&self) -> impl Iterator<Item = NodeId> {
+        self.nodes.iter().filter(|node| node.op == Op::Address).map(|node| node.operands[0])
     }
 
     /// The node under any views and reshapes.

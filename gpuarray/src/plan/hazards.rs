@@ -22,7 +22,7 @@ pub(super) fn resolve(mut kernel: Kernel, recorder: &mut dyn Recorder) -> Vec<Ke
     let to_save: f64 = reads.iter().map(|&id| volume(values.free(id)) * values[id].dtype.size() as f64).sum();
     let sizes = diverted().map(|number| values[kernel.outputs[number].value].dtype.size() as f64);
     let to_divert = volume(&domain(&kernel)) * sizes.sum::<f64>();
-    if to_save < to_divert && reads.iter().all(|&id| values[id].operands.is_empty()) {
+    if to_save < to_divert && reads.iter().all(|&id| matches!(values[id].kind, Kind::Load(_))) {
         let mut kernels = save(&mut kernel, &reads, recorder);
         kernels.push(kernel);
         kernels
@@ -40,12 +40,16 @@ fn domain(kernel: &Kernel) -> Vars {
 /// The reads that one thread could make after another has written `output` there.
 fn endangered(kernel: &Kernel, all: &[Id], output: &Output) -> Vec<Id> {
     let (values, size) = (&kernel.values, kernel.values[output.value].dtype.size());
-    // Spare threads of a resident kernel read along with others, and must not meet a new value as an index.
+    // Spare threads of a resident kernel read along with others, and must not meet a new value as an index,
+    // or as the argument of a function that may fail.
     let has_spare_readers = matches!(kernel.sharing, Sharing::Resident { .. })
-        && all.iter().any(|&id| matches!(values[id].kind, Kind::Checked(_)));
+        && all.iter().any(|&id| match values[id].kind {
+            Kind::Apply(operation) => operation.rust.is_some(),
+            ref other => matches!(other, Kind::Checked(_)),
+        });
     let written = Region::of_access(&output.to.at, size);
     let is_endangered = |&id: &Id| match &values[id].kind {
-        Kind::Gather { access, .. } => access.place == output.to.place,
+        Kind::Gather { access, .. } | Kind::Address(access) => access.place == output.to.place,
         Kind::Load(access) if access.place != output.to.place => false,
         Kind::Load(access) if output.indexed.is_some() || !access.edges.is_empty() => true,
         Kind::Load(access) => {

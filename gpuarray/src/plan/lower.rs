@@ -112,6 +112,13 @@ impl<'g, 'a> Lowering<'g, 'a> {
             Op::Array(..) => self.load(id, map),
             _ if self.group.loads.binary_search(&id).is_ok() => self.load(id, map),
             Op::Scalar { slot, .. } => self.values.add(Kind::Scalar(slot), node.dtype, &[]),
+            Op::Address => {
+                let Location { place, at } = self.buffers.location(self.graph, node.operands[0]);
+                let array = &self.graph[node.operands[0]];
+                let dense = super::graph::Strides::row_major(&array.shape, array.dtype.size());
+                assert_eq!(at.strides, dense.strides, "an array that is read whole lies in row-major order");
+                self.values.add(Kind::Address(Access::new(place, Affine::new(at.offset, []))), node.dtype, &[])
+            }
             Op::Constant(0) => self.values.add(Kind::Zero, node.dtype, &[]),
             Op::Constant(value) => {
                 let value = self.constant(value);

@@ -15,6 +15,8 @@ pub(crate) struct Id(u32);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     Load(Access),
+    /// Where an array starts. A function in Rust may read any of it.
+    Address(Access),
     Position(Affine),
     Scalar(usize),
     Zero,

@@ -1,3 +1,7 @@
 //! Device code in Rust, on arrays.
 
+mod apply;
 mod arguments;
+mod operation;
+
+pub use apply::Apply;

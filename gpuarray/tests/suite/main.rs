@@ -16,6 +16,7 @@ mod nests;
 mod own_kernels;
 mod random;
 mod reading;
+mod rust_kernels;
 mod sizes;
 mod views;
 mod writing;

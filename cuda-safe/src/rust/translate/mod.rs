@@ -3,6 +3,7 @@
 mod calls;
 mod control;
 mod declarations;
+mod elementwise;
 mod entry;
 mod expression;
 mod function;
@@ -13,13 +14,12 @@ mod place;
 mod print;
 mod statement;
 
+pub use elementwise::{Input, Translation, function};
 pub(super) use entry::{Kernel, Parameter, kernel};
 pub use methods::is_method;
 
 use super::fault::{self, Site};
-use super::tree::{Callee, Target};
 use super::types::Type;
-use crate::{Error, Result};
 use function::Signature;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::any::TypeId;
@@ -73,34 +73,4 @@ impl Program {
         let is_needed = |words: &[&str]| words.iter().any(|word| code.contains(word));
         (HEADERS.iter().filter(|(words, _)| is_needed(words)).map(|(_, header)| *header).collect(), code)
     }
-}
-
-/// A device function in C, for a generated kernel to call.
-#[derive(Debug)]
-pub struct Translation {
-    /// The function's name in Rust.
-    pub name: &'static str,
-    /// What `code` needs before it. Each has an include guard.
-    pub headers: Vec<&'static str>,
-    /// The function and all that it calls.
-    pub code: String,
-    /// Its qualified name in C.
-    pub entry: String,
-    /// Whether its first parameter is a `rust::Fault&`, whose flag it sets before it returns zeros.
-    pub can_fail: bool,
-    /// Whether it is tied to the threads of a kernel, or prints.
-    pub uses_threads: bool,
-}
-
-/// Translates a function whose references point to memory that nothing writes meanwhile.
-pub fn function(callee: Callee) -> Result<Translation> {
-    let Target::Function(id, define) = callee.0 else { return Err(Error::argument("that is no device function")) };
-    let (mut program, definition) = (Program::default(), define());
-    let signature = program.instance(id, define, vec![false; definition.parameters.len()])?;
-    // Two functions in one kernel have their own namespaces, unless they are the same in every way.
-    let identity = format!("{:?}{:?}", program.declarations, program.sites);
-    let namespace = format!("{}{:x}", signature.name, xxhash_rust::xxh3::xxh3_64(identity.as_bytes()));
-    let (entry, uses_threads) = (format!("rust::{namespace}::{}", signature.name), program.uses_threads);
-    let (headers, code) = program.finish(&namespace);
-    Ok(Translation { name: definition.source.name, headers, code, entry, can_fail: signature.can_fail, uses_threads })
 }

@@ -129,7 +129,11 @@ pub(super) fn partition(graph: &Graph<'_>, facts: DeviceFacts) -> Partition {
     for id in graph.ids().rev().filter(|&id| !graph[id].op.is_leaf() && !matches!(graph[id].op, Op::View(_))) {
         partitioner.position = id;
         let uses = std::mem::take(&mut partitioner.uses[id.index()]);
-        if graph[id].op.is_materialized() {
+        if graph[id].op == Op::Address {
+            let array = graph[id].operands[0];
+            partitioner.load_in(array, &uses);
+            partitioner.store_by(array, partitioner.stage_before(id, &uses));
+        } else if graph[id].op.is_materialized() {
             partitioner.materialize(id, &uses)
         } else {
             partitioner.fuse_or_store(id, uses)

@@ -49,6 +49,10 @@ impl<'a> Graph<'a> {
     fn import(&mut self, op: &'a expr::Op, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
         let op = match *op {
             expr::Op::Apply(operation) => Op::Apply(operation),
+            expr::Op::ApplyWithArrays(operation) => {
+                let operands = self.with_addresses(operation, operands);
+                return self.add(Op::Apply(operation), dtype, shape, &operands);
+            }
             expr::Op::Cast => Op::Cast,
             expr::Op::Position => Op::Position(Strides::row_major(shape, 1)),
             expr::Op::View(ref map) => return self.view(operands[0], map),
@@ -74,6 +78,30 @@ impl<'a> Graph<'a> {
             expr::Op::Output(number) => Op::Output(number),
         };
         self.add(op, dtype, shape, operands)
+    }
+
+    /// Replaces each operand that a function reads whole by its address and its extents.
+    fn with_addresses(&mut self, operation: &expr::Operation, operands: &[NodeId]) -> Vec<NodeId> {
+        let mut passed = Vec::new();
+        for (input, &operand) in operation.rust.iter().flat_map(|function| &function.inputs).zip(operands) {
+            if input.extents.is_none() {
+                passed.push(operand);
+                continue;
+            }
+            let Node { op, dtype, shape, .. } = self[operand].clone();
+            let is_dense =
+                matches!(op, Op::Array(_, at) if at.strides == Strides::row_major(&shape, dtype.size()).strides);
+            passed.push(match count(&shape) {
+                0 => self.add(Op::Constant(0), DType::U64, &[], &[]),
+                _ => {
+                    let stored = if is_dense { operand } else { self.copy(operand) };
+                    self.add(Op::Address, DType::U64, &[], &[stored])
+                }
+            });
+            let extents = if input.is_flat { Shape::from_slice(&[count(&shape)]) } else { shape };
+            passed.extend(extents.iter().map(|&extent| self.add(Op::Constant(extent as i64), DType::I64, &[], &[])));
+        }
+        passed
     }
 
     pub(super) fn concatenate(&mut self, axis: usize, shape: &[usize], parts: &[NodeId]) -> NodeId {

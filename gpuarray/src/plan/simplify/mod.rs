@@ -73,7 +73,7 @@ fn peel_roots(graph: &mut Graph<'_>) {
 
 /// Gives each root a node of its own that can be stored, and drops those that would change nothing.
 fn separate_roots(graph: &mut Graph<'_>) {
-    let mut taken = foldhash::HashSet::default();
+    let mut taken: foldhash::HashSet<NodeId> = graph.addressed().collect();
     for Root { value, target } in std::mem::take(&mut graph.roots) {
         let Node { op, dtype, shape, .. } = graph[value].clone();
         let is_unchanged = |target: &Target| {
