@@ -51,11 +51,13 @@ pub fn device_code(source: &str, target: &Target) -> Result<DeviceCode, String> 
     kernels.extend(instances.iter().map(spell));
     let calls = runtime_calls(&selection);
     let (source, missing) = write::write(unit, &selection, &required, !calls.is_empty());
-    // The driver itself provides the functions for graphs and for dependent launches.
+    // The driver itself provides the functions for graphs and for dependent launches, but NVRTC 12 declares them only
+    // for relocatable code.
     let is_in_library = |call: &&str| {
         !["cudaGraph", "cudaGetCurrentGraph", "cudaGrid", "cudaTrigger"].iter().any(|start| call.starts_with(start))
     };
-    let needs_device_runtime = !settings.is_linked && calls.iter().any(is_in_library);
+    let needs_device_runtime =
+        !settings.is_linked && calls.iter().any(|call| is_in_library(call) || target.version < 13_000);
 
     let mut options = settings.others.clone();
     // What stays without `__device__` is a constant, a `constexpr` function or a lambda.
