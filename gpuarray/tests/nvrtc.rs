@@ -76,3 +76,24 @@ fn scans_compile() {
 fn sorting_and_searching_compile() {
     compiles(&cases::order::expressions(), false);
 }
+
+#[cuda_safe::device]
+fn in_rust(i: i32, table: &[f32], z: gpuarray::Complex<f32>, half: gpuarray::f16) -> (f32, gpuarray::f16, bool) {
+    (table[i.rem_euclid(7) as usize].sqrt() + z.exp().re, half * half, i > 0)
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_function_in_rust_compiles_beside_the_built_in_ones() -> gpuarray::Result<()> {
+    use gpuarray::{Apply, Complex, Eval, GpuArray, f16};
+    let (i, table) = (GpuArray::<i32>::ones([64])?, GpuArray::<f32>::ones([7])?);
+    let (real, half, flag) = in_rust::apply((&i, &table, Complex::new(1.0, 2.0), f16::ONE));
+    let plan = (real.exp(), half + 1.0, flag).explain()?;
+    for (source, architecture) in plan.sources().flat_map(|source| [(source, "sm_75"), (source, "sm_90")]) {
+        assert!(
+            compile_for(architecture, source, &["--std=c++17", "--fmad=false", "--minimal"])?.starts_with(b"\x7fELF")
+        );
+    }
+    assert_eq!(plan.kernels(), 1);
+    Ok(())
+}
