@@ -1,7 +1,7 @@
 //! Five driver-API programs, each in C, on cuda-sys line for line, and on cuda-safe.
 //!
 //! `ports NAME LAYER` runs one, as in `ports vector_add sys`. With no argument it runs every version that this machine
-//! can, and checks that their outputs agree. The C needs CUDA's headers at build time; it and cuda-sys need a GPU.
+//! can, and checks that their outputs agree. The C needs CUDA's headers at build time, and a GPU.
 
 // The twins keep the C's loops and lines, so rustfmt skips them.
 #![allow(clippy::needless_range_loop)]
@@ -46,7 +46,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     match (port, &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..]) {
         (_, []) => compare_all()?,
         (Some(port), [_, "c"]) => run_c(port)?,
-        (Some(port), [_, "sys"]) => (port.sys)(),
+        (Some(port), [_, "sys"]) => {
+            // The free functions reach the emulator while one of its contexts is pushed.
+            let device = cuda_safe::Device::auto()?;
+            let _pushed = device.is_cpu().then(|| device.primary_context()?.push()).transpose()?;
+            (port.sys)();
+        }
         (Some(port), [_, "safe"]) => (port.safe)()?,
         _ => return Err(format!("usage: ports [{} c|sys|safe]", PORTS.map(|port| port.name).join("|")).into()),
     }
@@ -55,7 +60,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
 fn compare_all() -> Result<(), Box<dyn Error>> {
     let on_gpu = !cuda_safe::Device::auto()?.is_cpu();
-    let layers = [("c", on_gpu && cfg!(c_ports)), ("sys", on_gpu), ("safe", true)];
+    let layers = [("c", on_gpu && cfg!(c_ports)), ("sys", true), ("safe", true)];
     let layers: Vec<_> = layers.into_iter().filter_map(|(layer, can_run)| can_run.then_some(layer)).collect();
     for Port { name, .. } in PORTS {
         let outputs = layers.iter().map(|layer| output_of(name, layer, on_gpu)).collect::<Result<Vec<_>, _>>()?;
