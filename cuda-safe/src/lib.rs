@@ -50,6 +50,8 @@ pub mod gl;
 mod graph;
 mod green;
 mod growable;
+#[doc(hidden)]
+pub mod harvest;
 mod ipc;
 mod launch;
 mod linker;

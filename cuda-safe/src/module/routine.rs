@@ -39,6 +39,7 @@ impl Routine {
     pub fn compile(device: &Device, source: &str, entry: &str, options: &[&str]) -> Result<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let image = SourceBuilder::with_options(source, options).run(device)?;
+        crate::harvest::keep("any", entry, 0, options, source);
         let (id, entry, device) = (NEXT_ID.fetch_add(1, Relaxed), entry.into(), device.clone());
         Ok(Self(Arc::new(Inner { id, image, entry, device, loaded_in: Mutex::default() })))
     }

@@ -220,7 +220,7 @@ pub(super) fn copy_alone(from: &Arc<Strided>, to: &Arc<Strided>) -> Result<()> {
 /// `result` is the array itself, or a row-major or wider stand-in for it.
 fn write_back<T: Element>(array: &mut GpuArray<T>, result: Arc<Strided>) -> Result<()> {
     match Arc::ptr_eq(&result, &array.strided) {
-        true => bad_index::pass_on(&result, None),
+        true => bad_index::overwriting(&result, || Ok(())),
         false => array.assign(Expr::new(Term::Array(result).cast(DType::of::<T>()))),
     }
 }

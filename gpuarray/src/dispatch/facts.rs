@@ -1,6 +1,6 @@
 //! All that the planner knows of a device.
 
-use crate::Result;
+use crate::{Error, Result};
 use cuda_safe::{Device, sys};
 
 /// Threads that run in step.
@@ -16,15 +16,23 @@ pub(crate) struct DeviceFacts {
     pub(crate) serial: bool,
     /// The major compute capability, if NVIDIA's libraries run on the device. No device that they know is serial.
     pub(crate) generation: Option<u32>,
+    /// The driver or the card is too old for CUDA 13's libraries.
+    pub(crate) needs_cuda_12: bool,
 }
 
 impl DeviceFacts {
     pub(crate) fn of(device: &Device) -> Result<Self> {
+        if let (major @ ..6, minor) = device.compute_capability() {
+            return Err(Error::unsupported(format!(
+                "arrays need a GPU of compute capability 6.0 (Pascal) or newer, and {device} has {major}.{minor}"
+            )));
+        }
         let serial = device.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR)? == 1;
         Ok(Self {
             multiprocessors: device.attribute(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize,
             serial,
             generation: (!serial).then(|| device.compute_capability().0),
+            needs_cuda_12: device.newest_library_version() < 13,
         })
     }
 }

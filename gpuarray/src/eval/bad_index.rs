@@ -5,7 +5,7 @@ use crate::array::{IndexFlag, Storage, Strided};
 use crate::codegen;
 use crate::expr::Indexing;
 use crate::{Error, Result};
-use cuda_safe::raw::Memory;
+use cuda_safe::raw::{Memory, Routine};
 use cuda_safe::{Context, Launch};
 use smallvec::SmallVec;
 use std::sync::{Arc, LazyLock};
@@ -52,15 +52,25 @@ fn merged(context: &Context, flags: impl Iterator<Item = Memory>, own: bool) -> 
 
 fn merge(context: &Context, flags: &[Memory]) -> Result<Memory> {
     let merged = Memory::allocate(context, BYTES)?;
-    merge_into(&merged, flags)?;
+    if context.is_capturing() {
+        // A graph's outputs can be read before its first launch.
+        // SAFETY: nothing else has a handle to the new memory.
+        outside_capture(|| unsafe { merged.fill(0, BYTES, 0) })?;
+    }
+    merge_into(&merger(context)?, &merged, flags)?;
     Ok(merged)
 }
 
-/// `merged` must be new or pinned.
-fn merge_into(merged: &Memory, flags: &[Memory]) -> Result<()> {
+/// The kernel that merges flags, loaded into `context`.
+fn merger(context: &Context) -> Result<Routine> {
     static SOURCE: LazyLock<Arc<str>> = LazyLock::new(|| codegen::merge_flags_source(FAN_IN).into());
-    let context = merged.context();
     let routine = cache::routine(context.device(), "merge_flags", &SOURCE)?;
+    routine.load(context).map(|()| routine)
+}
+
+/// `merged` must be new or pinned.
+fn merge_into(routine: &Routine, merged: &Memory, flags: &[Memory]) -> Result<()> {
+    let context = merged.context();
     let mut addresses = [0; FAN_IN + 1];
     addresses.iter_mut().zip(flags).for_each(|(address, flag)| *address = flag.address());
     addresses[FAN_IN] = merged.address();
@@ -77,13 +87,7 @@ fn pin_in_capture(context: &Context, flag: &mut Option<IndexFlag>) -> Result<()>
         return Ok(());
     }
     let old = flag.clone().map(IndexFlag::into_memory);
-    // A capture records only its own thread.
-    let pinned = std::thread::scope(|threads| {
-        let thread = std::thread::Builder::new().spawn_scoped(threads, || merge(context, old.as_slice()));
-        let thread = thread.map_err(|error| Error::io("cannot start a thread", error))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })?;
-    *flag = Some(IndexFlag::Pinned(pinned));
+    *flag = Some(IndexFlag::Pinned(outside_capture(|| merge(context, old.as_slice()))?));
     Ok(())
 }
 
@@ -102,23 +106,75 @@ pub(crate) fn for_kernel(storage: &Storage, writable: bool) -> Result<Option<Mem
     })
 }
 
-/// Marks an array that was written with values that carry `flag`. What it did not overwrite keeps its own history.
-pub(crate) fn pass_on(target: &Strided, flag: Option<&Memory>) -> Result<()> {
-    if flag.is_none() && !target.storage.has_index_flag() {
-        return Ok(());
-    }
-    let context = target.memory().context();
-    // A graph may carry values from one replay to the next through any of its arrays, so it never clears a flag.
-    let forgets = target.bytes() == target.memory().bytes() && !context.is_capturing();
-    target.storage.with_index_flag(|own| {
-        pin_in_capture(context, own)?;
-        let old = own.clone().filter(|_| !forgets).map(IndexFlag::into_memory);
-        let flags = old.into_iter().chain(flag.cloned());
-        match own {
-            Some(IndexFlag::Pinned(pinned)) => merge_into(pinned, &flags.collect::<Vec<_>>()),
-            _ => merged(context, flags, false).map(|new| *own = new.map(IndexFlag::Shared)),
-        }
+/// Does `work` now. A capture records only its own thread.
+fn outside_capture<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    std::thread::scope(|threads| {
+        let thread = std::thread::Builder::new().spawn_scoped(threads, work);
+        let thread = thread.map_err(|error| Error::io("cannot start a thread", error))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
+}
+
+/// All that it takes to mark an array once it is written. It is got ready before the write, so that running out of
+/// memory leaves the array as it was.
+pub(crate) struct Mark<'a> {
+    target: &'a Strided,
+    flag: Option<&'a Memory>,
+    /// Whether the array's own history ends.
+    forgets: bool,
+    merger: Option<Routine>,
+    /// For the union of the array's flag and `flag`.
+    spare: Option<Memory>,
+}
+
+impl<'a> Mark<'a> {
+    /// For values that carry `flag`. `None` if there is nothing to do.
+    #[inline]
+    pub(crate) fn prepare(target: &'a Strided, flag: Option<&'a Memory>) -> Result<Option<Self>> {
+        if flag.is_none() && !target.storage.has_index_flag() { Ok(None) } else { Self::new(target, flag).map(Some) }
+    }
+
+    fn new(target: &'a Strided, flag: Option<&'a Memory>) -> Result<Self> {
+        let context = target.memory().context();
+        // A graph may carry values from one replay to the next through any of its arrays, so it never clears a flag.
+        let forgets = target.bytes() == target.memory().bytes() && !context.is_capturing();
+        let is_pinned = target
+            .storage
+            .with_index_flag(|own| pin_in_capture(context, own).map(|()| matches!(own, Some(IndexFlag::Pinned(_)))))?;
+        // Even if the array has no flag yet: another part of it may get one meanwhile.
+        let needs_spare = flag.is_some() && !forgets && !is_pinned;
+        let spare = needs_spare.then(|| Memory::allocate(context, BYTES)).transpose()?;
+        let merger = (is_pinned || needs_spare).then(|| merger(context)).transpose()?;
+        Ok(Self { target, flag, forgets, merger, spare })
+    }
+
+    /// What was not overwritten keeps its own history.
+    pub(crate) fn apply(self) -> Result<()> {
+        let Self { target, flag, forgets, merger: loaded, spare } = self;
+        // Only a capture on another thread can make this needed where it was not foreseen.
+        let routine = || loaded.map_or_else(|| merger(target.memory().context()), Ok);
+        target.storage.with_index_flag(|own| {
+            let old = own.clone().filter(|_| !forgets).map(IndexFlag::into_memory);
+            let mut flags: SmallVec<[Memory; 2]> = old.into_iter().chain(flag.cloned()).collect();
+            flags.dedup_by(|a, b| a.is_same(b));
+            if let Some(IndexFlag::Pinned(pinned)) = own {
+                return merge_into(&routine()?, pinned, &flags);
+            }
+            let new = match spare.filter(|_| flags.len() > 1) {
+                Some(union) => merge_into(&routine()?, &union, &flags).map(|()| Some(union))?,
+                None => flags.pop(),
+            };
+            *own = new.map(IndexFlag::Shared);
+            Ok(())
+        })
+    }
+}
+
+/// Overwrites `target` by `write` with values that no index went into.
+pub(crate) fn overwriting(target: &Strided, write: impl FnOnce() -> Result<()>) -> Result<()> {
+    let mark = Mark::prepare(target, None)?;
+    write()?;
+    mark.map_or(Ok(()), Mark::apply)
 }
 
 /// Waits for the array's flag, if it has one, and returns the error that it holds.

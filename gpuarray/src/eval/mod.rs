@@ -5,12 +5,14 @@ mod batches;
 mod cache;
 mod display;
 mod explain;
+pub(crate) mod harvest;
 mod key;
 mod making;
 mod nests;
 mod prepared;
 mod program;
 mod reading;
+mod rehearsal;
 mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -67,11 +69,12 @@ fn run<'a>(
         let read = program.inputs_read.iter().map(|&input| bindings.inputs[input].0);
         flag = bad_index::inherited(context, read, program.checks_indices)?;
     }
-    let mut fresh = program::Fresh::new();
-    program.run(context, bindings, flag.as_ref(), &mut fresh)?;
+    let (mut fresh, mut marks) = (program::Fresh::new(), Vec::new());
     for target in targets {
-        bad_index::pass_on(target, flag.as_ref())?;
+        marks.extend(bad_index::Mark::prepare(target, flag.as_ref())?);
     }
+    program.run(context, bindings, flag.as_ref(), &mut fresh)?;
+    marks.into_iter().try_for_each(bad_index::Mark::apply)?;
     for (number, result) in results.enumerate() {
         let ((shape, dtype), memory) = (result?, program.take_result(number, context, &mut fresh)?);
         new_array(Arc::new(Strided {
@@ -95,6 +98,30 @@ fn lock_variables<'a>(bindings: &Bindings<'a>) -> SmallVec<[MutexGuard<'a, ()>; 
 /// [`evaluate`] for jobs that all have a target.
 pub(crate) fn overwrite(jobs: &[Job<'_>]) -> Result<()> {
     evaluate(jobs, &mut drop)
+}
+
+/// A copy between two arrays of one shape that do not overlap, ready to run with no more memory. It passes on no flag.
+pub(crate) struct PlainCopy<'a> {
+    from: Term,
+    to: &'a Arc<Strided>,
+    program: Arc<Program>,
+}
+
+impl<'a> PlainCopy<'a> {
+    pub(crate) fn prepare(from: &Arc<Strided>, to: &'a Arc<Strided>) -> Result<Self> {
+        let (from, context, mut key) = (Term::Array(from.clone()), to.memory().context(), Key::new());
+        let jobs = [(&from, Some(to))];
+        flatten(&jobs, &mut key, &mut Bindings::default())?;
+        let program = cache::program(context.device(), key, &jobs)?;
+        program.load(context)?;
+        Ok(Self { from, to, program })
+    }
+
+    pub(crate) fn run(self) -> Result<()> {
+        let (jobs, mut bindings) = ([(&self.from, Some(self.to))], Bindings::default());
+        flatten(&jobs, &mut Key::new(), &mut bindings)?;
+        self.program.run(self.to.memory().context(), &bindings, None, &mut program::Fresh::new())
+    }
 }
 
 /// The context of the arrays, or the current one if there are none.

@@ -1,7 +1,8 @@
 //! A plan with its kernels compiled, ready to run on any arrays of the same structure.
 
-use super::cache;
+use super::rehearsal::Rehearsal;
 use super::steps::{Step, Steps, Work};
+use super::{cache, harvest};
 use crate::Result;
 use crate::dispatch::{Callout, Located, Patch, Place, Pointer};
 use crate::expr::{Bindings, Graph, Item};
@@ -38,6 +39,8 @@ pub(super) struct Program {
     steps: Vec<Timed>,
     /// Those that run after an array has changed. Loading one can run out of memory, so that comes first.
     late_routines: Vec<Routine>,
+    /// The step that first changes an array, if a later one calls out.
+    rehearsal: Option<(usize, Rehearsal)>,
     fresh: Vec<usize>,
     results: Vec<usize>,
     /// The inputs whose values matter, as against those that are only overwritten.
@@ -47,12 +50,18 @@ pub(super) struct Program {
 
 impl Program {
     pub(super) fn compile(device: &Device, graph: &Graph<'_>) -> Result<Self> {
-        let plan = Steps::plan(graph, cache::facts(device)?)?;
+        let facts = cache::facts(device)?;
+        harvest::keep_kernels_of(graph, facts);
+        let plan = Steps::plan(graph, facts)?;
         let launches = plan
             .steps
             .iter()
             .filter_map(|step| if let Work::Launch(launch) = &step.work { Some(launch) } else { None });
         let mut routines = cache::routines(device, launches.map(|launch| (launch.entry, &launch.source)))?.into_iter();
+        let first_change = plan.steps.iter().position(|step| step.work.writes_an_input());
+        let calls_out_after =
+            |&first: &usize| plan.steps[first + 1..].iter().any(|step| matches!(step.work, Work::Callout(_)));
+        let rehearsal = first_change.filter(calls_out_after).map(|first| (first, Rehearsal::default()));
         let (mut steps, mut checks_indices) = (Vec::new(), false);
         let (mut late_routines, mut has_changed_an_array) = (Vec::new(), false);
         for Step { work, allocates, releases, .. } in plan.steps {
@@ -81,7 +90,7 @@ impl Program {
             steps.push(Timed { work, allocates, releases });
         }
         let (fresh, results) = (plan.fresh, plan.results);
-        Ok(Self { steps, late_routines, fresh, results, inputs_read: inputs_read(graph), checks_indices })
+        Ok(Self { steps, late_routines, rehearsal, fresh, results, inputs_read: inputs_read(graph), checks_indices })
     }
 
     /// `bindings` must come from a graph that hashes as this program's did, and `flag` be there if it checks indices.
@@ -94,7 +103,7 @@ impl Program {
     ) -> Result<()> {
         self.late_routines.iter().try_for_each(|routine| routine.load(context))?;
         (0..self.fresh.len()).for_each(|_| fresh.push(None));
-        for step in &self.steps {
+        for (time, step) in self.steps.iter().enumerate() {
             for &number in &step.allocates {
                 fresh[number] = Some(Memory::allocate(context, self.fresh[number])?);
             }
@@ -103,6 +112,14 @@ impl Program {
                 Place::Fresh(number) => fresh[number].as_ref().expect("allocated before its first use"),
                 Place::IndexFlag => flag.expect("a program that checks indices gets a flag"),
             };
+            if let Some((_, rehearsal)) = self.rehearsal.as_ref().filter(|(first_change, _)| *first_change == time) {
+                rehearsal.once_in(context, || {
+                    self.steps[time + 1..].iter().try_for_each(|step| match &step.work {
+                        Compiled::Callout(callout) => call_out(callout, context, bindings, memory),
+                        _ => Ok(()),
+                    })
+                })?;
+            }
             match &step.work {
                 // SAFETY: nothing else has a handle to fresh memory.
                 Compiled::Clear(number) => unsafe { memory(Place::Fresh(*number)).fill(0, self.fresh[*number], 0) }?,
@@ -114,6 +131,14 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    /// Loads all its kernels.
+    pub(super) fn load(&self, context: &Context) -> Result<()> {
+        self.steps.iter().try_for_each(|step| match &step.work {
+            Compiled::Launch(call) => call.routine.load(context),
+            _ => Ok(()),
+        })
     }
 
     /// After a run, the memory of one of the new arrays.

@@ -86,8 +86,8 @@ mutable_methods! {
             let is_dense = self.is_contiguous(Order::RowMajor) || self.is_contiguous(Order::ColumnMajor);
             if is_dense && bytes.iter().all(|&byte| byte == bytes[0]) {
                 // SAFETY: the range is just this array's elements, which are uniquely borrowed.
-                unsafe { array.memory().fill(array.byte_offset(), array.bytes(), bytes[0]) }?;
-                return bad_index::pass_on(array, None);
+                let fill = || unsafe { array.memory().fill(array.byte_offset(), array.bytes(), bytes[0]) };
+                return bad_index::overwriting(array, fill);
             }
             assign("fill", array, making::element(self.context(), value)?)
         }
@@ -109,8 +109,7 @@ mutable_methods! {
                 return self.assign(staged);
             }
             // SAFETY: the range is just this array's elements, which are uniquely borrowed.
-            unsafe { array.memory().upload(array.byte_offset(), values) }?;
-            bad_index::pass_on(array, None)
+            bad_index::overwriting(array, || unsafe { array.memory().upload(array.byte_offset(), values) })
         }
 
         /// [`copy_from_slice`](Self::copy_from_slice) that does not wait for the copy.
@@ -123,8 +122,7 @@ mutable_methods! {
                 return self.assign(GpuArray::from_pinned(self.shape(), values)?);
             }
             // SAFETY: the range is just this array's elements, which are uniquely borrowed.
-            unsafe { array.memory().upload_pinned(array.byte_offset(), values) }?;
-            bad_index::pass_on(array, None)
+            bad_index::overwriting(array, || unsafe { array.memory().upload_pinned(array.byte_offset(), values) })
         }
 
         /// `self[indices] = values` along the first axis; `values` broadcasts to the shape of what is indexed.

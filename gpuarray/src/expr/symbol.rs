@@ -8,6 +8,7 @@ use crate::dtype::DType;
 use crate::{Error, Result};
 use foldhash::HashMap;
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::panic::Location;
 use std::sync::{Arc, LazyLock};
 
@@ -174,8 +175,9 @@ impl<F: Fn(Slot) -> Result<Term>> Binder<F> {
 type Inside = (Vec<Term>, Origin);
 
 thread_local! {
-    /// While a symbol is being dropped, the insides of those that its drop has reached.
-    static ORPHANS: RefCell<Option<Vec<Inside>>> = const { RefCell::new(None) };
+    /// While a symbol is being dropped, the insides of those that its drop has reached. It is empty otherwise, and
+    /// has no destructor, so it still works while the thread's other variables are being dropped.
+    static ORPHANS: RefCell<Option<ManuallyDrop<Vec<Inside>>>> = const { RefCell::new(None) };
 }
 
 /// In a loop, since recursion would overflow the stack on a long chain. A rule can hold symbols too, out of sight.
@@ -183,13 +185,13 @@ impl Drop for Symbol {
     fn drop(&mut self) {
         let origin = std::mem::replace(&mut self.origin, Origin::Slot(Slot::default()));
         let inside = (std::mem::take(&mut self.operands), origin);
-        let _ = ORPHANS.try_with(|orphans| {
+        ORPHANS.with(|orphans| {
             let is_outermost = orphans.borrow().is_none();
             orphans.borrow_mut().get_or_insert_default().push(inside);
             if is_outermost {
                 let next = || orphans.borrow_mut().as_mut()?.pop();
                 std::iter::from_fn(next).for_each(drop);
-                orphans.take();
+                orphans.take().map(ManuallyDrop::into_inner);
             }
         });
     }

@@ -3,6 +3,7 @@
 use crate::dispatch::DeviceFacts;
 use crate::{Error, Result};
 use cuda_safe::sys::{self, CUstream, Library};
+use cuda_safe::{Context, Device, raw};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -14,7 +15,7 @@ pub(super) type Status = c_int;
 pub(super) const FULL_PRECISION_MATH: c_int = 16;
 
 const REMEDY: &str = "Install the CUDA toolkit, or run `pip install nvidia-cublas` (CUDA 13 drivers) or \
-    `pip install nvidia-cublas-cu12`, or set CUDA_CUBLAS_LIBRARY to its path.";
+    `pip install nvidia-cublas-cu12` (CUDA 12 drivers, and GPUs before Turing), or set CUDA_CUBLAS_LIBRARY to its path.";
 
 library_table! {
     /// Device addresses are passed as integers. The enums are those of `cublas_api.h` and `library_types.h`.
@@ -47,15 +48,14 @@ struct Missing {
     is_installed: bool,
 }
 
-fn installed() -> &'static Result<Cublas, Missing> {
-    static LIBRARY: OnceLock<Result<Cublas, Missing>> = OnceLock::new();
-    LIBRARY.get_or_init(|| {
+fn installed(needs_cuda_12: bool) -> &'static Result<Cublas, Missing> {
+    static LIBRARIES: [OnceLock<Result<Cublas, Missing>>; 2] = [const { OnceLock::new() }; 2];
+    LIBRARIES[usize::from(needs_cuda_12)].get_or_init(|| {
         let names =
             if cfg!(windows) { ["cublas64_13.dll", "cublas64_12.dll"] } else { ["libcublas.so.13", "libcublas.so.12"] };
-        let is_old_driver = sys::driver_report().version().is_some_and(|version| version < 13_000);
         // SAFETY: NVIDIA's initialisers need nothing of their caller.
         let found =
-            unsafe { sys::load_library("cuBLAS", "CUDA_CUBLAS_LIBRARY", &names[is_old_driver.into()..], REMEDY) };
+            unsafe { sys::load_library("cuBLAS", "CUDA_CUBLAS_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) };
         let library: Library =
             found.map_err(|error| Missing { is_installed: !error.is_not_found(), error: error.into() })?;
         // SAFETY: these names have these signatures in cuBLAS 12 and 13.
@@ -65,20 +65,23 @@ fn installed() -> &'static Result<Cublas, Missing> {
 
 /// `None` on the emulator, and where cuBLAS is not installed.
 pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cublas>> {
-    match facts.generation.map(|_| installed()) {
+    match facts.generation.map(|_| installed(facts.needs_cuda_12)) {
         Some(Ok(library)) => Ok(Some(library)),
         Some(Err(Missing { error, is_installed: true })) => Err(error.clone()),
         _ => Ok(None),
     }
 }
 
-/// The major, minor and patch version of the cuBLAS that [`matmul`](crate::Expr::matmul) uses on GPUs.
+/// The major, minor and patch version of the cuBLAS that [`matmul`](crate::Expr::matmul) uses on the default GPU.
 ///
 /// # Errors
 ///
 /// There is none. The error lists the places tried, and says what to install.
 pub fn cublas_version() -> Result<(u32, u32, u32)> {
-    let library = installed().as_ref().map_err(|missing| missing.error.clone())?;
+    let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
+    let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13))
+        .as_ref()
+        .map_err(|missing| missing.error.clone())?;
     Ok((library.version_part(0)?, library.version_part(1)?, library.version_part(2)?))
 }
 
@@ -98,6 +101,12 @@ impl Cublas {
         let name = unsafe { CStr::from_ptr((self.status_name)(status)) }.to_string_lossy();
         Err(Error::library(format!("matmul: {call} failed with {name} ({status}); `Matmul::BuiltIn` avoids cuBLAS")))
     }
+}
+
+/// cuBLAS allocates as it makes a handle or first runs a kernel, and reports a lack of memory under several codes. So
+/// after any failure the pools give their caches back, and the call is made once more.
+pub(super) fn with_room(context: &Context, mut call: impl FnMut() -> Result<()>) -> Result<()> {
+    call().or_else(|_| raw::make_room(context, usize::MAX).and_then(|()| call()))
 }
 
 struct Handle {
@@ -128,9 +137,10 @@ impl Handles {
     ///
     /// # Safety
     ///
-    /// The context of this store is current in the driver.
+    /// `context` is that of this store, and is current in the driver.
     pub(super) unsafe fn with(
         &self,
+        context: &Context,
         library: &'static Cublas,
         work: impl FnOnce(RawHandle) -> Result<()>,
     ) -> Result<()> {
@@ -141,7 +151,7 @@ impl Handles {
             None => {
                 let mut raw = null_mut();
                 // SAFETY: the pointer is to a live local.
-                library.check("cublasCreate", unsafe { (library.create)(&mut raw) })?;
+                with_room(context, || library.check("cublasCreate", unsafe { (library.create)(&mut raw) }))?;
                 let handle = Handle { library, raw };
                 // SAFETY: the handle is live.
                 library.check("cublasSetMathMode", unsafe { (library.set_math_mode)(raw, FULL_PRECISION_MATH) })?;

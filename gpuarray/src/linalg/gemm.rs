@@ -4,7 +4,7 @@
 //! factor is its first.
 
 use super::Matmul;
-use super::cublas::{Cublas, Handles, RawHandle};
+use super::cublas::{Cublas, Handles, RawHandle, with_room};
 use super::lt::{self, Lt, Matrices, Multiplication};
 use super::problem::{BatchAxis, Matrix, Problem};
 use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
@@ -318,16 +318,24 @@ impl Callee for Gemm {
                 &[left.memory, right.memory, addend.memory],
                 &[result.memory, workspace.memory],
                 |stream| {
-                    handles.with(library, |handle| {
+                    handles.with(context, library, |handle| {
                         library.check("cublasSetStream", (library.set_stream)(handle, stream))?;
                         let status = (library.set_workspace)(handle, workspace.address, workspace.memory.bytes());
                         library.check("cublasSetWorkspace", status)?;
-                        (0..self.calls()).try_for_each(|call| match self.lt {
-                            None => self.multiply(handle, addresses(call), factors),
-                            Some(lt) => {
-                                let workspace = (workspace.address, workspace.memory.bytes());
-                                self.multiply_with_epilogue((lt, handle), addresses(call), factors, workspace, stream)
-                            }
+                        (0..self.calls()).try_for_each(|call| {
+                            with_room(context, || match self.lt {
+                                None => self.multiply(handle, addresses(call), factors),
+                                Some(lt) => {
+                                    let workspace = (workspace.address, workspace.memory.bytes());
+                                    self.multiply_with_epilogue(
+                                        (lt, handle),
+                                        addresses(call),
+                                        factors,
+                                        workspace,
+                                        stream,
+                                    )
+                                }
+                            })
                         })
                     })
                 },

@@ -53,14 +53,14 @@ library_table! {
 
 /// The one that goes with `cublas`. Without it, a kernel of ours does what follows a product.
 pub(super) fn beside(cublas: &Cublas) -> Option<&'static Lt> {
-    static LIBRARY: OnceLock<Option<Lt>> = OnceLock::new();
+    static LIBRARIES: [OnceLock<Option<Lt>>; 2] = [const { OnceLock::new() }; 2];
     let major = cublas.version_part(0).ok()?;
     let load = || {
         let name = if cfg!(windows) { format!("cublasLt64_{major}.dll") } else { format!("libcublasLt.so.{major}") };
         // SAFETY: cuBLAS has loaded it already, and these names have these signatures in versions 12 and 13.
         unsafe { Lt::resolve(&sys::load_library("cuBLASLt", "CUDA_CUBLASLT_LIBRARY", &[&name], "").ok()?).ok() }
     };
-    LIBRARY.get_or_init(load).as_ref()
+    LIBRARIES[usize::from(major < 13)].get_or_init(load).as_ref()
 }
 
 /// A batch of column-major matrices.

@@ -18,16 +18,29 @@ use std::ffi::{c_char, c_int, c_void};
 struct MockHandle {
     stream: Option<CUstream>,
     workspace: usize,
+    /// The shapes whose kernels it has loaded.
+    loaded: Vec<[c_int; 3]>,
     math: c_int,
 }
 
 thread_local! {
+    /// How many more handles and products get memory.
+    static MEMORY_LEFT: Cell<Option<u32>> = const { Cell::new(None) };
+    /// Whether the pool's cache has all the memory.
+    static IS_CROWDED: Cell<bool> = const { Cell::new(false) };
     static LIVE_HANDLES: Cell<i32> = const { Cell::new(0) };
     /// The stream, compute type and batch count of each product.
     static CALLS: RefCell<Vec<(CUstream, c_int, c_int)>> = const { RefCell::new(Vec::new()) };
 }
 
 const INVALID_VALUE: Status = 7;
+
+const ALLOC_FAILED: Status = 3;
+
+fn gets_memory() -> bool {
+    let is_crowded = IS_CROWDED.get() && Context::current().unwrap().pool_stats().cached > 0;
+    MEMORY_LEFT.replace(MEMORY_LEFT.get().map(|left| left.saturating_sub(1))) != Some(0) && !is_crowded
+}
 
 fn with_handle(handle: RawHandle, change: impl FnOnce(&mut MockHandle)) -> Status {
     // SAFETY: it came from `create`.
@@ -36,6 +49,9 @@ fn with_handle(handle: RawHandle, change: impl FnOnce(&mut MockHandle)) -> Statu
 }
 
 unsafe extern "C" fn create(handle: *mut RawHandle) -> Status {
+    if !gets_memory() {
+        return ALLOC_FAILED;
+    }
     LIVE_HANDLES.set(LIVE_HANDLES.get() + 1);
     // SAFETY: the caller passes a place for it.
     unsafe { *handle = Box::into_raw(Box::<MockHandle>::default()).cast() };
@@ -93,12 +109,21 @@ unsafe extern "C" fn gemm_batched(
 ) -> Status {
     // SAFETY: the emulator's memory is the host's, and nothing else uses it once the stream is idle.
     unsafe {
-        let &MockHandle { stream: Some(stream), workspace: 1.., math: FULL_PRECISION_MATH } = &*handle.cast() else {
+        let &MockHandle { stream: Some(stream), workspace: 1.., math: FULL_PRECISION_MATH, ref loaded } = &*handle.cast() else {
             return INVALID_VALUE;
         };
         let pitches_fit = lda >= [m, k][a_op as usize] && ldb >= [k, n][b_op as usize] && ldc >= m;
         if !pitches_fit || [a_type, b_type, c_type] != [0; 3] || *beta.cast::<f32>() != 0.0 || a_stride.min(b_stride) < 0 {
             return INVALID_VALUE;
+        }
+        if !loaded.contains(&[m, n, k]) {
+            if !gets_memory() {
+                return ALLOC_FAILED;
+            }
+            with_handle(handle, |handle| handle.loaded.push([m, n, k]));
+        }
+        if Context::current().unwrap().is_capturing() {
+            return 0;
         }
         assert_eq!(Device::cpu().unwrap().api().cuStreamSynchronize(stream), CUDA_SUCCESS);
         CALLS.with_borrow_mut(|calls| calls.push((stream, compute, count)));
@@ -193,6 +218,37 @@ fn cublas_works_on_the_current_stream_and_its_handle_ends_with_the_context() -> 
 }
 
 #[test]
+fn cublas_gets_the_pools_cache() -> Result<()> {
+    on_emulator(|| {
+        IS_CROWDED.set(true);
+        // The first makes a handle, and the second only loads a kernel.
+        for side in [5, 6] {
+            drop(GpuArray::<u8>::zeros([1 << 16])?);
+            let ones = GpuArray::<f32>::ones([side, side])?;
+            assert_eq!(on_mock(&ones.expr(), &ones.expr()).to_vec()?, vec![side as f32; side * side]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn no_target_changes_if_cublas_has_no_memory_at_any_call() -> Result<()> {
+    // A handle, and a kernel for each product.
+    for allowed in 0..=3 {
+        on_emulator(|| {
+            let (mut a, mut b) = (GpuArray::<f32>::zeros([5, 5])?, GpuArray::<f32>::zeros([6, 6])?);
+            let [x, y] = [5, 6].map(|side| Expr::from(GpuArray::<f32>::ones([side, side]).unwrap()));
+            MEMORY_LEFT.set(Some(allowed));
+            let outcome = crate::Update::update((&mut a, &mut b), |_| (on_mock(&x, &x), on_mock(&y, &y)));
+            let expected = if allowed < 3 { [0.0, 0.0] } else { [5.0, 6.0] };
+            assert_eq!((outcome.is_ok(), [a.max().item()?, b.max().item()?]), (allowed == 3, expected));
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
 fn a_failing_or_broken_cublas_is_an_error() -> Result<()> {
     on_emulator(|| {
         let doubles = Expr::from(GpuArray::<f64>::zeros([5, 5])?);
@@ -236,7 +292,7 @@ struct Launches(Vec<Dispatch>);
 
 impl Recorder for Launches {
     fn facts(&self) -> DeviceFacts {
-        DeviceFacts { multiprocessors: 132, serial: false, generation: Some(9) }
+        DeviceFacts { multiprocessors: 132, serial: false, generation: Some(9), needs_cuda_12: false }
     }
 
     fn allocate(&mut self, _: usize) -> Place {

@@ -36,7 +36,7 @@ pub(super) struct Call {
     pub(super) shape: Shape,
     pub(super) operands: Vec<Operand>,
     /// Each row-major copy that the kernel writes, and the array that it stands for.
-    copies: Vec<(Term, Arc<Strided>)>,
+    copies: Vec<(Arc<Strided>, Arc<Strided>)>,
 }
 
 impl Interface<'_> {
@@ -61,7 +61,7 @@ impl Interface<'_> {
                         && written
                         && !Arc::ptr_eq(&given, &array)
                     {
-                        copies.push((Term::Array(array.clone()), given));
+                        copies.push((array.clone(), given));
                     }
                     Operand::Array { array, written }
                 }
@@ -204,15 +204,25 @@ impl Call {
         Walk::new(&self.shape, &layouts, whole.min_by_key(|&(is_const, _)| is_const).map(|(_, layout)| layout))
     }
 
-    pub(super) fn write_back(&self) -> Result<()> {
-        self.copies.iter().try_for_each(|(copy, array)| eval::overwrite(&[(copy, Some(array))]))
+    /// The flag that says whether a bad index went into any array of the call.
+    pub(super) fn index_flag(&self) -> Result<Option<Memory>> {
+        let storages = self.arrays(false).chain(self.arrays(true)).map(|array| &*array.storage);
+        bad_index::inherited(&self.context, storages, false)
     }
 
-    /// Marks the written arrays if a bad index went into any array of the call, and returns the flag for a result.
-    pub(super) fn pass_on_bad_indices(&self) -> Result<Option<Memory>> {
-        let storages = self.arrays(false).chain(self.arrays(true)).map(|array| &*array.storage);
-        let flag = bad_index::inherited(&self.context, storages, false)?;
-        self.arrays(true).try_for_each(|array| bad_index::pass_on(array, flag.as_ref()))?;
-        Ok(flag)
+    /// Runs `launch`, then writes the copies back and passes `flag` on. Whatever that needs is allocated and loaded
+    /// first, so running out of memory leaves the arrays as they were.
+    pub(super) fn write(&self, flag: Option<&Memory>, launch: impl FnOnce() -> Result<()>) -> Result<()> {
+        let (mut marks, mut copies) = (Vec::new(), Vec::new());
+        for array in self.arrays(true) {
+            let copy = self.copies.iter().find(|(copy, _)| std::ptr::eq(&**copy, array));
+            marks.extend(bad_index::Mark::prepare(copy.map_or(array, |(_, original)| original), flag)?);
+        }
+        for (copy, original) in &self.copies {
+            copies.push(eval::PlainCopy::prepare(copy, original)?);
+        }
+        launch()?;
+        copies.into_iter().try_for_each(eval::PlainCopy::run)?;
+        marks.into_iter().try_for_each(bad_index::Mark::apply)
     }
 }

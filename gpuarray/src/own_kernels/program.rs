@@ -8,6 +8,7 @@ use super::types::CType;
 use super::walk::{Variant, Walk};
 use crate::array::{Storage, Strided};
 use crate::dispatch::DeviceFacts;
+use crate::eval::harvest;
 use crate::layout::{Layout, Order, checked_shape, count};
 use crate::{Error, Result};
 use cuda_safe::raw::{Memory, Routine};
@@ -93,17 +94,17 @@ impl Program {
         let call = self.interface().bind(arguments)?;
         let walk = call.walk(signature, signature.ignores_order && !matches!(purpose, Purpose::Store(_)));
         let compiled = self.compiled(call.context.device(), walk.variant())?;
-        let flag = call.pass_on_bad_indices()?;
+        let flag = call.index_flag()?;
 
         let result = self.definition.fold().map(|fold| -> Result<_> {
             let shape = if matches!(purpose, Purpose::Store(_)) { &call.shape[..] } else { &[] };
             let layout = Layout::dense(&checked_shape(kernel, shape, fold.dtype.size())?, Order::RowMajor);
-            let storage = Storage::new(Memory::allocate(&call.context, layout.len() * fold.dtype.size())?, flag);
+            let storage =
+                Storage::new(Memory::allocate(&call.context, layout.len() * fold.dtype.size())?, flag.clone());
             Ok(Arc::new(Strided { storage, layout, dtype: fold.dtype }))
         });
         let result = result.transpose()?;
-        self.launch(&compiled, &call, &walk, result.as_deref())?;
-        call.write_back()?;
+        call.write(flag.as_ref(), || self.launch(&compiled, &call, &walk, result.as_deref()))?;
         Ok(result)
     }
 
@@ -121,6 +122,10 @@ impl Program {
             |entry| Routine::compile(device, &source, entry, OPTIONS).map_err(|e| self.definition.quoted_in(e));
         let elements = compile(ELEMENTS)?;
         let partials = matches!(self.definition.purpose, Purpose::Reduce(_)).then(|| compile(PARTIALS)).transpose()?;
+        for facts in harvest::devices(facts) {
+            let tuning = self.definition.tuning(facts.serial);
+            harvest::keep(facts, ELEMENTS, tuning.threads, OPTIONS, &self.definition.source(&variant, tuning));
+        }
         let compiled = Arc::new(Compiled { device: device.clone(), variant, facts, tuning, elements, partials });
         self.compiled.write().unwrap_or_else(PoisonError::into_inner).push(compiled.clone());
         Ok(compiled)
@@ -136,6 +141,7 @@ impl Program {
         let second = compiled.partials.as_ref().zip(result).filter(|_| blocks > 1);
         let partials =
             second.map(|(_, result)| Memory::allocate(context, blocks * result.dtype.widened().size())).transpose()?;
+        second.map_or(Ok(()), |(routine, _)| routine.load(context))?;
         let own = [result.map(Strided::memory), partials.as_ref()];
 
         let operands = self.operand_bytes(call, walk, compiled.variant.wide);

@@ -17,7 +17,11 @@ thread_local! {
 }
 
 pub(super) fn as_tested(facts: DeviceFacts) -> DeviceFacts {
-    if AS_ON_A_GPU.get() { DeviceFacts { multiprocessors: 1, serial: false, generation: None } } else { facts }
+    if AS_ON_A_GPU.get() {
+        DeviceFacts { multiprocessors: 1, serial: false, generation: None, needs_cuda_12: false }
+    } else {
+        facts
+    }
 }
 
 #[test]

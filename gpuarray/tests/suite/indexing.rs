@@ -140,3 +140,12 @@ fn extreme_indices_touch_nothing() -> Result<()> {
     refused(none.to_vec(), &["put", "length 0"]);
     Ok(())
 }
+
+#[test]
+fn a_graphs_output_holds_no_index_error_before_its_first_launch() -> Result<()> {
+    let (x, bad) = (counting([4]), GpuArray::from_slice(&[9])?);
+    let graph = gpuarray::cuda_safe::Graph::capture(|| (x.take(&bad), x.take(&bad) + 1).eval())?;
+    assert_eq!([graph.output().0.to_vec()?.len(), graph.output().1.to_vec()?.len()], [1, 1]);
+    refused(graph.launch()?.1.to_vec(), &["index 9"]);
+    Ok(())
+}

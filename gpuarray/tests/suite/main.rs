@@ -13,6 +13,9 @@ mod linalg;
 mod locations;
 mod making;
 mod nests;
+#[cfg(target_os = "linux")]
+mod old_cards;
+mod out_of_memory;
 mod own_kernels;
 mod random;
 mod reading;

@@ -19,7 +19,7 @@ struct Sources(BTreeSet<(&'static str, String)>);
 
 impl Recorder for Sources {
     fn facts(&self) -> DeviceFacts {
-        DeviceFacts { multiprocessors: 132, serial: false, generation: None }
+        DeviceFacts { multiprocessors: 132, serial: false, generation: None, needs_cuda_12: false }
     }
 
     fn allocate(&mut self, _: usize) -> Place {

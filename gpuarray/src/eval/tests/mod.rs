@@ -16,9 +16,10 @@ use crate::dispatch::DeviceFacts;
 use std::cell::Cell;
 
 /// Few multiprocessors, so that small arrays take the paths of large ones.
-pub(crate) const GPU: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: false, generation: None };
+pub(crate) const GPU: DeviceFacts =
+    DeviceFacts { multiprocessors: 2, serial: false, generation: None, needs_cuda_12: false };
 const H100: DeviceFacts = DeviceFacts { multiprocessors: 132, ..GPU };
-const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true, generation: None };
+const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true, generation: None, needs_cuda_12: false };
 
 thread_local! {
     static PLANNED_FOR: Cell<Option<DeviceFacts>> = const { Cell::new(None) };

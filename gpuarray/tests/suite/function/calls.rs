@@ -184,3 +184,17 @@ fn an_array_that_with_shape_makes_belongs_to_one_call() -> Result<()> {
     assert_eq!(other.pool_stats().in_use, before);
     Ok(())
 }
+
+#[test]
+fn a_deep_function_is_dropped_as_its_thread_ends() {
+    thread_local! {
+        static KEPT: std::cell::RefCell<Vec<Box<dyn std::any::Any>>> = const { std::cell::RefCell::new(Vec::new()) };
+    }
+    let deep = || Function::new(|x: Expr<'static, i32>| (0..100_000).fold(x, |x, _| x + 1)).unwrap();
+    let work = move || {
+        // Variables are dropped last first, so whatever a drop uses goes before this one does.
+        KEPT.with_borrow_mut(|kept| kept.push(Box::new(deep())));
+        drop(deep());
+    };
+    assert!(std::thread::spawn(work).join().is_ok());
+}

@@ -20,7 +20,10 @@ fn cublas_and_large_tiles_agree_in_every_dtype() -> Result<()> {
     let (a, b) = (floats(&[1601, 203]), floats(&[1555, 203]));
     agree(a.clone(), b.clone())?;
     agree(a.cast::<f16>(), b.cast::<f16>())?;
-    agree(a.cast::<bf16>(), b.cast::<bf16>())?;
+    // Before Ampere, cuBLAS has no `bf16`.
+    if gpuarray::cuda_safe::Device::auto()?.compute_capability() >= (8, 0) {
+        agree(a.cast::<bf16>(), b.cast::<bf16>())?;
+    }
     agree(a.cast::<f64>(), b.cast::<f64>())?;
     agree(a.cast::<Complex<f32>>() * Complex::new(1.0f32, 2.0), b.cast::<Complex<f32>>() * Complex::new(3.0f32, 1.0))?;
     agree(a.cast::<Complex<f64>>() * Complex::new(1.0f64, 2.0), b.cast::<Complex<f64>>() * Complex::new(3.0f64, 1.0))?;
