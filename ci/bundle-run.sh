@@ -12,6 +12,8 @@ usage: run.sh COMMAND... [OPTION...] [-- ARGUMENTS FOR THE TEST BINARIES]
   sanitize          the examples and a tour of the kernel families under compute-sanitizer's memcheck
   races             that tour under racecheck
   release           test, examples, sanitize, races, two NCCL ranks and a 180 s soak
+  older             the libraries' tests three times, side by side: posing as sm_61, as sm_75, and with NVRTC 12.
+                    It needs a bundle that was made with --cuda-12
   list              the programs in this bundle
 
   --programs A,B    only these programs, as the summary names them (shell patterns). sanitize takes tests by name too
@@ -33,7 +35,7 @@ refuse() {
 commands=() test_arguments=() workloads=() programs='' skip='' limit=600 json='' peers=''
 while [ $# -gt 0 ]; do
     case $1 in
-        test | examples | bench | sanitize | races | release | list) commands+=("$1") ;;
+        test | examples | bench | sanitize | races | release | older | list) commands+=("$1") ;;
         --programs | --skip | --timeout | --json | --only | --peers)
             [ -n "${2:-}" ] || refuse "$1 needs a value"
             ;;&
@@ -51,8 +53,8 @@ while [ $# -gt 0 ]; do
 done
 [ ${#commands[@]} -gt 0 ] || { usage >&2; exit 2; }
 [[ $limit =~ ^[0-9]+$ ]] || refuse "--timeout needs a number of seconds, not $limit"
-[[ ${#test_arguments[@]} -eq 0 || (${commands[*]} =~ test|sanitize|races && ! ${commands[*]} =~ release) ]] ||
-    refuse "only test, sanitize and races take arguments after --"
+[[ ${#test_arguments[@]} -eq 0 || (${commands[*]} =~ test|sanitize|races|older && ! ${commands[*]} =~ release) ]] ||
+    refuse "only test, sanitize, races and older take arguments after --"
 [ -z "$json" ] || [ -z "$(echo "$json"/*.json)" ] || refuse "$json holds results already, and two runs must not mix"
 
 bundle=$(dirname "$(realpath "$0")")
@@ -61,11 +63,10 @@ scratch=$(mktemp -d) || exit 2
 trap 'kill $(jobs -p) $(cat /dev/null "$scratch"/*.pid) 2>/dev/null; rm -rf "$scratch"' EXIT
 trap 'exit 130' INT
 cd "$scratch" || exit 2
-if command -v xz >/dev/null; then
-    tar -xJf "$bundle/programs.tar.xz"
-else
-    python3 -W ignore -m tarfile -e "$bundle/programs.tar.xz"
-fi || exit 2
+unpack() {
+    if command -v xz >/dev/null; then tar -xJf "$bundle/$1"; else python3 -W ignore -m tarfile -e "$bundle/$1"; fi
+}
+unpack programs.tar.xz || exit 2
 
 # A missing GPU must fail, not fall back to the emulator.
 export CUDA_SAFE_DEVICE=${CUDA_SAFE_DEVICE:-gpu} PYTHONUNBUFFERED=1
@@ -216,17 +217,55 @@ lane() {
     esac
 }
 
+# side_by_side FUNCTION NAME...
+side_by_side() {
+    local name
+    for name in "${@:2}"; do
+        { "$1" "$name"; : >"$scratch/$name.ended"; } 2>&1 | sed -u "s/^/[$name] /" &
+    done
+    wait
+    for name in "${@:2}"; do
+        [ -f "$scratch/$name.ended" ] || echo "FAILED   lane $name was cut short" >>"$summary"
+    done
+}
+
 run_release() {
     # These two may read the memory of the whole card.
     attempt test cuda-safe-stress "$scratch/test/cuda-safe-stress" --include-ignored
     attempt test root-soak "$scratch/test/root-soak" --seconds 180
-    local lanes=(large arrays numpy driver examples tour)
-    for name in "${lanes[@]}"; do
-        { lane "$name"; : >"$scratch/$name.ended"; } 2>&1 | sed -u "s/^/[$name] /" &
+    side_by_side lane large arrays numpy driver examples tour
+}
+
+# as_older SETTING NAME PROGRAM ARGUMENT...
+as_older() {
+    local setting=()
+    [ "$1" = nvrtc-12 ] || setting+=("CUDA_SAFE_POSE_AS=$1")
+    [ "$1" = sm_75 ] || setting+=("CUDA_NVRTC_LIBRARY=$scratch/nvidia/cuda_nvrtc/lib")
+    attempt "$1" "$2" env "${setting[@]}" "$scratch/test/$3" "${@:4}" "${test_arguments[@]}"
+}
+
+# older_lane SETTING.PART
+older_lane() {
+    local setting=${1%.*} program name
+    if [ "${1#*.}" = suite ]; then
+        as_older "$setting" gpuarray-suite gpuarray-suite
+        return
+    fi
+    for program in test/{gpuarray,cuda-safe,cuda-runtime}-*; do
+        name=${program#*/}
+        # The stress test needs the card to itself, and gpuarray-nvrtc runs nothing on it.
+        matches "$name" gpuarray-suite,cuda-safe-stress,gpuarray-nvrtc || as_older "$setting" "$name" "$name" --include-ignored
     done
-    wait
-    for name in "${lanes[@]}"; do
-        [ -f "$scratch/$name.ended" ] || echo "FAILED   lane $name was cut short" >>"$summary"
+}
+
+run_older() {
+    [ -f "$bundle/cuda-12.tar.xz" ] || refuse "older needs NVRTC 12: make the bundle with --cuda-12"
+    unpack cuda-12.tar.xz || exit 2
+    # Each context takes half a gigabyte, and the driver makes one at a time. More at once than this fill the card.
+    RUST_TEST_THREADS=4 side_by_side older_lane {sm_61,sm_75,nvrtc-12}.{suite,others}
+    for setting in sm_61 sm_75 nvrtc-12; do
+        as_older $setting large gpuarray-suite --ignored --skip collective --test-threads 1
+        as_older $setting ranks gpuarray-suite --ignored collective
     done
 }
 

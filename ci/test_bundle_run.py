@@ -12,7 +12,7 @@ from pathlib import Path
 TESTS = ["cuda-safe-stress", "cuda-sys-unit", "gpuarray-numpy", "gpuarray-suite", "gpuarray-unit", "root-soak"]
 PROGRAMS = [*(f"test/{name}" for name in TESTS), "examples/data_parallel", "bench/arrays"]
 STAND_IN = """#!/usr/bin/env bash
-call="${0##*/}${RANK:-} $*"
+call="${0##*/}${RANK:-}${CUDA_SAFE_POSE_AS:+ as $CUDA_SAFE_POSE_AS}${CUDA_NVRTC_LIBRARY:+ on 12} $*"
 echo "$call" >>"$CALLS"
 [[ $call != $FAILING ]] || { echo 'test a::b ... FAILED'; exit 1; }
 """
@@ -36,6 +36,7 @@ class BundleRun(unittest.TestCase):
         calls.write_text("")
         path = f"{self.folder}:{os.environ['PATH']}"
         environment = os.environ | {"CALLS": str(calls), "FAILING": failing, "PATH": path, "RANK": ""}
+        environment.pop("CUDA_NVRTC_LIBRARY", None)
         command = ["bash", self.folder / "run.sh", *arguments]
         done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         return done.returncode, done.stdout.partition("=== summary")[2], calls.read_text().splitlines()
@@ -64,6 +65,17 @@ class BundleRun(unittest.TestCase):
                 self.assertEqual(status, 1)
                 self.assertIn("\n           a::b\n", summary)
                 self.assertTrue(summary.endswith("\n1 failed\n"), summary)
+
+    def test_older_runs_the_libraries_tests_in_three_settings(self):
+        self.assertEqual(self.run_sh("older"), (2, "", []))
+        tarfile.open(self.folder / "cuda-12.tar.xz", "w:xz").close()
+        status, summary, calls = self.run_sh("older", failing="gpuarray-unit as sm_75*")
+        self.assertEqual((status, len(calls)), (1, 15), summary)
+        self.assertIn("FAILED   sm_75 gpuarray-unit", summary)
+        self.assertCountEqual(
+            [call for call in calls if "numpy" in call],
+            [f"gpuarray-numpy {setting} --include-ignored" for setting in ("as sm_61 on 12", "as sm_75", "on 12")],
+        )
 
     def test_results_record_the_failures_of_the_benchmarks_alone(self):
         for failing, expected in [("root-soak*", 0), ("arrays --only*", 1)]:
