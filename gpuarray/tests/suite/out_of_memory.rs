@@ -69,7 +69,8 @@ fn a_part_of_an_array_that_holds_a_flag() {
 
 #[test]
 fn updates_that_take_several_kernels() {
-    let updates: [fn(&mut GpuArray<i32>) -> Result<()>; 5] = [
+    type Change = fn(&mut GpuArray<i32>) -> Result<()>;
+    let updates: [Change; 5] = [
         |x| x.update(|x| x.flip(0).sort().cumsum().cast::<i32>() - x.max()),
         |x| x.copy_within(s![..3], s![1..]),
         |x| x.scatter_add(&GpuArray::from_slice(&[1, 1, 3])?, 10),

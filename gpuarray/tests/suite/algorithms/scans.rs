@@ -148,8 +148,7 @@ fn a_sum_of_weights_never_falls_and_rests_at_zeros() -> Result<()> {
         let array = GpuArray::from_shape_slice(shape, &x)?;
         let [sums, before] = [Running::Inclusive, Running::Exclusive].map(|form| array.cumsum_with(1, form).to_vec());
         let (sums, before) = (sums?, before?);
-        for pair in lines(&shape, 1).into_iter().flat_map(|line| line.clone().into_iter().zip(line.into_iter().skip(1)))
-        {
+        for pair in lines(&shape, 1).flat_map(|line| line.clone().into_iter().zip(line.into_iter().skip(1))) {
             let (last, next) = (sums[pair.0], sums[pair.1]);
             let is_in_step = if x[pair.1] == 0.0 { next == last } else { next >= last };
             assert!(is_in_step && before[pair.1] == last, "{shape:?} at {pair:?}: {last}, {next}, {}", before[pair.1]);
