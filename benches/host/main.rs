@@ -37,6 +37,7 @@ enum Row {
     AllocateLaunchFree,
     GraphKernel,
     InOut,
+    FourStreams,
     /// Of this many bytes, into a buffer that exists.
     FromSlice(usize),
     ToVec(usize),
@@ -51,6 +52,7 @@ impl Row {
             Self::AllocateLaunchFree => "allocate_launch_free".into(),
             Self::GraphKernel => "graph_kernel".into(),
             Self::InOut => "in_out_400".into(),
+            Self::FourStreams => "four_streams".into(),
             Self::FromSlice(bytes) => format!("from_slice_{}", size(bytes)),
             Self::ToVec(bytes) => format!("to_vec_{}", size(bytes)),
         }
@@ -62,6 +64,7 @@ impl Row {
             Self::Launch | Self::AllocateLaunchFree => (5000, 1),
             Self::GraphKernel => (100, GRAPH_KERNELS),
             Self::InOut => (100, 1),
+            Self::FourStreams => (10, 1),
             Self::FromSlice(bytes) | Self::ToVec(bytes) => (((32 << 20) / bytes).clamp(1, 200), 1),
         }
     }
@@ -145,7 +148,7 @@ fn main() -> Result<()> {
     let mut floats = || (0..LEN).map(|_| random.f32()).collect();
     let (left, right) = (floats(), floats());
     let data = Data { left, right, bulk: (0..sizes[sizes.len() - 1] / 4).map(|_| random.u32(..)).collect() };
-    let mut rows = vec![Row::Launch, Row::AllocateLaunchFree, Row::GraphKernel, Row::InOut];
+    let mut rows = vec![Row::Launch, Row::AllocateLaunchFree, Row::GraphKernel, Row::InOut, Row::FourStreams];
     rows.extend(sizes.iter().map(|&bytes| Row::FromSlice(bytes)).chain(sizes.iter().map(|&bytes| Row::ToVec(bytes))));
 
     let image = SourceModule::builder(SOURCE).to_image(device)?;

@@ -2,7 +2,7 @@
 
 use super::{Batch, Data, GRAPH_KERNELS, LEN, Result, Row, SOURCE};
 use cuda_safe::raw::{Memory, Routine};
-use cuda_safe::{Context, DeviceBuffer, Graph, In, Kernel, Launch, Out, SourceModule};
+use cuda_safe::{Context, DeviceBuffer, Graph, In, Kernel, Launch, Out, SourceModule, Stream};
 
 /// The same kernel in the form that array libraries generate.
 const ROUTINE: &str = r#"
@@ -63,6 +63,9 @@ pub(super) fn batches(row: Row, data: &Data) -> Result<Vec<(&'static str, Batch<
             }
             data.check_product(&out)
         }),
+        Row::FourStreams => {
+            return Ok(vec![("ours_buffers", four_streams(false)?), ("ours_slices", four_streams(true)?)]);
+        }
         Row::FromSlice(bytes) => {
             let mut buffer = DeviceBuffer::zeros(bytes / 4)?;
             Box::new(move |calls| {
@@ -84,12 +87,52 @@ pub(super) fn batches(row: Row, data: &Data) -> Result<Vec<(&'static str, Batch<
             (0..calls.max(1)).try_for_each(|_| product.launch(&mut out))?;
             data.check_product(&out.to_vec()?)
         };
-        batches.push(("ours_pushed", Box::new(pushed)));
+        batches.extend([("ours_pushed", Box::new(pushed) as Batch<'_>), ("ours_runtime", runtime(data)?)]);
     }
     if matches!(row, Row::AllocateLaunchFree | Row::GraphKernel) {
         batches.extend([("ours_routine", routine(row, data, false)?), ("ours_dependent", routine(row, data, true)?)]);
     }
     Ok(batches)
+}
+
+/// `launch!`, on a stream like the plain driver call's, with the kernel looked up by name at each call.
+fn runtime(data: &Data) -> Result<Batch<'_>> {
+    use cuda_runtime::{hand_over, launch};
+    let (module, product, stream) = (SourceModule::new(SOURCE)?, Product::new(data)?, Stream::new()?);
+    let buffer = DeviceBuffer::<f32>::zeros(LEN)?;
+    // SAFETY: all three have LEN elements, and only `out` is written.
+    Ok(Box::new(move |calls| unsafe {
+        let raw = stream.as_raw();
+        let (out, left, right) =
+            (hand_over(&buffer, raw)?, hand_over(&product.left, raw)?, hand_over(&product.right, raw)?);
+        for _ in 0..calls.max(1) {
+            launch!(module, product<<<LEN.div_ceil(256), 256, 0, raw>>>(out, left, right, LEN))?;
+        }
+        data.check_product(&stream.with(|| buffer.to_vec())?)
+    }))
+}
+
+/// Four slow one-block kernels on four streams: each on a buffer of its own, or on a quarter of one.
+fn four_streams<'a>(shares_buffer: bool) -> Result<Batch<'a>> {
+    const SLOW: &str = "__global__ void slow(unsigned *x) {
+        for (long long start = clock64(); clock64() - start < 400000;) {}
+        x[threadIdx.x]++;
+    }";
+    let (kernel, streams) =
+        (SourceModule::new(SLOW)?.kernel("slow")?, [Stream::new()?, Stream::new()?, Stream::new()?, Stream::new()?]);
+    let (count, len) = if shares_buffer { (1, 4) } else { (4, 1) };
+    let mut buffers = (0..count).map(|_| DeviceBuffer::<u32>::zeros(len)).collect::<cuda_safe::Result<Vec<_>>>()?;
+    let mut rounds = 0;
+    Ok(Box::new(move |calls| {
+        for (index, stream) in (0..calls.max(1)).flat_map(|_| streams.iter().enumerate()) {
+            let part = buffers[index / len].slice_mut(index % len..=index % len)?;
+            // SAFETY: one thread, one element.
+            stream.with(|| unsafe { kernel.launch(&Launch::new(1, 1), part) })?;
+        }
+        rounds += calls.max(1) as u32;
+        let counts = buffers.iter().map(DeviceBuffer::to_vec).collect::<cuda_safe::Result<Vec<_>>>()?;
+        if counts.concat() == [rounds; 4] { Ok(()) } else { Err("a count is wrong".into()) }
+    }))
 }
 
 /// Allocates, launches and frees through `raw`, as an array library does.

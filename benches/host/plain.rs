@@ -120,6 +120,7 @@ impl<'a> Plain<'a> {
                 }
                 data.check_product(&values)
             }),
+            Row::FourStreams => return Ok(None),
             Row::FromSlice(bytes) => {
                 let address = self.allocate(bytes)?;
                 Box::new(move |calls| {

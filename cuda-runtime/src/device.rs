@@ -120,7 +120,7 @@ functions! {
     /// Lets the current device reach the memory of another.
     fn cudaDeviceEnablePeerAccess(peerDevice: i32, flags: u32) {
         if peerDevice == api.ordinal()? {
-            return Err(because(cudaErrorInvalidDevice, "a device is not its own peer"));
+            return Err(because(cudaErrorPeerAccessUnsupported, "a device is not its own peer"));
         }
         api.cuCtxEnablePeerAccess(api.primary_context(peerDevice)?, flags).check()
     }

@@ -44,8 +44,6 @@ int main() {
     show("an upload called a download", cudaMemcpy(d, host, 16, cudaMemcpyDeviceToHost));
     show("an upload called a copy on the device", cudaMemcpy(d, host, 16, cudaMemcpyDeviceToDevice));
     show("an upload called a copy on the host", cudaMemcpy(d, host, 16, cudaMemcpyHostToHost));
-    show("a copy on the device called an upload", cudaMemcpy(d + 512, d, 16, cudaMemcpyHostToDevice));
-    show("a copy on the device called a download", cudaMemcpy(d + 512, d, 16, cudaMemcpyDeviceToHost));
     show("rows wider than their pitch", cudaMemcpy2D(d, 8, host, 16, 16, 4, cudaMemcpyHostToDevice));
     show("one row wider than its pitch", cudaMemcpy2D(d, 8, host, 16, 16, 1, cudaMemcpyHostToDevice));
     show("rows with an odd pitch", cudaMemcpy2D(d, 19, d + 512, 17, 13, 4, cudaMemcpyDeviceToDevice));

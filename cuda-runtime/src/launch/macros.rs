@@ -30,8 +30,7 @@
 /// | code | cause |
 /// | --- | --- |
 /// | `cudaErrorInvalidDeviceFunction` | the module has no such kernel |
-/// | `cudaErrorInvalidConfiguration` | the grid or the block is empty or too large |
-/// | `cudaErrorInvalidValue` | an argument does not suit its parameter, or there is too much shared memory |
+/// | `cudaErrorInvalidValue` | an argument does not suit its parameter; the grid or the block is empty or too large; there is too much shared memory |
 ///
 /// # Safety
 ///

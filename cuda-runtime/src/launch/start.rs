@@ -98,8 +98,7 @@ impl Shape {
 
     #[cold]
     fn explain(self, kernel: &Kernel) -> Outcome {
-        support::check_shape(kernel, self.grid, self.block)
-            .map_err(|error| because(cudaErrorInvalidConfiguration, error))?;
+        support::check_shape(kernel, self.grid, self.block).map_err(|error| because(cudaErrorInvalidValue, error))?;
         let allowed = kernel.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)?;
         if !(0..=allowed.into()).contains(&self.bytes) {
             let (name, bytes) = (kernel.name(), self.bytes);

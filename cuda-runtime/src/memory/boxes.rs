@@ -62,18 +62,18 @@ impl End {
             }
             Self::Array(array, at) => kind.require_device(side).map(|()| (CU_MEMORYTYPE_ARRAY, at, array, 0, 0, 0)),
             Self::Linear(memory, at) => {
-                if (extent.height > 1 || extent.depth > 1) && extent.width > memory.pitch {
+                if extent.width > memory.pitch && extent.height > 0 && extent.depth > 0 {
+                    let is_one_row = extent.height == 1 && extent.depth == 1;
                     let cause = format!("rows of {} bytes cannot be {} apart", extent.width, memory.pitch);
-                    return Err(because(cudaErrorInvalidPitchValue, cause));
+                    return Err(because(
+                        if is_one_row { cudaErrorInvalidValue } else { cudaErrorInvalidPitchValue },
+                        cause,
+                    ));
                 }
-                // What a single row or slice makes no use of, the driver checks all the same.
-                let at_least = |given: usize, start: usize, size: usize, is_used: bool| {
-                    if is_used { given } else { given.max(start.saturating_add(size)) }
-                };
+                // A single slice makes no use of its count of rows, which the driver checks all the same.
                 let has_slices = extent.depth > 1 || at.z > 0;
-                let pitch = at_least(memory.pitch, at.x, extent.width, has_slices || extent.height > 1 || at.y > 0);
-                let rows = at_least(memory.ysize, at.y, extent.height, has_slices);
-                Ok((side, at, null_mut(), address(memory.ptr), pitch, rows))
+                let rows = if has_slices { memory.ysize } else { memory.ysize.max(at.y.saturating_add(extent.height)) };
+                Ok((side, at, null_mut(), address(memory.ptr), memory.pitch, rows))
             }
         }
     }

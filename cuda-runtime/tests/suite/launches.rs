@@ -66,8 +66,8 @@ fn the_macro_reads_c_s_syntax() -> Result<()> {
         stream.synchronize()?;
         assert_eq!(download(x)?, [55434]);
 
-        assert_fails(launch!(bump<<<(-1, 1), 1>>>(x, 1)), cudaErrorInvalidConfiguration, "grid's x extent is -1");
-        assert_fails(launch!(bump<<<1u64 << 32 | 1, 1>>>(x, 1)), cudaErrorInvalidConfiguration, "4294967297");
+        assert_fails(launch!(bump<<<(-1, 1), 1>>>(x, 1)), cudaErrorInvalidValue, "grid's x extent is -1");
+        assert_fails(launch!(bump<<<1u64 << 32 | 1, 1>>>(x, 1)), cudaErrorInvalidValue, "4294967297");
         assert_fails(launch!(bump<<<1, 1, 1u64 << 32>>>(x, 1)), cudaErrorInvalidValue, "dynamic shared memory");
         assert_fails(launch!(bump<<<1, 1, 0, 3>>>(x, 1)), cudaErrorInvalidResourceHandle, "only 0");
         assert_fails(cudaGetLastError(), cudaErrorInvalidResourceHandle, "launch!");
