@@ -158,7 +158,11 @@ impl<'a> Binder<'a> {
         flag: Option<Memory>,
         writable: bool,
     ) -> Result<()> {
-        self.fill::<T>(memory.address().wrapping_add(offset as u64), shape, strides, writable)?;
+        let address = memory.address().wrapping_add(offset as u64);
+        match (shape, strides) {
+            (&[len], None) => self.fill_contiguous::<T>(address, len, writable)?,
+            _ => self.fill::<T>(address, shape, strides, writable)?,
+        };
         self.track(Cow::Owned(memory.clone()), flag.map(Cow::Owned));
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Device code in Rust, on arrays.
 
 use bytemuck::{Pod, Zeroable};
-use cuda_safe::{Graph, Launch, NdSlice, NdSliceMut, device, kernel, thread};
+use cuda_safe::{Graph, Launch, NdSlice, NdSliceMut, Shaped, device, kernel, thread};
 use gpuarray::prelude::*;
 use gpuarray::{Apply, Complex, Error, Result, f16};
 
@@ -32,6 +32,9 @@ fn a_kernel_takes_views_of_any_layout() -> Result<()> {
     copy_2d.launch(&launch, (y.with_strides_mut(), x.slice(s![.., 1])?.broadcast([2, 3])?))?;
     copy.launch(&Launch::new(1, 2), (y.slice_mut(s![1])?, x.slice(s![2])?))?;
     assert_eq!(y.to_vec()?, [1, 3, 5, 4, 5, 5]);
+
+    copy_2d.launch(&launch, (Shaped(&mut y, [2, 3]), Shaped(&x, [2, 3])))?;
+    assert_eq!(y.to_vec()?, x.to_vec()?);
 
     let refusal = |outcome: Result<()>| outcome.unwrap_err().to_string();
     assert!(refusal(copy.launch(&launch, (&mut y, x.t()))).contains("argument 2: shape [2, 3] with strides [1, 2]"));

@@ -172,6 +172,21 @@ fn a_replayed_kernel_reports_too() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn so_does_one_in_a_batch() -> Result<()> {
+    let (mut even, mut odd) = (DeviceBuffer::full(4, 7)?, DeviceBuffer::zeros(4)?);
+    for threads in [4, 5] {
+        cuda_safe::batch(|| {
+            (0..20).try_for_each(|round| {
+                copy.launch(&Launch::new(1, if round == 9 { threads } else { 4 }), (&mut odd, &even))?;
+                copy.launch(&Launch::new(1, 4), (&mut even, &odd))
+            })
+        })?;
+        assert!(if threads == 4 { even.to_vec()? == [7; 4] } else { is_fault(even.to_vec()) });
+    }
+    Ok(())
+}
+
 #[kernel]
 fn require_sorted(x: &[u32]) {
     assert!(x[thread::index()] <= x[thread::index() + 1], "out of order");

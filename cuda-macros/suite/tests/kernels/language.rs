@@ -36,6 +36,7 @@ use geometry::{Span, total as sum_of};
 const SQUARES: [u16; 4] = [0, 1, 4, 9];
 const ORIGIN: Span<f32, 2> = Span { int: [f32::INFINITY, 1e-42], r#type: true };
 const LIMIT: u64 = 3;
+const PLACE: (usize, u64) = (15, 4);
 
 #[device]
 fn main(x: u64) -> u64 {
@@ -133,6 +134,8 @@ fn constructs(n: u64) -> [u64; 20] {
         } + count
             + const { LIMIT * 2 }
             + b'a' as u64;
+    let (cell, step) = (&mut out[PLACE.0], &PLACE.1);
+    *cell += *step;
     debug_assert_ne!(n, 1000, "never");
     if n == 5 {
         out[14] = main(return out);

@@ -29,6 +29,11 @@ pub(super) fn members(ty: &Type) -> Vec<String> {
     members
 }
 
+/// A constant that holds an array becomes a table in global memory, so that indexing it makes no copy.
+pub(super) fn is_table(ty: &Type) -> bool {
+    ty.holds(&|part| matches!(part, Type::Array(..)))
+}
+
 impl Program {
     pub(super) fn global(&mut self, name: &str) -> String {
         let name = unique(name, |candidate| self.globals.contains(candidate) || self.locals.contains(candidate));
@@ -85,11 +90,10 @@ impl Program {
         Value::new(code, ty.clone())
     }
 
-    /// One that holds an array becomes a table in global memory, so that indexing it makes no copy.
     pub(super) fn constant(&mut self, ty: &Type, scalars: &[u64]) -> Option<Value> {
         let key = (ty.clone(), scalars.to_vec());
         let literal = self.literal(ty, &mut scalars.iter().copied())?;
-        if !ty.holds(&|part| matches!(part, Type::Array(..))) {
+        if !is_table(ty) {
             return Some(Value { is_stable: true, ..literal });
         }
         if !self.tables.contains_key(&key) {

@@ -1,6 +1,6 @@
 //! Places: variables and memory, and the checks on the way to them.
 
-use super::declarations::{members, scalar_literal};
+use super::declarations::{is_table, members, scalar_literal};
 use super::function::{Flow, Function};
 use super::statement::{Statement, Value};
 use crate::rust::fault::Cause;
@@ -21,7 +21,7 @@ pub(super) struct Place {
 }
 
 impl Place {
-    /// An immutable variable, or a constant, which has no address.
+    /// An immutable variable or a table.
     pub(super) fn holding(value: Value) -> Self {
         Self { value, is_writable: false, races: false, is_in_shared_array: false, is_foreign: false }
     }
@@ -121,7 +121,7 @@ impl Function<'_> {
             }
             _ => {
                 let value = self.value(node)?;
-                if value.is_stable && matches!(node, Node::Constant(_)) {
+                if matches!(node, Node::Constant(_)) && is_table(&value.ty) {
                     return Ok(Place::holding(value));
                 }
                 let name = self.temporary("t");
@@ -236,14 +236,9 @@ impl Function<'_> {
         }
     }
 
-    fn address(&mut self, mut place: Place, mutable: bool) -> Flow {
+    fn address(&mut self, place: Place, mutable: bool) -> Flow {
         if mutable && !place.is_writable || !place.value.ty.is_plain() {
             return self.refuse("this cannot be borrowed so");
-        }
-        // A part of a constant such as `Point_t{1, 2}.x_` has no address.
-        if place.value.code.contains('{') {
-            let name = self.temporary("t");
-            place = self.store(name, place.value, false)?;
         }
         // The C variable may not be `const` even so.
         let code = if mutable { format!("(&{})", place.value) } else { format!("read_only(&{})", place.value) };
