@@ -38,7 +38,7 @@ DEVICE Count look_back(Count* own, u32 tile, int pass) {
 template <class Visit>
 DEVICE void for_own_slots(u32 count, Visit visit) {
     if (count == TILE) {
-#pragma unroll
+#pragma unroll 6
         for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + threadIdx.x);
     } else {
 #pragma unroll 1
@@ -69,13 +69,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     // Padding sorts after the tile's elements, and no tile follows that would read its counts.
     Key bits[ROUNDS];
     const Bits* from = route.from(p) + row_start + in_row + first;
-    if (count == TILE) {
+    const int left = count - first;
 #pragma unroll
-        for (int r = 0; r < ROUNDS; r++) bits[r] = from[r * 32];
-    } else {
-#pragma unroll
-        for (int r = 0; r < ROUNDS; r++) bits[r] = first + r * 32 < count ? from[r * 32] : LAST;
-    }
+    for (int r = 0; r < ROUNDS; r++) bits[r] = r * 32 < left ? from[r * 32] : LAST;
     const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
     const Count in_whole_row = tile == 0 ? histogram[threadIdx.x % DIGITS] : 0;
     Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
@@ -107,11 +103,22 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     __syncthreads();
 
     if (has_elements) {
+        // A third of the code compiles in half the time. Moving the rest up keeps it in registers.
+        constexpr int GROUP = ROUNDS % 12 == 0 ? 12 : ROUNDS;
+#pragma unroll 1
+        for (int done = 0; done < ROUNDS; done += GROUP) {
 #pragma unroll
-        for (int r = 0; r < ROUNDS; r++) {
-            const u32 slot = partition.claim(warp, byte_of(digits[r / 4], r % 4));
-            moved_bits[slot] = bits[r];
-            if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
+            for (int r = 0; r < GROUP; r++) {
+                const u32 slot = partition.claim(warp, byte_of(digits[r / 4], r % 4));
+                moved_bits[slot] = bits[r];
+                if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
+            }
+#pragma unroll
+            for (int r = GROUP; r < ROUNDS; r++) {
+                bits[r - GROUP] = bits[r];
+                origins[r - GROUP] = origins[r];
+                if (r % 4 == 0) digits[(r - GROUP) / 4] = digits[r / 4];
+            }
         }
     }
     if (has_digit) {

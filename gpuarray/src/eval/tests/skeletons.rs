@@ -370,6 +370,10 @@ fn compiles_with_nvrtc() {
     collect((0..8).fold(grid.expr(), |y, _| (y / &grid).sqrt() + &grid).explain().unwrap());
     let (a, b) = (x.cast::<f16>(), x.cast::<bf16>());
     collect((((&a + &a) * &a - &a / &a).exp(), ((&b + &b) * &b - &b / &b).exp()).explain().unwrap());
+    let small: Vec<_> = (1..4).map(|len| x.at(s![..8 * len]).pow(1.5).sum()).collect();
+    collect((small, grid.segment_sum(picks.at(s![.., 0]), 9000)).explain().unwrap());
+    plan_for(super::H100);
+    super::snapshots::cases().into_iter().for_each(|(_, plan)| collect(plan.unwrap()));
     for source in sources {
         cuda_safe::raw::compile_for("sm_90", &source, OPTIONS).unwrap_or_else(|error| panic!("{error}"));
     }

@@ -33,7 +33,7 @@ fn distances(points: usize, centres: usize, space: usize) -> Expr<'static, f32> 
     (array::<f32>(&[points, 1, space]) - array::<f32>(&[centres, space])).square().sum_axis(2)
 }
 
-fn cases() -> Vec<(&'static str, Result<Plan>)> {
+pub(super) fn cases() -> Vec<(&'static str, Result<Plan>)> {
     let (x, y, m) = (array::<f32>(&[1 << 26]), array::<f32>(&[1 << 26]), array::<f32>(&[8192, 8192]));
     let (odd, bytes, labels) = (array::<f32>(&[8191, 8209]), array::<u8>(&[8192, 8192]), array::<i32>(&[1 << 26]));
     let (table, ids) = (array::<f32>(&[1 << 19, 128]), array::<i64>(&[1 << 14, 32]));

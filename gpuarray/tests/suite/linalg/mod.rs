@@ -215,3 +215,54 @@ fn a_graph_records_a_context_s_first_product() -> Result<()> {
         Ok(())
     })
 }
+
+/// Each epilogue, in new memory and in place, against the same steps one at a time. Small whole numbers keep both exact.
+fn epilogues_agree<T: gpuarray::Float>(batch: &[usize], [m, n, k]: [usize; 3]) -> Result<()> {
+    let numbers = |shape: &[&[usize]], seed: i64| ((Expr::positions(shape.concat()) * seed % 7 - 3).cast::<T>()).eval();
+    let (a, b, c) = (numbers(&[batch, &[m, k]], 3)?, numbers(&[&[n, k]], 5)?, numbers(&[batch, &[m, n]], 4)?);
+    let (bias, two, zero) = (numbers(&[&[n + 1]], 2)?, T::from_f64(2.0), T::from_f64(0.0));
+    // A NaN in a factor, and one in the addend, must come through whatever follows.
+    let spoilt = |x: &GpuArray<T>| Expr::positions(x.shape()).equal(1).select(T::from_f64(f64::NAN), x).eval();
+    let (a, c, bias) = (spoilt(&a)?, spoilt(&c.expr().flip(-2).eval()?)?.expr().flip(-2).eval()?, bias.slice(s![1..])?);
+    let bits = |x: Expr<'_, T>| x.is_nan().select(-1.0, x.cast::<f64>() + 0.0).to_vec();
+    let (product, stored) = (|| a.matmul(b.t()), a.matmul(b.t()).eval()?);
+    let forms = |product| {
+        let product = || Expr::<T>::clone(&product);
+        [
+            product() * two,
+            product() + &c,
+            &c * two - product(),
+            product() * two - &c * two,
+            product() + &bias,
+            (product() + &bias).maximum(zero),
+            (product() * two + &c).maximum(zero),
+            product() * zero + &c * zero,
+        ]
+    };
+    for (number, (fused, apart)) in forms(product()).into_iter().zip(forms(stored.expr())).enumerate() {
+        assert!(bits(fused.eval()?.into())? == bits(apart.eval()?.into())?, "form {number} of {m} x {n} x {k}, {fused:?}");
+    }
+    let mut wide = gpuarray::concatenate(-1, [&c, &c]).eval()?;
+    let mut half = wide.slice_mut(s![..., n..])?;
+    half += product();
+    half.update(|half| half * two - product())?;
+    assert!(bits(wide.expr())? == bits(gpuarray::concatenate(-1, [c.expr(), &c * two + &stored]))?);
+    Ok(())
+}
+
+#[test]
+fn a_product_gives_the_same_with_its_epilogue() -> Result<()> {
+    epilogues_agree::<f32>(&[2], [9, 7, 5])
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn epilogues_agree_on_cublas() -> Result<()> {
+    for (batch, lengths) in [(&[][..], [512, 256, 16]), (&[], [33, 17, 9]), (&[3], [40, 24, 8]), (&[], [4096, 2048, 8])] {
+        epilogues_agree::<f32>(batch, lengths)?;
+        epilogues_agree::<f64>(batch, lengths)?;
+        epilogues_agree::<gpuarray::f16>(batch, lengths)?;
+        epilogues_agree::<gpuarray::bf16>(batch, lengths)?;
+    }
+    Ok(())
+}
