@@ -8,7 +8,7 @@ use crate::plan::{Access, INDEX_ROOM, Id, Kind, Packing, Skeleton, Var};
 use std::fmt::Write;
 
 /// How far apart a stencil's loads may be, in rows or columns, for the distance to be built into its kernel.
-const NEAR: i64 = 4;
+const NEAR: i64 = 7;
 
 impl<'a> Body<'a> {
     /// In strips, small shifts are built in, so that the compiler sees which loads of a thread are the same.

@@ -51,6 +51,7 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
         constants.push(("SERIAL", split.is_some_and(|split| split.is_serial).into()));
     }
     let mut blocks = None;
+    let cross: Vec<&str>;
     let (entry, skeleton): (_, &[&str]) = match schedule.skeleton {
         Skeleton::Map { .. } | Skeleton::Strips => {
             let strips = matches!(schedule.skeleton, Skeleton::Strips);
@@ -100,6 +101,12 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
             blocks = wanted;
             ("columns", device!("accumulate", "split", "columns"))
         }
+        Skeleton::Cross { row_partials, .. } => {
+            parameters.arguments.write("void* row_partials", Some(row_partials.into()));
+            const COLUMNS: &str = concat!("namespace of_columns {\n\n", include_str!("device/columns.cuh"), "\n}\n");
+            cross = [device!("across_row", "accumulate", "split"), &[COLUMNS][..], device!("cross")].concat();
+            ("cross", &cross)
+        }
         Skeleton::Resident { .. } => ("resident", device!("across_row", "accumulate", "resident")),
         Skeleton::Passes { .. } => ("passes", device!("across_row", "accumulate", "passes")),
         Skeleton::Pairs(ref pairs) => {
@@ -137,7 +144,9 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
             arguments.write("void* partials_out", to.map(Into::into));
             launches.push((geometry, arguments));
         };
-        launch(schedule.geometry, None, partials);
+        if split.given.is_none() {
+            launch(schedule.geometry, None, partials);
+        }
         if let Some((_, combine)) = split.partials {
             launch(combine, partials, None);
         }

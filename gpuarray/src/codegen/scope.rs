@@ -130,7 +130,7 @@ impl<'s, 'a> Scope<'s, 'a> {
                 format!("{function}({})", self.values(&value.operands))
             }
             Kind::Fold { reducer, vars } => self.fold(reducer, vars, &value.operands),
-            Kind::Total(_) => unreachable!("totals are known in every scope"),
+            Kind::Total(_) | Kind::CrossedTotal(_) => unreachable!("totals are known in every scope"),
         };
         let name = self.bind(&dtype.name(), &expression);
         self.known.insert(id, name.clone());

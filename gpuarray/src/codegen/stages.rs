@@ -39,6 +39,9 @@ impl Stages {
         for &id in all.iter().filter(|&&id| is_total(id)) {
             stages[needs[&id] - 1].totals.push(numbered(id));
         }
+        if !kernel.crossed.is_empty() {
+            stages.push(Stage { totals: kernel.crossed.iter().map(|&id| numbered(id)).collect(), ..Stage::default() });
+        }
         if !matches!(schedule.skeleton, Skeleton::Resident { .. } | Skeleton::Passes { .. }) {
             return Self(stages);
         }
@@ -77,7 +80,9 @@ impl Body<'_> {
         let reducers: Vec<String> = totals
             .iter()
             .map(|&(_, id)| match values[id].kind {
-                Kind::Total(reducer) => self.reducer_type(reducer, values[id].operands[0]),
+                Kind::Total(reducer) | Kind::CrossedTotal(reducer) => {
+                    self.reducer_type(reducer, values[id].operands[0])
+                }
                 _ => unreachable!("a stage holds totals"),
             })
             .collect();

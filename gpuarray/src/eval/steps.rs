@@ -159,14 +159,21 @@ impl Backend for Steps {
     }
 
     fn generate(&mut self, kernel: &Kernel, schedule: &Schedule, summary: Summary, fills_parts: bool) {
-        let partials = schedule.skeleton.split().and_then(|split| split.partials).map(|(bytes, _)| bytes);
-        let place = partials.map(|bytes| self.allocate(bytes));
+        let split = schedule.skeleton.split();
+        let (partials, given) =
+            (split.and_then(|split| split.partials).map(|(bytes, _)| bytes), split.and_then(|split| split.given));
+        let place = given.or_else(|| partials.map(|bytes| self.allocate(bytes)));
         let summaries = match partials.map(|bytes| bytes as u64) {
             None => vec![summary],
             Some(bytes) => {
                 let operations = vec![("merging partial results".into(), 1)];
                 let merge = Summary { operations, bytes_read: bytes, ..summary.clone() };
-                vec![Summary { bytes_written: bytes, ..summary }, merge]
+                given
+                    .is_none()
+                    .then_some(Summary { bytes_written: bytes, ..summary })
+                    .into_iter()
+                    .chain([merge])
+                    .collect()
             }
         };
         for (dispatch, summary) in codegen::render(kernel, schedule, place).into_iter().zip(summaries) {

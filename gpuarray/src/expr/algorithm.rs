@@ -100,8 +100,8 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
         false
     }
 
-    /// Whether it applies the epilogue to a result of this shape at no cost. `is_bias` if the addend is one row.
-    fn fuses(&self, _: DeviceFacts, _shape: &[usize], _: DType, _: &Epilogue, _is_bias: bool) -> bool {
+    /// Whether it applies the epilogue to a result from operands of these shapes for less than a pass over it. `is_bias` if the addend is one row.
+    fn fuses(&self, _: DeviceFacts, _operands: &[Shape], _: DType, _: &Epilogue, _is_bias: bool) -> bool {
         false
     }
 

@@ -1,7 +1,7 @@
 //! What can stand beside an array in an operation.
 
 use super::{Expr, Term};
-use crate::dtype::DType;
+use crate::dtype::{DType, ScalarValue};
 use crate::{Complex, GpuArray, Part, Scalar, View, ViewMut, bf16, f16};
 
 pub(super) mod sealed {
@@ -47,7 +47,16 @@ pub(crate) fn converted<T: Scalar>(operand: impl IntoTerm) -> Term {
     }
     let is_converted = dtype_of(&operand) == DType::of::<T>();
     let Erased(term) = operand.into_term();
-    if is_converted { term } else { term.cast(DType::of::<T>()) }
+    // A literal beside halves stays a scalar, which a product can take into its epilogue.
+    let single = |scalar: ScalarValue| bytemuck::pod_read_unaligned::<f32>(scalar.bytes());
+    match (term, DType::of::<T>()) {
+        (term, _) if is_converted => term,
+        (Term::Scalar(scalar), DType::F16) if scalar.dtype == DType::F32 => Term::scalar(f16::from_f32(single(scalar))),
+        (Term::Scalar(scalar), DType::BF16) if scalar.dtype == DType::F32 => {
+            Term::scalar(bf16::from_f32(single(scalar)))
+        }
+        (term, dtype) => term.cast(dtype),
+    }
 }
 
 impl<T: Scalar> IntoTerm for T {

@@ -7,6 +7,7 @@ use super::{Matmul, built_in, lt};
 use crate::dispatch::DeviceFacts;
 use crate::dtype::{DType, class};
 use crate::expr::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
+use crate::layout::Shape;
 use crate::{Error, Result};
 
 /// Both operands have two axes or more.
@@ -35,7 +36,12 @@ impl Algorithm for Product {
         let library = library
             .map_err(|error| Error::library(format!("matmul: `Matmul::BuiltIn` works without cuBLAS. {error}")))?;
         match library.and_then(|library| Gemm::new(library, &problem, self.method)) {
-            Some(gemm) => gemm.record(plan, &problem),
+            Some(gemm) => {
+                gemm.record(plan, &problem);
+                if problem.epilogue.relu {
+                    built_in::repair(plan, &problem);
+                }
+            }
             None => built_in::record(plan, &problem),
         }
         Ok(())
@@ -52,15 +58,24 @@ impl Algorithm for Product {
         }
     }
 
-    fn fuses(&self, facts: DeviceFacts, shape: &[usize], dtype: DType, epilogue: &Epilogue, is_bias: bool) -> bool {
+    fn fuses(&self, facts: DeviceFacts, shapes: &[Shape], dtype: DType, epilogue: &Epilogue, is_bias: bool) -> bool {
         let Ok(Some(library)) = self.cublas(facts, dtype) else {
             return dtype != DType::Bool && (!epilogue.relu || dtype.is(class::FLOAT));
         };
         let is_scale = epilogue.addend.is_none() && !epilogue.relu;
         let is_plain_bias = !is_bias || epilogue.addend == Some(Factor::default());
         let has_kernels = dtype.widened() == DType::F32 || !is_bias && !epilogue.relu;
-        let is_matrix = shape[shape.len() - 2..].iter().all(|&extent| extent > 1);
-        is_scale || is_plain_bias && has_kernels && is_matrix && lt::beside(library).is_some()
+        let (&[.., m, k], &[.., n]) = (&shapes[0][..], &shapes[1][..]) else { unreachable!("both are matrices") };
+        // A rectified result needs a look at the factors, which must be the smaller.
+        let can_repair = epilogue.scale == Factor::default()
+            && (is_bias || epilogue.addend.is_none())
+            && (m as f64 + n as f64) * k as f64 <= m as f64 * n as f64;
+        is_scale
+            || is_plain_bias
+                && has_kernels
+                && m.min(n) > 1
+                && (can_repair || !epilogue.relu)
+                && lt::beside(library).is_some()
     }
 
     fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {

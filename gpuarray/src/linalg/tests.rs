@@ -6,7 +6,7 @@ use super::{Matmul, built_in, problem::Problem};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::eval::tests::{GPU, plan_for};
-use crate::expr::{Call, Epilogue, Op, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Call, Epilogue, Op, Recorder, Tensor, Term};
 use crate::layout::broadcast_shapes;
 use crate::{Error, Expr, GpuArray, Result, s};
 use cuda_safe::sys::{CUDA_SUCCESS, CUstream};
@@ -284,6 +284,35 @@ fn large_tiles_agree_with_the_host() -> Result<()> {
 #[test]
 fn split_sums_agree_with_the_host() -> Result<()> {
     agrees_with_the_host([5, 7, 1601], ["matmul_merge"; 2])
+}
+
+/// Zeros, with only the lines that `repair` finds computed.
+#[derive(Debug, Hash)]
+struct Repaired;
+
+impl Algorithm for Repaired {
+    fn name(&self) -> &str {
+        "repair"
+    }
+
+    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
+        plan.clear(call.results[0].pointer.place);
+        built_in::repair(plan, &Problem::new(call));
+        Ok(())
+    }
+}
+
+#[test]
+fn lines_with_a_nan_are_repaired_in_the_sanitizer_tour() -> Result<()> {
+    let left = numbers(&[2, 40, 37]).with_slice(s![1, 35, 36], f32::NAN).eval()?;
+    let right = numbers(&[37, 70]).with_slice(s![20, 33], f32::INFINITY).eval()?;
+    let repaired =
+        Expr::<f32>::new(Term::node(Op::algorithm(Repaired), F32, &[2, 40, 70], [left.term(), right.term()]));
+    let [matrix, row, column] = [0, 1, 2].map(|axis| Expr::indices([2, 40, 70], axis));
+    let expected = (matrix.equal(1) & row.equal(35) | column.equal(33)).select(left.matmul(&right), 0.0).to_vec()?;
+    assert!(repaired.to_vec()?.iter().zip(&expected).all(|(a, b)| a == b || a.is_nan() && b.is_nan()));
+    assert!(expected.iter().filter(|value| value.is_nan()).count() >= 70);
+    Ok(())
 }
 
 /// The launches that an H100 would get.

@@ -48,6 +48,9 @@ pub(super) fn weight(graph: &Graph<'_>, id: NodeId, index: &Dependence) -> usize
     }
 }
 
+/// Of a load next to one that the kernel has already. They share their strides, and most of their registers.
+pub(super) const NEIGHBOUR_WEIGHT: usize = 4;
+
 /// More than its parameters need, since a load also holds registers: 28 arrays of 16 bytes a thread fill a kernel.
 pub(super) fn load_weight(index: &Dependence) -> usize {
     7 + index.vars.len() + 2 * index.edges + if index.is_nested { 8 } else { 0 }

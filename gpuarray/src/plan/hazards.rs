@@ -32,6 +32,12 @@ pub(super) fn resolve(mut kernel: Kernel, recorder: &mut dyn Recorder) -> Vec<Ke
     }
 }
 
+/// Whether it needs no copies.
+pub(super) fn is_safe(kernel: &Kernel) -> bool {
+    let all = kernel.values.all(kernel.roots());
+    kernel.outputs.iter().all(|output| endangered(kernel, &all, output).is_empty())
+}
+
 /// The axes of the outputs.
 fn domain(kernel: &Kernel) -> Vars {
     kernel.kept.iter().chain(kernel.reduced.iter().filter(|_| kernel.writes_elements())).copied().collect()

@@ -51,6 +51,8 @@ pub(crate) struct Kernel {
     pub(crate) reduced: Vars,
     pub(crate) outputs: Vec<Output>,
     pub(crate) sharing: Sharing,
+    /// Totals of the other direction, which a kernel that reduces columns makes on its way.
+    pub(crate) crossed: Vec<Id>,
 }
 
 /// How threads come together over the reduced axes.
@@ -69,7 +71,7 @@ pub(crate) enum Sharing {
 
 impl Kernel {
     pub(crate) fn roots(&self) -> impl Iterator<Item = Id> {
-        self.outputs.iter().flat_map(Output::roots)
+        self.outputs.iter().flat_map(Output::roots).chain(self.crossed.iter().copied())
     }
 
     /// Whether an output has one element for each index of all axes, not one for each row.

@@ -55,7 +55,8 @@ impl<'g, 'a> Lowering<'g, 'a> {
     fn finish(self, outputs: Vec<Output>) -> Kernel {
         let (values, misalignments) = (self.values, self.graph.misalignments.clone());
         let (kept, reduced) = (Var::all(&self.group.shape), Vars::new());
-        let mut kernel = Kernel { values, misalignments, kept, reduced, outputs, sharing: Sharing::None };
+        let mut kernel =
+            Kernel { values, misalignments, kept, reduced, outputs, sharing: Sharing::None, crossed: Vec::new() };
         let values = &kernel.values;
         let totals: Vec<Id> = values.all(kernel.roots()).into_iter().filter(|&id| values[id].is_total()).collect();
         let Some(rows) = self.group.rows.as_ref().filter(|_| !totals.is_empty()) else { return kernel };

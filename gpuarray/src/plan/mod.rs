@@ -12,6 +12,7 @@ mod affine;
 mod axes;
 mod buffers;
 mod cost;
+mod crossing;
 mod footprint;
 mod graph;
 mod hazards;
@@ -40,6 +41,8 @@ use crate::layout::{self, Shape};
 use buffers::{Buffers, Location};
 use foldhash::HashMap;
 use graph::{Graph, NodeId, Op};
+use kernel::Sharing;
+use partition::Group;
 
 /// Takes the steps of a plan, in order.
 pub(crate) trait Backend: Recorder {
@@ -58,14 +61,13 @@ pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> 
         outputs.entry(graph[id].operands[0]).or_default().push(id);
     }
     let mut emitter = Emitter { graph: &graph, buffers: &buffers, backend };
-    for group in partition.groups {
-        match group.call {
-            Some(id) => emitter.call(id, outputs.get(&id).map_or(&[id], Vec::as_slice))?,
-            None => {
-                let fills_parts =
-                    group.writes.iter().all(|write| matches!(graph[write.owner()].op, Op::Concatenate(_)));
-                emitter.kernel(lower::lower(&graph, &group, &buffers), &group.shape, fills_parts);
-            }
+    let mut groups = partition.groups.into_iter().peekable();
+    while let Some(group) = groups.next() {
+        if let Some(id) = group.call {
+            emitter.call(id, outputs.get(&id).map_or(&[id], Vec::as_slice))?;
+        } else if groups.next_if(|next| emitter.both_directions([&group, next])).is_none() {
+            let fills_parts = group.writes.iter().all(|write| matches!(graph[write.owner()].op, Op::Concatenate(_)));
+            emitter.kernel(lower::lower(&graph, &group, &buffers), &group.shape, fills_parts);
         }
     }
     let mut late = buffers.late.clone();
@@ -99,6 +101,32 @@ impl<B: Backend> Emitter<'_, '_, B> {
             let schedule = schedule::schedule(&kernel, self.backend.facts());
             self.backend.generate(&kernel, &schedule, summary, fills_parts && is_alone);
         }
+    }
+
+    /// Emits two groups as one pass, and says so, if they reduce the columns and the rows of one matrix.
+    fn both_directions(&mut self, groups: [&Group; 2]) -> bool {
+        let (facts, [Some(first), Some(second)]) = (self.backend.facts(), groups.map(|group| group.rows.as_ref()))
+        else {
+            return false;
+        };
+        if facts.serial || count(&first.kept) != count(&second.reduced) || count(&first.reduced) != count(&second.kept)
+        {
+            return false;
+        }
+        let mut kernels = groups.map(|group| {
+            let mut kernel = lower::lower(self.graph, group, self.buffers);
+            let (summary, is_safe) = (summary::of_kernel(&kernel, &group.shape), hazards::is_safe(&kernel));
+            axes::arrange(&mut kernel);
+            (kernel, summary, is_safe)
+        });
+        kernels.sort_by_key(|(kernel, ..)| kernel.sharing != Sharing::Columns);
+        let [(columns, mut summary, true), (rows, merge, true)] = kernels else { return false };
+        let Some(both) = crossing::crossed(&columns, &rows, facts.multiprocessors) else { return false };
+        let [pass, finish] = schedule::crossed(&both, &rows, facts, &mut |bytes| self.backend.allocate(bytes));
+        merge.operations.iter().for_each(|(name, times)| (0..*times).for_each(|_| summary.count(name)));
+        self.backend.generate(&both, &pass, summary, false);
+        self.backend.generate(&rows, &finish, merge, false);
+        true
     }
 
     fn copies(&mut self, copies: &[(NodeId, Location)]) {

@@ -37,6 +37,8 @@ pub(crate) enum Kind {
     },
     /// A fold over the kernel's reduced axes, which threads run together.
     Total(&'static Reducer),
+    /// One over its kept axis, which a later kernel finishes.
+    CrossedTotal(&'static Reducer),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,6 +69,15 @@ impl Value {
         self.affine().into_iter().chain(edges.map(|edge| &edge.index))
     }
 
+    /// Changes its own address or position, and not its operands.
+    pub(super) fn substitute(&mut self, substitution: &Substitution) {
+        match &mut self.kind {
+            Kind::Position(affine) => *affine = affine.substituted(substitution),
+            Kind::Load(access) | Kind::Gather { access, .. } => access.substitute(substitution),
+            _ => {}
+        }
+    }
+
     pub(crate) fn is_total(&self) -> bool {
         matches!(self.kind, Kind::Total(_))
     }
@@ -79,7 +90,7 @@ impl Value {
     /// The most that the partial result of a fold or a total takes.
     pub(super) fn state_bytes(&self) -> usize {
         match self.kind {
-            Kind::Fold { reducer, .. } | Kind::Total(reducer) => reducer.state_bytes,
+            Kind::Fold { reducer, .. } | Kind::Total(reducer) | Kind::CrossedTotal(reducer) => reducer.state_bytes,
             _ => 0,
         }
     }
@@ -171,11 +182,7 @@ impl Values {
         let is_old = |var: &Var| substitution.iter().any(|(old, _)| old == var);
         let untouched = |values: &Self, id| (!values.free(id).iter().any(is_old)).then_some(id);
         self.rewrite(id, &mut HashMap::default(), &untouched, &mut |mut value| {
-            match &mut value.kind {
-                Kind::Position(affine) => *affine = affine.substituted(substitution),
-                Kind::Load(access) | Kind::Gather { access, .. } => access.substitute(substitution),
-                _ => {}
-            }
+            value.substitute(substitution);
             value
         })
     }

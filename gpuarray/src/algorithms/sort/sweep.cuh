@@ -38,7 +38,7 @@ DEVICE Count look_back(Count* own, u32 tile, int pass) {
 template <class Visit>
 DEVICE void for_own_slots(u32 count, Visit visit) {
     if (count == TILE) {
-#pragma unroll 6
+#pragma unroll 9
         for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + threadIdx.x);
     } else {
 #pragma unroll 1
@@ -68,10 +68,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
 
     // Padding sorts after the tile's elements, and no tile follows that would read its counts.
     Key bits[ROUNDS];
-    const Bits* from = route.from(p) + row_start + in_row + first;
-    const int left = count - first;
+    const Bits* from = route.from(p) + row_start + in_row;
+    if (count < TILE) {
+        // By way of shared memory, so that one run of loads serves every tile.
+#pragma unroll 1
+        for (u32 slot = first; slot < first + ROUNDS * 32; slot += 32) moved_bits[slot] = slot < count ? from[slot] : LAST;
+        from = moved_bits;
+    }
 #pragma unroll
-    for (int r = 0; r < ROUNDS; r++) bits[r] = r * 32 < left ? from[r * 32] : LAST;
+    for (int r = 0; r < ROUNDS; r++) bits[r] = (from + first)[r * 32];
     const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
     const Count in_whole_row = tile == 0 ? histogram[threadIdx.x % DIGITS] : 0;
     Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
@@ -106,13 +111,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
         // A third of the code compiles in half the time. Moving the rest up keeps it in registers.
         constexpr int GROUP = ROUNDS % 12 == 0 ? 12 : ROUNDS;
 #pragma unroll 1
-        for (int done = 0; done < ROUNDS; done += GROUP) {
+        for (int done = 0;; done += GROUP) {
 #pragma unroll
             for (int r = 0; r < GROUP; r++) {
                 const u32 slot = partition.claim(warp, byte_of(digits[r / 4], r % 4));
                 moved_bits[slot] = bits[r];
                 if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
             }
+            if (done + GROUP == ROUNDS) break;
 #pragma unroll
             for (int r = GROUP; r < ROUNDS; r++) {
                 bits[r - GROUP] = bits[r];

@@ -117,6 +117,7 @@ impl Thread<'_> {
         let mut operands = || value.operands.iter().map(|&operand| self.value(operand)).collect::<Vec<_>>();
         let result = match &value.kind {
             Kind::Zero => 0,
+            Kind::CrossedTotal(_) => unreachable!("the next kernel has it as a total"),
             Kind::Address(_) => unreachable!("the generated programs apply no function in Rust"),
             Kind::Cast => operands()[0],
             Kind::Apply(operation) => apply(operation.name, &operands()),

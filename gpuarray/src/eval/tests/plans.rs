@@ -70,6 +70,20 @@ fn coupled_states_take_few_kernels_over_and_over() -> Result<()> {
 }
 
 #[test]
+fn a_running_total_keeps_up_with_its_steps() -> Result<()> {
+    on_both(|| {
+        let (c, mut count) = (array::<f32>(&[1 << 20]), Expr::full([1 << 20], 0i32));
+        let mut x = c.clone();
+        for _ in 0..256 {
+            count += (&x * &x).less(4.0).cast::<i32>();
+            x = (&x * &x + &c) * 0.5 - &x;
+        }
+        assert!(count.explain()?.temporary_bytes() <= 32 << 20, "{}", count.explain()?);
+        Ok(())
+    })
+}
+
+#[test]
 fn what_is_costly_is_computed_once() -> Result<()> {
     on_both(|| {
         let (m, row) = (array::<f32>(&[2048, 2048]), array::<f32>(&[2048]));

@@ -280,7 +280,7 @@ fn many_more_compiled() {
                     check(
                         seed,
                         [12, 60][seed as usize % 2],
-                        [2400, 2400, 2400, 90_000][seed as usize % 4 ^ 1],
+                        [2400, 2400, 2400, 90_000][seed as usize / 2 % 4],
                         on_device,
                     );
                 }

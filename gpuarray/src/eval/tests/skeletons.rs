@@ -97,6 +97,21 @@ fn rows_and_columns_at_any_split() {
 }
 
 #[test]
+fn rows_and_columns_at_once_in_the_sanitizer_tour() {
+    plan_for(GPU);
+    for shape in [[261, 1100], [300, 1031]] {
+        let ((model, x), (weights, w)) = (array(&shape), array(&shape[1..]));
+        let of_rows = (&x * &w).sum_axis(1).cast::<i32>() + x.argmin_axis(1).cast::<i32>();
+        let both = (of_rows, x.argmin_axis(0).cast::<i32>() + x.max_axis(0));
+        assert!(both.clone().explain().unwrap().to_string().contains("1. cross"));
+        let (rows, columns) = both.eval().unwrap();
+        let sums = model.zip(&weights, i32::wrapping_mul).reduce(&[1], model::sum);
+        sums.zip(&model.reduce(&[1], model::argmin), i32::wrapping_add).assert_equals(&rows.expr(), "rows");
+        model.reduce(&[0], |line| model::argmin(line) + model::max(line)).assert_equals(&columns.expr(), "columns");
+    }
+}
+
+#[test]
 fn a_plain_sum_of_few_columns_takes_one_wave() {
     plan_for(GPU);
     for shape in [[40, 4], [3001, 12], [1037, 260], [70, 2048]] {

@@ -2,7 +2,7 @@
 
 use super::problem::{BatchAxis, Problem};
 use crate::codegen::Source;
-use crate::dispatch::{Arguments, Dispatch, Geometry, Patch};
+use crate::dispatch::{Arguments, Dispatch, Geometry, Patch, WARP};
 use crate::dtype::{DType, class};
 use crate::expr::{Epilogue, Recorder};
 
@@ -62,6 +62,14 @@ pub(super) fn record(plan: &mut dyn Recorder, problem: &Problem) {
         let kernel = Kernel { entry: "matmul_merge", constants: &[], code: include_str!("merge.cuh") };
         plan.dispatch(kernel.launch(problem, Geometry::linear(count.div_ceil(THREADS), THREADS), merging));
     }
+}
+
+/// Puts back the NaNs of a product in `f32` or halves that cuBLASLt has rectified.
+pub(super) fn repair(plan: &mut dyn Recorder, problem: &Problem) {
+    let [m, n, _] = problem.lengths();
+    let geometry = Geometry::linear(problem.matrices() * (m.div_ceil(WARP) + n.div_ceil(WARP)), THREADS);
+    let kernel = Kernel { entry: "matmul_repair", constants: &[("LINES", WARP)], code: include_str!("repair.cuh") };
+    plan.dispatch(kernel.launch(problem, geometry, arguments(problem)));
 }
 
 fn arguments(problem: &Problem) -> Arguments {

@@ -28,9 +28,9 @@ impl Cuts {
         let mut live = vec![[0; 2]; users.len() + 1];
         for id in graph.ids().filter(|&id| !graph[id].op.is_leaf()) {
             let last = users[id.index()].first().unwrap_or(&id).index();
-            for kind in 0..1 + usize::from(last - id.index() < FAR) {
-                live[id.index() + 1][kind] += 1;
-                live[last + 1][kind] -= 1;
+            for (at, change) in [(id.index(), 1), (last, -1)] {
+                live[at + 1][0] += change;
+                live[at + 1][1] += change * i32::from(last - id.index() < FAR);
             }
         }
         (1..live.len()).for_each(|at| live[at] = [0, 1].map(|kind| live[at - 1][kind] + live[at][kind]));

@@ -4,6 +4,7 @@ use super::{Group, Need, Partitioner, Scope, Use, Write};
 use crate::layout::{Shape, count};
 use crate::plan::cost::{MAX_OUTPUT_WORDS, MAX_OUTPUTS, MAX_WEIGHT};
 use crate::plan::graph::{Graph, NodeId, Strides};
+use crate::plan::index::Linear;
 use foldhash::HashMap;
 
 /// How many of the latest groups of its shape a write considers.
@@ -29,6 +30,21 @@ pub(super) struct Draft {
 impl Draft {
     pub(super) fn new(group: Group, stage: usize) -> Self {
         Self { group, stage, weight: 0, scope: 0, needs: HashMap::default(), cut: None, repeats: 0, destination: None }
+    }
+
+    /// Whether it already reads nearly the same elements, as a stencil does.
+    pub(super) fn reads_near(&self, input: usize, at: &Linear) -> bool {
+        let (low, high) = at.affine.range();
+        let is_near = |other: &Linear| {
+            other.indirect.is_empty()
+                && other.affine.terms() == at.affine.terms()
+                && other.affine.offset.abs_diff(at.affine.offset) < low.abs_diff(high) / 8
+        };
+        at.indirect.is_empty()
+            && self
+                .needs
+                .keys()
+                .any(|need| matches!(need, Need::Address(own, other) if *own == input && is_near(other)))
     }
 
     pub(super) fn finish(self, graph: &Graph<'_>) -> Group {

@@ -330,8 +330,9 @@ impl Partitioner<'_, '_> {
                 let map = self.maps.operand(graph, id, number, used.map, &bound);
                 let (operand, map) = self.maps.through_view(graph, operand, map);
                 let need = self.need(operand, map);
+                let weight = self.pending_weight(group, operand, map, &need);
                 if !self.drafts[group].needs.contains_key(&need) && new.insert(need) {
-                    trial.added += self.pending_weight(operand, map);
+                    trial.added += weight;
                     trial.is_trivial &= graph[operand].op.is_leaf();
                 }
                 trial.operands.push((operand, Use { map, ..inside }));
@@ -362,9 +363,13 @@ impl Partitioner<'_, '_> {
     }
 
     /// Until a node is visited, each kernel that wants it keeps room to load it.
-    fn pending_weight(&self, id: NodeId, map: MapId) -> usize {
+    fn pending_weight(&self, group: usize, id: NodeId, map: MapId, need: &Need) -> usize {
         let index = self.maps.dependence(map);
-        if self.graph[id].op.is_leaf() { cost::weight(self.graph, id, index) } else { cost::load_weight(index) }
+        match need {
+            Need::Address(input, at) if self.drafts[group].reads_near(*input, at) => cost::NEIGHBOUR_WEIGHT,
+            _ if self.graph[id].op.is_leaf() => cost::weight(self.graph, id, index),
+            _ => cost::load_weight(index),
+        }
     }
 
     fn want(&mut self, id: NodeId, mut used: Use) {
@@ -374,7 +379,8 @@ impl Partitioner<'_, '_> {
             used.scope = self.scopes[used.scope].parent;
         }
         used.map = map;
-        let (need, weight) = (self.need(id, map), self.pending_weight(id, map));
+        let need = self.need(id, map);
+        let weight = self.pending_weight(used.group, id, map, &need);
         let (draft, uses, op) = (&mut self.drafts[used.group], &mut self.uses[id.index()], &self.graph[id].op);
         match draft.needs.get(&need) {
             Some(_) if op.is_leaf() => {}

@@ -54,7 +54,9 @@ impl Scheduler<'_> {
         }
         let copies = if loads.packing == Packing::Ragged { 2 } else { 1 };
         let registers = floor_power_of_two(STRIP_REGISTERS / (copies * loads.preloaded.len()));
-        let unroll = (self.room / loads.lanes).min((registers / loads.lanes).max(2)).clamp(1, STRIP_HEIGHT);
+        // Two rows share most of their loads, so they are worth their code.
+        let unroll =
+            (self.room / loads.lanes).max(self.room.min(2)).min((registers / loads.lanes).max(2)).min(STRIP_HEIGHT);
         let height = self.kernel.kept[self.kernel.kept.len() - 2].extent;
         let threads = self.packs(loads) / height * height.div_ceil(unroll);
         Some((

@@ -1,6 +1,7 @@
 //! The last pass: chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200, with the
 //! benchmarks' arrays. The emulator's choices are all in `serial`.
 
+mod cross;
 mod elementwise;
 mod packing;
 mod pairs;
@@ -9,6 +10,7 @@ mod scatter;
 mod serial;
 mod skeleton;
 
+pub(super) use cross::crossed;
 pub(crate) use skeleton::{Loads, Packing, Pairs, Schedule, Skeleton, Split, Table};
 
 use super::affine::{count, volume};
@@ -54,18 +56,25 @@ struct Scheduler<'k> {
 }
 
 pub(super) fn schedule(kernel: &Kernel, facts: DeviceFacts) -> Schedule {
-    let (values, all) = (&kernel.values, kernel.values.all(kernel.roots()));
-    let totals: Vec<Id> = all.iter().copied().filter(|&id| values[id].is_total()).collect();
-    let per_element = if kernel.writes_elements() { all.clone() } else { values.all(totals.iter().copied()) };
-    let mut scheduler =
-        Scheduler { kernel, values, multiprocessors: facts.multiprocessors, totals, per_element, room: 0 };
-    let operations = scheduler.per_element.iter().map(|&id| scheduler.repeats(id)).sum::<usize>().max(1);
-    scheduler.room = floor_power_of_two(MAX_UNROLLED_OPERATIONS / operations);
-    let (skeleton, loads, geometry) = if facts.serial { scheduler.for_serial_device() } else { scheduler.for_gpu() };
-    Schedule { skeleton, loads, geometry, wide: scheduler.needs_wide_indices(&all) }
+    let scheduler = Scheduler::new(kernel, facts);
+    scheduler.finish(if facts.serial { scheduler.for_serial_device() } else { scheduler.for_gpu() })
 }
 
-impl Scheduler<'_> {
+impl<'k> Scheduler<'k> {
+    fn new(kernel: &'k Kernel, DeviceFacts { multiprocessors, .. }: DeviceFacts) -> Self {
+        let (values, all) = (&kernel.values, kernel.values.all(kernel.roots()));
+        let totals: Vec<Id> = all.iter().copied().filter(|&id| values[id].is_total()).collect();
+        let per_element =
+            if kernel.writes_elements() { all } else { values.all(totals.iter().chain(&kernel.crossed).copied()) };
+        let scheduler = Self { kernel, values, multiprocessors, totals, per_element, room: 0 };
+        let operations = scheduler.per_element.iter().map(|&id| scheduler.repeats(id)).sum::<usize>().max(1);
+        Self { room: floor_power_of_two(MAX_UNROLLED_OPERATIONS / operations), ..scheduler }
+    }
+
+    fn finish(&self, (skeleton, loads, geometry): Choice) -> Schedule {
+        Schedule { skeleton, loads, geometry, wide: self.needs_wide_indices(&self.values.all(self.kernel.roots())) }
+    }
+
     fn for_gpu(&self) -> Choice {
         let (sharing, mut loads) = (self.kernel.sharing, self.plain_loads());
         let mut most_lanes = self.most_lanes(&loads, PACK_BYTES);

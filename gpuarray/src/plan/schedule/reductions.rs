@@ -44,7 +44,7 @@ impl Scheduler<'_> {
     pub(super) fn split(&self, parts: usize, span: usize, combine: Geometry) -> Split {
         let state: usize = self.totals.iter().map(|&total| self.values[total].state_bytes()).sum();
         let partials = (parts > 1).then(|| (parts * count(&self.kernel.kept) * state, combine));
-        Split { span, partials, is_serial: false }
+        Split { span, partials, given: None, is_serial: false }
     }
 
     pub(super) fn rows(&self, mut loads: Loads) -> Choice {

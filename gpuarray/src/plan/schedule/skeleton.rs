@@ -1,6 +1,6 @@
 //! How the threads of a kernel share its work.
 
-use crate::dispatch::Geometry;
+use crate::dispatch::{Geometry, Place};
 use crate::plan::affine::Var;
 use crate::plan::value::Id;
 
@@ -80,6 +80,11 @@ pub(crate) enum Skeleton {
         /// As for tiles.
         blocks: Option<usize>,
     },
+    /// Columns, with the partial totals of the rows left in `row_partials`.
+    Cross {
+        split: Split,
+        row_partials: Place,
+    },
     /// No total needs the `late` loads, so they take no registers until the end.
     Resident {
         late: Vec<Id>,
@@ -95,7 +100,7 @@ pub(crate) enum Skeleton {
 impl Skeleton {
     pub(crate) fn split(&self) -> Option<&Split> {
         match self {
-            Self::Rows(split) | Self::Columns { split, .. } => Some(split),
+            Self::Rows(split) | Self::Columns { split, .. } | Self::Cross { split, .. } => Some(split),
             Self::Pairs(pairs) => pairs.split.as_ref(),
             _ => None,
         }
@@ -126,6 +131,8 @@ pub(crate) struct Split {
     pub(crate) span: usize,
     /// With more than one part: the bytes of the partial results, and the launch that combines them.
     pub(crate) partials: Option<(usize, Geometry)>,
+    /// Where another kernel has left the partial results, so that only the second launch is needed.
+    pub(crate) given: Option<Place>,
     /// Each thread has its rows or columns to itself, and never waits for another.
     pub(crate) is_serial: bool,
 }

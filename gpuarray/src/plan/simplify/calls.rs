@@ -23,7 +23,8 @@ pub(super) fn prepare(graph: Graph<'_>, facts: DeviceFacts) -> Graph<'_> {
         let longer = extended(&graph, id, &so_far, &is_private).filter(|Fused { call, epilogue, addend }| {
             let Op::Call(callee, _) = &graph[*call].op else { unreachable!("it started at a call") };
             let is_bias = addend.is_some_and(|addend| is_row(&graph[addend]));
-            *call == id || callee.algorithm.fuses(facts, &graph[id].shape, graph[id].dtype, epilogue, is_bias)
+            let shapes: Vec<_> = graph[*call].operands.iter().map(|&operand| graph[operand].shape.clone()).collect();
+            *call == id || callee.algorithm.fuses(facts, &shapes, graph[id].dtype, epilogue, is_bias)
         });
         fused.push(longer);
     }

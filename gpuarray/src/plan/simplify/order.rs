@@ -6,13 +6,17 @@ use crate::plan::graph::{Graph, Node, NodeId, Root};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
+/// A node this near the leaves, such as the start of a running total, holds up no user: it is placed with the first.
+const AT_HAND: u32 = 3;
+
 struct Order<'g, 'a> {
     graph: &'g Graph<'a>,
     users: Vec<SmallVec<[NodeId; 4]>>,
     /// For each node, its users that are not placed yet.
     waiting: Vec<usize>,
-    /// For each node, its operands that are not placed yet, leaves aside.
+    /// For each node, its operands that are neither placed yet nor at hand.
     missing: Vec<usize>,
+    is_at_hand: Vec<bool>,
     /// For each node, its new number.
     placed: Vec<Option<NodeId>>,
     sequence: Vec<NodeId>,
@@ -24,12 +28,13 @@ pub(super) fn sorted(graph: Graph<'_>) -> Graph<'_> {
     // The longest path to a root, and to a leaf.
     let (mut depth, mut height) = (vec![0u32; users.len()], vec![0u32; users.len()]);
     let mut missing = vec![0; users.len()];
-    for id in graph.ids().rev() {
-        depth[id.index()] = users[id.index()].iter().map(|user| depth[user.index()] + 1).max().unwrap_or(0);
-        users[id.index()].iter().for_each(|user| missing[user.index()] += usize::from(!graph[id].op.is_leaf()));
-    }
     for id in graph.ids() {
         height[id.index()] = graph[id].operands.iter().map(|operand| height[operand.index()] + 1).max().unwrap_or(0);
+    }
+    let is_at_hand: Vec<bool> = height.iter().map(|&height| height <= AT_HAND).collect();
+    for id in graph.ids().rev() {
+        depth[id.index()] = users[id.index()].iter().map(|user| depth[user.index()] + 1).max().unwrap_or(0);
+        users[id.index()].iter().for_each(|user| missing[user.index()] += usize::from(!is_at_hand[id.index()]));
     }
     // Shared nodes come as late as they can, and each brings the tree that only it uses.
     let is_shared = |id: &NodeId| is_root[id.index()] || users[id.index()].len() > 1 && !graph[*id].op.is_leaf();
@@ -37,7 +42,7 @@ pub(super) fn sorted(graph: Graph<'_>) -> Graph<'_> {
     shared.sort_by_key(|id| Reverse(depth[id.index()]));
 
     let (waiting, placed) = (users.iter().map(SmallVec::len).collect(), vec![None; users.len()]);
-    let mut order = Order { graph: &graph, users, waiting, missing, placed, sequence: Vec::new() };
+    let mut order = Order { graph: &graph, users, waiting, missing, is_at_hand, placed, sequence: Vec::new() };
     let mut pending: Vec<(NodeId, bool)> = shared.into_iter().rev().map(|id| (id, false)).collect();
     while let Some((id, has_operands)) = pending.pop() {
         if has_operands {
@@ -72,15 +77,7 @@ impl Order<'_, '_> {
             if self.placed[id.index()].is_some() {
                 continue;
             }
-            let mut operands = graph[id].operands.clone();
-            operands.iter().filter(|&&leaf| graph[leaf].op.is_leaf()).for_each(|&leaf| self.append(leaf));
-            self.append(id);
-            operands.sort_unstable();
-            operands.dedup();
-            operands.retain(|operand| !graph[*operand].op.is_leaf());
-            operands.iter().for_each(|operand| self.waiting[operand.index()] -= 1);
-            self.users[id.index()].iter().for_each(|user| self.missing[user.index()] -= 1);
-
+            let operands = self.append(id);
             let last_users =
                 operands.iter().filter(|operand| self.waiting[operand.index()] == 1).filter_map(|operand| {
                     self.users[operand.index()].iter().find(|user| self.placed[user.index()].is_none())
@@ -98,10 +95,23 @@ impl Order<'_, '_> {
         }
     }
 
-    fn append(&mut self, id: NodeId) {
-        if self.placed[id.index()].is_none() {
-            self.placed[id.index()] = Some(NodeId(self.sequence.len() as u32));
-            self.sequence.push(id);
+    /// Places the node after those of its operands that are at hand, and returns its distinct operands but the leaves.
+    fn append(&mut self, id: NodeId) -> SmallVec<[NodeId; 4]> {
+        let (graph, mut operands) = (self.graph, self.graph[id].operands.clone());
+        for &operand in &operands {
+            if self.placed[operand.index()].is_none() {
+                self.append(operand);
+            }
         }
+        self.placed[id.index()] = Some(NodeId(self.sequence.len() as u32));
+        self.sequence.push(id);
+        operands.sort_unstable();
+        operands.dedup();
+        operands.retain(|operand| !graph[*operand].op.is_leaf());
+        operands.iter().for_each(|operand| self.waiting[operand.index()] -= 1);
+        if !self.is_at_hand[id.index()] {
+            self.users[id.index()].iter().for_each(|user| self.missing[user.index()] -= 1);
+        }
+        operands
     }
 }

@@ -240,7 +240,10 @@ fn epilogues_agree<T: gpuarray::Float>(batch: &[usize], [m, n, k]: [usize; 3]) -
         ]
     };
     for (number, (fused, apart)) in forms(product()).into_iter().zip(forms(stored.expr())).enumerate() {
-        assert!(bits(fused.eval()?.into())? == bits(apart.eval()?.into())?, "form {number} of {m} x {n} x {k}, {fused:?}");
+        assert!(
+            bits(fused.eval()?.into())? == bits(apart.eval()?.into())?,
+            "form {number} of {m} x {n} x {k}, {fused:?}"
+        );
     }
     let mut wide = gpuarray::concatenate(-1, [&c, &c]).eval()?;
     let mut half = wide.slice_mut(s![..., n..])?;
@@ -258,7 +261,8 @@ fn a_product_gives_the_same_with_its_epilogue() -> Result<()> {
 #[test]
 #[ignore = "needs a GPU"]
 fn epilogues_agree_on_cublas() -> Result<()> {
-    for (batch, lengths) in [(&[][..], [512, 256, 16]), (&[], [33, 17, 9]), (&[3], [40, 24, 8]), (&[], [4096, 2048, 8])] {
+    for (batch, lengths) in [(&[][..], [512, 256, 16]), (&[], [33, 17, 9]), (&[3], [40, 24, 8]), (&[], [4096, 2048, 8])]
+    {
         epilogues_agree::<f32>(batch, lengths)?;
         epilogues_agree::<f64>(batch, lengths)?;
         epilogues_agree::<gpuarray::f16>(batch, lengths)?;
