@@ -35,6 +35,7 @@ use geometry::{Span, total as sum_of};
 
 const SQUARES: [u16; 4] = [0, 1, 4, 9];
 const ORIGIN: Span<f32, 2> = Span { int: [f32::INFINITY, 1e-42], r#type: true };
+const EDGES: [f64; 4] = [f64::NAN, f64::NEG_INFINITY, -3e-320, -0.0];
 const LIMIT: u64 = 3;
 const PLACE: (usize, u64) = (15, 4);
 
@@ -136,6 +137,7 @@ fn constructs(n: u64) -> [u64; 20] {
             + b'a' as u64;
     let (cell, step) = (&mut out[PLACE.0], &PLACE.1);
     *cell += *step;
+    out[16] = if EDGES[n as usize % 4].is_nan() { 1 } else { EDGES[n as usize % 4].to_bits() };
     debug_assert_ne!(n, 1000, "never");
     if n == 5 {
         out[14] = main(return out);

@@ -34,6 +34,17 @@ pub(super) fn is_table(ty: &Type) -> bool {
     ty.holds(&|part| matches!(part, Type::Array(..)))
 }
 
+/// A type of the same layout.
+fn with_floats_as_bits(ty: &Type) -> Type {
+    match ty {
+        Type::Scalar(Scalar::F32) => Type::Scalar(Scalar::U32),
+        Type::Scalar(Scalar::F64) => Type::Scalar(Scalar::U64),
+        Type::Scalar(_) => ty.clone(),
+        Type::Array(element, len) => Type::Array(with_floats_as_bits(element).into(), *len),
+        _ => Type::Tuple(ty.fields().iter().map(|(_, field)| with_floats_as_bits(field)).collect()),
+    }
+}
+
 impl Program {
     pub(super) fn global(&mut self, name: &str) -> String {
         let name = unique(name, |candidate| self.globals.contains(candidate) || self.locals.contains(candidate));
@@ -96,6 +107,11 @@ impl Program {
         if !is_table(ty) {
             return Some(Value { is_stable: true, ..literal });
         }
+        // C has no constant expression for an infinity or a NaN, so such a table holds the bits of its floats.
+        if literal.code.contains("from_bits<") {
+            let (bits, c_type) = (self.constant(&with_floats_as_bits(ty), scalars)?, self.c_type(ty));
+            return Some(Value { is_stable: true, ..Value::new(format!("(*(const {c_type}*)&{bits})"), ty.clone()) });
+        }
         if !self.tables.contains_key(&key) {
             let (name, c_type) = (self.global("TABLE"), self.c_type(ty));
             self.declarations.push(format!("__device__ const {c_type} {name} = {literal};\n"));
@@ -133,8 +149,8 @@ pub(super) fn scalar_literal(scalar: Scalar, bits: u64) -> Value {
         Scalar::F16 | Scalar::Bf16 => format!("{name}{{{bits:#x}}}"),
         Scalar::F32 if single == 0.0 || single.is_normal() && survives(single) => format!("{single:?}f"),
         Scalar::F64 if double == 0.0 || double.is_normal() => format!("{double:?}"),
-        Scalar::F32 => format!("__builtin_bit_cast(f32, {bits:#x}u)"),
-        Scalar::F64 => format!("__builtin_bit_cast(f64, {bits:#x}ull)"),
+        Scalar::F32 => format!("from_bits<f32>({bits:#x}u)"),
+        Scalar::F64 => format!("from_bits<f64>({bits:#x}ull)"),
     };
     let binding = if code.starts_with('-') { Binding::Prefix } else { Binding::Primary };
     Value { binding, is_stable: true, constant: Some(bits), ..Value::new(code, ty) }
