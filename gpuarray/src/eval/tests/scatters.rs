@@ -73,3 +73,14 @@ fn halves_add_up_in_f32_in_a_table_of_any_size() {
         assert!(table.to_vec().unwrap_err().to_string().contains(&format!("scatter_add: index {rows}")));
     }
 }
+
+#[test]
+fn a_take_from_an_empty_scatter_reads_no_memory() {
+    let (empty, indices) = (GpuArray::<i32>::zeros([0]).unwrap(), GpuArray::from_slice(&[0, 1]).unwrap());
+    let scattered = empty.with_index(0, &indices, 1);
+    for taken in [scattered.take_axis(0, &indices), scattered.take_along_axis(0, &indices)] {
+        let plan = taken.explain().unwrap();
+        assert!(plan.sources().all(|source| source.matches("const i32* in").count() == 1), "{plan:#}");
+        assert!(matches!(taken.to_vec(), Err(Error::Index { .. })));
+    }
+}

@@ -65,8 +65,8 @@ impl<'a> Graph<'a> {
             },
             expr::Op::Shift { axis, by, rule } => return self.shift(operands[0], axis, by, rule, shape),
             expr::Op::Reduce(reducer, ref axes) => return self.reduce(reducer, axes, dtype, shape, operands[0]),
-            expr::Op::Take(axis, bounds) => Op::Take(axis, bounds),
-            expr::Op::TakeAlong(axis) => Op::TakeAlong(axis),
+            expr::Op::Take(axis, bounds) => return self.gather(Op::Take(axis, bounds), shape, operands),
+            expr::Op::TakeAlong(axis) => return self.gather(Op::TakeAlong(axis), shape, operands),
             expr::Op::Concatenate(axis) => return self.concatenate(axis, shape, operands),
             expr::Op::Scatter(axis, mode) => Op::Scatter(axis, mode),
             expr::Op::Overwrite(ref part) if count(&part.shape) == 0 => return operands[0],
@@ -78,6 +78,13 @@ impl<'a> Graph<'a> {
             expr::Op::Output(number) => Op::Output(number),
         };
         self.add(op, dtype, shape, operands)
+    }
+
+    /// A bad index reads the first element, so a source that has none must not lie in memory.
+    fn gather(&mut self, op: Op<'a>, shape: &[usize], operands: &[NodeId]) -> NodeId {
+        let Node { dtype, shape: old, .. } = self[operands[0]].clone();
+        let source = if count(&old) == 0 { self.add(Op::Constant(0), dtype, &old, &[]) } else { operands[0] };
+        self.add(op, dtype, shape, &[source, operands[1]])
     }
 
     /// Replaces each operand that a function reads whole by its address and its extents.
