@@ -18,6 +18,16 @@ fn capacity(launch: &Launch) -> usize {
     ((PARAMETER_BYTES - 16) / (launch.parameters.len() + GRID_BYTES)).min(MAX_LAUNCHES)
 }
 
+/// Whether the launch can join. All get the largest grid, so one that is wide and one that is tall would start mostly idle blocks.
+fn has_room(batch: &[Step], launch: &Launch) -> bool {
+    let others =
+        batch.iter().filter_map(|step| if let Work::Launch(other) = &step.work { Some(&**other) } else { None });
+    let side = |axis: usize| {
+        others.clone().fold(launch.geometry.grid[axis], |side, other| side.max(other.geometry.grid[axis]))
+    };
+    batch.len() < capacity(launch) && side(0) * side(1) <= MAX_BLOCKS
+}
+
 /// The first batch that may read a place, and the first that may write it.
 #[derive(Clone, Copy, Default)]
 struct Earliest {
@@ -43,7 +53,7 @@ pub(super) fn merged(steps: Vec<Step>) -> Vec<Step> {
         if let Some(launch) = launch.filter(|launch| launch.can_batch && launch.geometry.blocks() <= MAX_BLOCKS) {
             let times = open.entry((Arc::as_ptr(&launch.source), launch.geometry.block)).or_default();
             let late_enough = &times[times.partition_point(|&time| time < earliest)..];
-            match late_enough.iter().rev().take(2).rfind(|&&time| batches[time].len() < capacity(launch)) {
+            match late_enough.iter().rev().take(2).rfind(|&&time| has_room(&batches[time], launch)) {
                 Some(&found) => time = found,
                 None => times.push(time),
             }
@@ -79,8 +89,8 @@ fn as_one(batch: Vec<Step>, sources: &mut HashMap<*const str, (Arc<str>, Arc<str
         for (places, more) in [(&mut all.reads, launch.reads), (&mut all.writes, launch.writes)] {
             more.into_iter().for_each(|place| places.extend((!places.contains(&place)).then_some(place)));
         }
-        first.summary.bytes_read += summary.bytes_read;
-        first.summary.bytes_written += summary.bytes_written;
+        first.summary.bytes_read = first.summary.bytes_read.saturating_add(summary.bytes_read);
+        first.summary.bytes_written = first.summary.bytes_written.saturating_add(summary.bytes_written);
     }
     all.batch = grids.len();
     all.parameters.resize(capacity * size, 0);

@@ -4,7 +4,7 @@ use super::model::{self, Model};
 use super::random_graphs::padded;
 use super::random_programs::{Pair, slice};
 use super::skeletons::{array, skeletons};
-use super::{GPU, SERIAL, plan_for};
+use super::{GPU, H100, SERIAL, plan_for};
 use crate::prelude::*;
 use crate::{Scalar, concatenate, stack};
 
@@ -61,4 +61,18 @@ fn a_stack_on_the_last_axis_stores_whole_words() {
         assert!(stacked.explain().unwrap().sources().all(|source| source.contains("out.y0.lane[0], out.y1.lane[0]")));
         model.permute(&[1, 0]).assert_equals(&stacked, "stacked");
     }
+}
+
+#[test]
+fn a_wide_grid_and_a_tall_one_are_not_merged() {
+    plan_for(H100);
+    let sums = [[1000, 4096], [2, 1 << 22]].map(|shape| super::snapshots::array::<f32>(&shape).sum_axis(1));
+    let plan = sums.explain().unwrap();
+    assert!(!plan.to_string().contains("arrays"), "{plan}");
+}
+
+#[test]
+fn a_roll_of_more_than_any_memory_can_be_planned() {
+    let stored = Expr::positions([1 << 59]).with_slice(s![0], 1);
+    assert!((stored.roll(1) + stored.roll(-1)).explain().unwrap().temporary_bytes() >= 1 << 62);
 }

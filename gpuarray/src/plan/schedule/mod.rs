@@ -139,8 +139,8 @@ impl<'k> Scheduler<'k> {
         let reach = |&id: &Id| match values[id].access() {
             // An edge rule can send an index anywhere on its axis.
             Some(access) => {
-                let axes = access.edges.iter().map(|edge| 3 * edge.extent as i64 * edge.stride.abs());
-                (span(access.at.range()) + axes.sum::<i64>()) / self.size(id) as i64
+                let axes = access.edges.iter().map(|edge| edge.stride.abs().saturating_mul(3 * edge.extent as i64));
+                axes.fold(span(access.at.range()), i64::saturating_add) / self.size(id) as i64
             }
             None => values[id].affine().map_or(0, |at| span(at.range())),
         };
