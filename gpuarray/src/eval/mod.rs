@@ -8,6 +8,7 @@ mod explain;
 pub(crate) mod harvest;
 mod key;
 mod making;
+mod memory;
 mod nests;
 mod prepared;
 mod program;

@@ -1,6 +1,6 @@
 //! A plan as a list of launches with their sources, and when each piece of memory is allocated and dropped.
 
-use super::batches;
+use super::{batches, memory};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Geometry, Patch, Place, Summary};
 use crate::expr::{Algorithm, Call, Graph, Recorder};
 use crate::plan::{self, Backend, Kernel, Schedule};
@@ -73,7 +73,7 @@ impl Steps {
         let (steps, fresh, results, sources, summary) = Default::default();
         let mut plan = Self { steps, fresh, results, facts, sources, summary };
         plan.results = plan::plan(graph, &mut plan)?.into_iter().map(number).collect();
-        plan.steps = batches::merged(plan.steps);
+        plan.steps = batches::merged(memory::reordered(plan.steps, &plan.fresh, &plan.results));
         plan.place_allocations();
         Ok(plan)
     }
@@ -81,15 +81,15 @@ impl Steps {
     fn place_allocations(&mut self) {
         // Nothing is allocated once an array has changed, so running out of memory leaves all of them as they were.
         let first_change = self.steps.iter().position(|step| step.work.writes_an_input());
-        let mut last_uses = vec![None; self.fresh.len()];
-        for time in 0..self.steps.len() {
-            for place in self.steps[time].work.places().concat() {
-                if let Place::Fresh(fresh) = place
-                    && last_uses[fresh].replace(time).is_none()
-                {
-                    self.steps[first_change.map_or(time, |first| first.min(time))].allocates.push(fresh);
-                }
+        if let Some(first) = first_change {
+            memory::share_after(first, &mut self.steps, &self.fresh, &self.results);
+        }
+        let mut last_uses = Vec::new();
+        for (fresh, lifetime) in memory::lifetimes(self.steps.iter(), self.fresh.len()).into_iter().enumerate() {
+            if let Some((time, _)) = lifetime {
+                self.steps[first_change.map_or(time, |first| first.min(time))].allocates.push(fresh);
             }
+            last_uses.push(lifetime.map(|(_, last)| last));
         }
         for &result in &self.results {
             if let (None, Some(first)) = (last_uses[result].take(), first_change) {

@@ -2,6 +2,7 @@
 
 mod edges;
 mod interpreter;
+mod memory;
 mod model;
 mod packs;
 mod pairs;

@@ -25,11 +25,14 @@ pub(super) struct Draft {
     pub(super) repeats: usize,
     /// Where its first write goes.
     pub(super) destination: Option<Strides>,
+    /// The materialized nodes that its reductions read.
+    pub(super) held: Vec<NodeId>,
 }
 
 impl Draft {
     pub(super) fn new(group: Group, stage: usize) -> Self {
-        Self { group, stage, weight: 0, scope: 0, needs: HashMap::default(), cut: None, repeats: 0, destination: None }
+        let (needs, held) = Default::default();
+        Self { group, stage, weight: 0, scope: 0, needs, cut: None, repeats: 0, destination: None, held }
     }
 
     /// Whether it already reads nearly the same elements, as a stencil does.

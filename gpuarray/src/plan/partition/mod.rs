@@ -5,6 +5,7 @@
 
 mod cuts;
 mod groups;
+mod held;
 mod reductions;
 
 use super::cost::{self, Cost, Storing};
@@ -83,8 +84,8 @@ struct Scope {
 #[derive(PartialEq, Eq, Hash)]
 enum Need {
     Element(NodeId, MapId),
-    /// Views of one array can meet.
-    Address(usize, Linear),
+    /// Views of one array can meet. Boxed, since every group keeps its needs to the end.
+    Address(usize, Box<Linear>),
 }
 
 struct Partitioner<'g, 'a> {
@@ -94,6 +95,8 @@ struct Partitioner<'g, 'a> {
     cuts: Cuts,
     /// For each node, a reduction of which it is an elementwise function, with as many elements.
     folds: Vec<Option<NodeId>>,
+    /// As in [`held::largest_sources`].
+    sources: Vec<Option<NodeId>>,
     maps: Maps,
     scopes: Vec<Scope>,
     drafts: Vec<Draft>,
@@ -116,6 +119,7 @@ pub(super) fn partition(graph: &Graph<'_>, facts: DeviceFacts) -> Partition {
         costs: Cost::all(graph, &users),
         cuts: Cuts::new(graph, &users),
         folds: reductions::leading_folds(graph),
+        sources: held::largest_sources(graph),
         maps: Maps::default(),
         scopes: Vec::new(),
         drafts: Vec::new(),
@@ -303,6 +307,9 @@ impl Partitioner<'_, '_> {
     /// What computing the node in one kernel would take, if it can be done. `uses` are all of that kernel's.
     fn trial(&mut self, id: NodeId, uses: &[Use]) -> Option<Trial> {
         let (graph, group) = (self.graph, uses[0].group);
+        if self.would_hold_too_much(group, id) {
+            return None;
+        }
         let node = &graph[id];
         let mut trial = Trial { group, is_trivial: true, ..Trial::default() };
         let (mut rows, mut new) = (self.drafts[group].group.rows.clone(), HashSet::default());
@@ -343,7 +350,8 @@ impl Partitioner<'_, '_> {
     }
 
     fn fuse(&mut self, id: NodeId, trial: Trial) {
-        let draft = &mut self.drafts[trial.group];
+        let (held, draft) = (self.newly_held(trial.group, id), &mut self.drafts[trial.group]);
+        draft.held.extend(held);
         let own: usize =
             trial.evaluations.iter().map(|&(_, map)| cost::weight(self.graph, id, self.maps.dependence(map))).sum();
         draft.weight = (draft.weight + own).saturating_sub(trial.removed);
@@ -357,7 +365,7 @@ impl Partitioner<'_, '_> {
 
     fn need(&mut self, id: NodeId, map: MapId) -> Need {
         match &self.graph[id].op {
-            Op::Array(input, at) => Need::Address(*input, self.maps.locate(at, map)),
+            Op::Array(input, at) => Need::Address(*input, self.maps.locate(at, map).into()),
             _ => Need::Element(id, map),
         }
     }
