@@ -28,10 +28,14 @@ pub(super) fn lower(graph: &Graph<'_>, group: &Group, buffers: &Buffers) -> Kern
     lowering.finish(outputs)
 }
 
-/// A kernel that copies each of some nodes of one shape, which are stored or views of such, to a location.
-pub(super) fn copies(graph: &Graph<'_>, buffers: &Buffers, copies: &[(NodeId, Location)]) -> Kernel {
-    let (shape, mut loads) =
-        (graph[copies[0].0].shape.clone(), Vec::from_iter(copies.iter().map(|copy| graph.base(copy.0))));
+/// A kernel that copies each of some nodes of one shape to a location. They are among `loads`, or views of those.
+pub(super) fn copies(
+    graph: &Graph<'_>,
+    buffers: &Buffers,
+    copies: &[(NodeId, Location)],
+    mut loads: Vec<NodeId>,
+) -> Kernel {
+    let shape = graph[copies[0].0].shape.clone();
     loads.sort_unstable();
     let group = Group { shape, loads, ..Group::default() };
     let mut lowering = Lowering::new(graph, &group, buffers);

@@ -76,7 +76,7 @@ pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> 
         let words = 2 * (1 + graph[alike[0].0].shape.len());
         alike
             .chunks((cost::MAX_OUTPUT_WORDS / words).clamp(1, cost::MAX_OUTPUTS / 2))
-            .for_each(|some| emitter.copies(some));
+            .for_each(|some| emitter.copies(some, some.iter().map(|copy| copy.0).collect()));
     }
     let new = graph.roots.iter().filter(|root| root.target.is_none());
     Ok(new.map(|root| buffers.location(&graph, root.value).place).collect())
@@ -129,8 +129,8 @@ impl<B: Backend> Emitter<'_, '_, B> {
         true
     }
 
-    fn copies(&mut self, copies: &[(NodeId, Location)]) {
-        self.kernel(lower::copies(self.graph, self.buffers, copies), &self.graph[copies[0].0].shape, false);
+    fn copies(&mut self, copies: &[(NodeId, Location)], loads: Vec<NodeId>) {
+        self.kernel(lower::copies(self.graph, self.buffers, copies, loads), &self.graph[copies[0].0].shape, false);
     }
 
     /// `results` are the node itself, or those of its outputs that are used.
@@ -170,7 +170,7 @@ impl<B: Backend> Emitter<'_, '_, B> {
             Some((tensor, is_dense)) if is_dense || algorithm.accepts(self.backend.facts(), role, &tensor) => tensor,
             _ => {
                 let copy = Location::allocate(self.backend, &graph[id].shape, graph[id].dtype.size());
-                self.copies(&[(id, copy.clone())]);
+                self.copies(&[(id, copy.clone())], vec![graph.base(id)]);
                 simplify::tensor(graph, id, copy.place, &copy.at).0
             }
         }

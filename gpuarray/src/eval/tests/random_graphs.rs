@@ -253,6 +253,8 @@ fn interpreted(seeds: std::ops::Range<u64>) {
 #[test]
 fn interpreted_plans_agree() {
     interpreted(0..150);
+    // A stored reshape that is copied to its target last.
+    interpreted(562..563);
 }
 
 #[test]
