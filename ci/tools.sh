@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 TOOLS=${CI_TOOLS:-$PWD/target/tools}
+# Where ci/test leaves the source of every kernel, for ci/architectures.
+HARVEST=$PWD/target/harvest
 
 # wheels NAME==VERSION...: prints a folder in which exactly these Python packages are installed.
 wheels() {
