@@ -65,8 +65,9 @@ DEVICE f64 normal_64(u64 seed, u64 base, i64 index) {
 template <class T>
 DEVICE T quantile(u64 fraction) {
     const bool upper = fraction >> 63;
-    const f64 tail = open_unit(upper ? ~fraction : fraction);
-    const T x = sizeof(T) == 8 ? T(normcdfinv(tail)) : T(normcdfinvf(f32(tail)));
+    const u64 tail = upper ? ~fraction : fraction;
+    // The second is `open_unit` rounded to f32, with no f64 on the way.
+    const T x = sizeof(T) == 8 ? T(normcdfinv(open_unit(tail))) : T(normcdfinvf(f32(i64(tail >> 11 | 1)) * 0x1p-53f));
     return upper ? -x : x;
 }
 

@@ -16,25 +16,25 @@ DEVICE int place_in_tile(int thread, int i) { return i / RUN * (SIDE * RUN) + th
 // Its elements lie a fixed number of lines apart in any layout, so that finding them takes few registers.
 struct Loader {
     static constexpr int LINES = THREADS / STEP;
-    i64 offset;
+    const Element* from;
     int line, term;
     Element loaded[LOADS];
 
     // Neighbouring threads go the way in which elements lie closer.
-    DEVICE Loader(i64 start, i64 across, i64 along) {
+    DEVICE Loader(const Element* start, i64 across, i64 along) {
         const bool by_term = along * (along < 0 ? -1 : 1) <= across * (across < 0 ? -1 : 1);
         line = by_term ? threadIdx.x / STEP : threadIdx.x % LINES;
         term = by_term ? threadIdx.x % STEP : threadIdx.x / LINES;
-        offset = start + line * across + term * along;
+        from = start + line * across + term * along;
     }
 
-    DEVICE void load(const Element* factor, i64 across, i64 along, int lines, int terms) {
+    DEVICE void load(i64 across, i64 along, int lines, int terms) {
 #pragma unroll
         for (int i = 0; i < LOADS; i++) {
             loaded[i] = Element(0);
-            if (line + i * LINES < lines && term < terms) loaded[i] = factor[offset + i * LINES * across];
+            if (line + i * LINES < lines && term < terms) loaded[i] = from[i * LINES * across];
         }
-        offset += STEP * along;
+        from += STEP * along;
     }
 
     DEVICE void store(Slab& slab) const {
@@ -45,29 +45,33 @@ struct Loader {
 
 extern "C" __global__ void __launch_bounds__(THREADS, sizeof(Sum) < 16 ? 2 : 1) matmul_tiles(const Params p) {
     __shared__ Slab left_slab, right_slab;
+    // In registers it would crowd out the sums.
+    __shared__ Tile tile;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
     const i64 first = blockIdx.y * p.part_length, tiles = count_tiles<TILE, TILE>(p);
     begin();
     for (i64 number = blockIdx.x; number < tiles; number += gridDim.x) {
-        const Tile tile = find_tile<TILE, TILE>(p, number);
-        Loader left(tile.left + first * p.left_along, p.left_across, p.left_along);
-        Loader right(tile.right + first * p.right_along, p.right_across, p.right_along);
+        __syncthreads();
+        if (threadIdx.x == 0) tile = find_tile<TILE, TILE>(p, number);
+        __syncthreads();
+        Loader left(p.left + tile.left + first * p.left_along, p.left_across, p.left_along);
+        Loader right(p.right + tile.right + first * p.right_along, p.right_across, p.right_along);
         Sum sums[SHARE][SHARE];
 #pragma unroll
         for (int i = 0; i < SHARE * SHARE; i++) sums[i / SHARE][i % SHARE] = Sum(0);
 
         i64 remaining = smaller(p.part_length, p.k - first);
-        left.load(p.left, p.left_across, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
-        right.load(p.right, p.right_across, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+        left.load(p.left_across, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
+        right.load(p.right_across, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
         while (remaining > 0) {
             left.store(left_slab);
             right.store(right_slab);
             __syncthreads();
             remaining -= STEP;
-            left.load(p.left, p.left_across, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
-            right.load(p.right, p.right_across, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
-            // Given all the terms at once, Blackwell's assembler loads further ahead than its registers reach.
-#if __CUDA_ARCH__ >= 1000
+            left.load(p.left_across, p.left_along, tile.rows, int(smaller<i64>(remaining, STEP)));
+            right.load(p.right_across, p.right_along, tile.columns, int(smaller<i64>(remaining, STEP)));
+            // Given all the terms at once, the assembler loads further ahead than the registers reach, except for Hopper.
+#if __CUDA_ARCH__ != 900
 #pragma unroll 2
 #else
 #pragma unroll
