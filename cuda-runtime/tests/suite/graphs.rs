@@ -63,7 +63,13 @@ fn graphs_are_nested_cloned_and_rewired() -> Result<()> {
         cudaGraphCreate(&mut graph, 0)?;
         let mut node = cudaGraphNodeParams { type_: cudaGraphNodeTypeMemset, ..Default::default() };
         node.memset = cudaMemsetParams { dst: x.cast(), pitch: 0, value: 4, elementSize: 4, width: 1, height: 1 };
-        cudaGraphAddNode(&mut fill, graph, null(), null(), 0, &mut node)?;
+        let (added, mut driver) = (cudaGraphAddNode(&mut fill, graph, null(), null(), 0, &mut node), 0);
+        cudaDriverGetVersion(&mut driver)?;
+        if driver < 12_020 {
+            assert_eq!(added.cuda_error(), cudaErrorCallRequiresNewerDriver);
+            return Ok(());
+        }
+        added?;
         cudaGraphAddChildGraphNode(&mut nested, graph, &fill, 1, child)?;
         cudaGraphDestroy(child)?;
         let mut arguments = [(&raw mut x).cast()];
