@@ -3,7 +3,7 @@
 //! On a GPU, these also run under `compute-sanitizer`.
 
 use cuda_safe::{DeviceBuffer, Error, Graph, In, InOut, Launch, NdSlice, Out, PinnedBuffer, Result, Shaped};
-use cuda_safe::{PitchedBuffer, device, kernel, thread};
+use cuda_safe::{PitchedBuffer, device, half::f16, kernel, thread};
 
 const FIRST_LINE: u32 = line!();
 
@@ -121,6 +121,17 @@ fn a_race_on_an_index_stays_in_bounds() -> Result<()> {
     assert!(matches!(outcome, Ok(()) | Err(Error::Index { .. })), "{outcome:?}");
     let source = racing.source()?;
     assert!(source.contains("= once(indices_.data[0ull]);") && !source.contains("#define RUST_FLOATS_ARE_ONLY_DATA"));
+    Ok(())
+}
+
+#[kernel]
+fn steered_by_a_half(x: &mut [f32]) {
+    x[if f16::from_f32(x[0]) < f16::ONE { 1 } else { 1 << 40 }] = 0.0;
+}
+
+#[test]
+fn a_float_that_steers_as_a_half_is_read_once() -> Result<()> {
+    assert!(!steered_by_a_half.source()?.contains("#define RUST_FLOATS_ARE_ONLY_DATA"));
     Ok(())
 }
 

@@ -53,7 +53,8 @@ impl Function<'_> {
         let is_part_of = |part: &Type, complex: &Type| complex.is(COMPLEX) && complex.fields()[0].1 == *part;
         match operator {
             "==" | "!=" | "<" | "<=" | ">" | ">=" if same && ty.is(BOOL | INTEGER | HALF | FLOAT) => {
-                self.program.floats_steer |= ty.is(FLOAT);
+                // A half may have been made from a float.
+                self.program.floats_steer |= ty.is(HALF | FLOAT);
                 Ok(infix(&left, operator, &right, Type::BOOL))
             }
             "==" | "!=" if same && ty.is(COMPLEX) => {
