@@ -16,6 +16,7 @@ fn main() -> gpuarray::Result<()> {
 KERNEL = """use gpuarray::cuda_safe::{device, kernel, thread};
 #[device] #[derive(Clone, Copy)] #[repr(C)] struct Point { x: f32 }
 impl std::ops::Add for Point { type Output = Self; fn add(self, _: Self) -> Self { self } }
+impl Point { fn abs(x: f32) -> f32 { x } }
 struct Unmarked { x: f32 }
 fn helper(x: f32) -> f32 { x }
 #[kernel] fn mistaken(x: &mut [f32], p: Point) {

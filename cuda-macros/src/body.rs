@@ -48,7 +48,7 @@ pub(crate) struct Body<'a> {
     pub(crate) preamble: Vec<TokenStream>,
     constants: Vec<TokenStream>,
     slots: Vec<Ident>,
-    callees: Vec<Ident>,
+    callees: Vec<[Ident; 2]>,
 }
 
 /// A name that the user's code cannot see.
@@ -87,7 +87,7 @@ impl<'a> Body<'a> {
             let support = library.support(ty.span());
             quote_spanned!(ty.span()=> #support::type_of::<#ty>())
         });
-        let callees = callees.iter().map(|slot| quote_spanned!(slot.span()=> #slot.callee()));
+        let callees = callees.iter().map(|[slot, called]| quote_spanned!(slot.span()=> #slot.callee(&#called)));
         let output_support = library.support(output.span());
         let (name, line) = (self.name.unraw().to_string(), line(self.name.span()));
         let file = quote_spanned!(self.name.span()=> ::core::file!());
@@ -121,6 +121,16 @@ impl<'a> Body<'a> {
         (name, number)
     }
 
+    /// The number of a constant that says whether the types in two slots are both primitive.
+    pub(crate) fn are_primitive(&mut self, left: &Ident, right: &Ident) -> usize {
+        let support = self.library.support(Span::call_site());
+        self.constants.push(quote!({
+            use #support::GenericSides as _;
+            #support::constant(&#support::Sides(&#left, &#right).are_primitive())
+        }));
+        self.constants.len() - 1
+    }
+
     /// A slot that learns the type of what the probe passes through it, and its number.
     pub(crate) fn slot(&mut self, span: Span) -> (Ident, usize) {
         let name = self.new_slot(private("type", self.slots.len(), span));
@@ -128,11 +138,12 @@ impl<'a> Body<'a> {
         (name, self.slots.len() - 1)
     }
 
-    /// Likewise for the function behind a call.
-    pub(crate) fn callee_slot(&mut self, span: Span) -> (Ident, usize) {
-        let name = self.new_slot(private("callee", self.callees.len(), span));
-        self.callees.push(name.clone());
-        (name, self.callees.len() - 1)
+    /// Likewise for the type and the function that a call's path names.
+    pub(crate) fn callee_slots(&mut self, span: Span) -> ([Ident; 2], usize) {
+        let number = self.callees.len();
+        let names = ["callee", "called"].map(|name| self.new_slot(private(name, number, span)));
+        self.callees.push(names.clone());
+        (names, number)
     }
 
     fn new_slot(&mut self, name: Ident) -> Ident {

@@ -128,10 +128,21 @@ impl Body<'_> {
         }
     }
 
-    /// The position of what a `break` or a `continue` leaves.
-    pub(crate) fn target(&self, jump: &Expr, label: Option<&Lifetime>) -> Result<usize> {
+    /// The position of what a `break` or a `continue` leaves, as a constant expression.
+    pub(crate) fn target(&self, jump: &Expr, label: Option<&Lifetime>) -> Result<TokenStream> {
         let is_meant = |target: &Target| if label.is_some() { target.label.as_ref() == label } else { target.is_loop };
-        self.targets.iter().rposition(is_meant).map_or_else(|| refuse(jump, "there is no such loop here"), Ok)
+        let same: Vec<_> = self.targets.iter().enumerate().filter(|(_, target)| is_meant(target)).collect();
+        match (&same[..], label) {
+            ([], _) => refuse(jump, "there is no such loop here"),
+            ([(number, _)], _) | ([.., (number, _)], None) => Ok(quote!(#number)),
+            // Under `macro_rules!` the innermost may be invisible to this label, which only rustc can tell.
+            _ => {
+                let found = Lifetime::new("'__found", proc_macro2::Span::mixed_site());
+                let enclose = |inner, (number, Target { label, .. }): &(usize, &Target)| quote!(#label: { #inner } break #found #number;);
+                let blocks = same.iter().rev().fold(quote!(break #label;), enclose);
+                Ok(quote!(#found: { #blocks }))
+            }
+        }
     }
 
     /// `(a, b) = ..`: binds the parts to new variables, then assigns each.

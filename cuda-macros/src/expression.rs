@@ -1,6 +1,6 @@
 //! Expressions.
 
-use crate::body::{Body, Lowered, optional, unzip};
+use crate::body::{Body, Lowered, optional, private, unzip};
 use crate::function::line;
 use crate::pattern::is_capitalised;
 use crate::refuse;
@@ -12,6 +12,8 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, ExprCall, ExprIndex, ExprMethodCall, ExprPath, ExprStruct, Lit, Result, UnOp};
 
 const PRIMITIVES: &str = "bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f16 bf16 f32 f64";
+/// What may stand before a function of numbers, though it is no whole type.
+const OWNERS: &str = "Complex From Into Ord AsPrimitive ComplexFloat Float FloatCore PrimInt Real Signed";
 /// Associated functions without parameters that stand for constants in generic code.
 const CONSTANT_FUNCTIONS: &str = "zero one default i nan infinity neg_infinity neg_zero epsilon min_value max_value \
     min_positive_value PI TAU E LN_2 LN_10 SQRT_2";
@@ -160,10 +162,21 @@ impl Body<'_> {
             (BinOp::And(_) | BinOp::Or(_), _) => {
                 (quote!((#left) #operator (#right)), quote!(Lazy(#symbol, &#left_tree, &#right_tree)))
             }
-            (_, Some(symbol)) if !matches!(symbol, "=" | "!" | "<" | ">") => (
-                quote!({ #left_number; #left #operator #right_number }),
-                quote!(Update(#symbol, &#left_tree, &#right_tree, #line)),
-            ),
+            (_, Some(symbol)) if !matches!(symbol, "=" | "!" | "<" | ">") => {
+                // Which side comes first depends on their types. It makes no difference to a variable.
+                let (mut old, mut operand, mut are_primitive) = (left_number, right_number, quote!(None));
+                if !matches!(*binary.left, Expr::Path(_)) {
+                    let ((left_slot, _), (right_slot, _)) =
+                        (self.slot(binary.left.span()), self.slot(binary.right.span()));
+                    let number = self.are_primitive(&left_slot, &right_slot);
+                    (old, operand) = (quote!(#left_slot.is(#old)), quote!(#right_slot.is(#operand)));
+                    are_primitive = quote!(Some(#number));
+                }
+                (
+                    quote!({ #old; #left #operator #operand }),
+                    quote!(Update(#symbol, &#left_tree, &#right_tree, #are_primitive, #line)),
+                )
+            }
             _ => (
                 quote!(#left_number #operator #right_number),
                 quote!(Binary(#symbol, &#left_tree, &#right_tree, #line)),
@@ -220,7 +233,8 @@ impl Body<'_> {
             }
             let (probes, trees) = self.list(&call.args)?;
             let probes = probes.iter().zip(&call.args).map(|(probe, argument)| self.number(argument, probe));
-            let probe = quote!(#function(#(#probes),*));
+            let owner = self.number_as_owner(function);
+            let probe = quote!({ #owner #function(#(#probes),*) });
             return Ok(self.built_in(name, &self.require("number", function, &probe), &trees));
         }
         if path.get_ident().is_some_and(|name| self.scope.contains(name)) {
@@ -239,17 +253,35 @@ impl Body<'_> {
         // `#[device]` declares a struct beside the function. Without one, the glob supplies a type that explains.
         let (mut import, span) = (path.clone(), path.span());
         let generics = import.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        let ((slot, callee), (probes, trees)) = (self.callee_slot(span), self.list(&call.args)?);
+        let (([slot, called], callee), (probes, trees)) = (self.callee_slots(span), self.list(&call.args)?);
         let (support, line) = (self.library.support(span), line(span));
+        let (item, pointer) = (private("item", 0, span), private("pointer", 0, span));
+        // The assignment gives the function the type arguments that are inferred for the struct.
         let pointer = quote_spanned!(span=> {
             use #support::fallback::*;
             use #import as __Callee;
-            #slot.calls(__Callee #generics::__DEVICE)
+            let (#item, mut #pointer) = (#function, #slot.calls(__Callee #generics::__DEVICE));
+            #called.names(#item);
+            #pointer = #item;
+            #pointer
         });
         Ok(Lowered {
             probe: quote_spanned!(span=> (#pointer)(#(#probes),*)),
             tree: quote!(Call(#callee, &[#(#trees),*], #line)),
         })
+    }
+
+    /// A statement that refuses `Owner::min(..)` if that is a function of the user's own type.
+    fn number_as_owner(&self, ExprPath { qself, path, .. }: &ExprPath) -> TokenStream {
+        let (leading, mut segments) = (path.leading_colon, Vec::from_iter(&path.segments));
+        segments.pop();
+        let owner = match qself {
+            Some(qself) => qself.ty.to_token_stream(),
+            None if segments.last().is_some_and(|last| is_among(OWNERS, &last.ident)) => return quote!(),
+            None => quote!(#leading #(#segments)::*),
+        };
+        let support = self.library.support(owner.span());
+        quote_spanned!(owner.span()=> #support::number_type::<#owner>();)
     }
 
     fn method(&mut self, call: &ExprMethodCall) -> Result<Lowered> {

@@ -28,6 +28,7 @@ pub(crate) fn expand(role: Role, library: &Library, function: &ItemFn) -> Result
     generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(#support::Number)));
     let type_names = generics.type_params().map(|parameter| &parameter.ident);
     let (bounded, arguments, where_clause) = generics.split_for_impl();
+    let turbofish = arguments.as_turbofish();
     let marker = match generics.params.is_empty() {
         true => quote!(),
         false => quote!(marker: ::core::marker::PhantomData<(#(#type_names,)*)>),
@@ -92,6 +93,9 @@ pub(crate) fn expand(role: Role, library: &Library, function: &ItemFn) -> Result
             #quiet
             impl #bounded #support::Callable for #name #arguments #where_clause {
                 type Pointer = fn(#(#types),*) -> #output;
+                fn function() -> ::core::any::TypeId {
+                    #support::id_of(#name #turbofish)
+                }
                 fn callee() -> #support::Callee {
                     #support::Callee::function::<Self>(|| #definition)
                 }
@@ -117,7 +121,6 @@ pub(crate) fn expand(role: Role, library: &Library, function: &ItemFn) -> Result
         },
         // A static cannot be generic.
         false => {
-            let turbofish = arguments.as_turbofish();
             let marker_struct = quote!(struct __Instance #bounded #where_clause { #marker });
             quote! {
                 #checked

@@ -16,7 +16,11 @@ const MAX_PRINTED: usize = 32;
 
 impl Body<'_> {
     pub(crate) fn macro_call(&mut self, call: &Macro) -> Result<Lowered> {
-        let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let path: Vec<String> = call.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let name = match &path[..] {
+            [root, name] if root == "std" || root == "core" => name.clone(),
+            _ => path.join("::"),
+        };
         let arguments = || call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated).map(Vec::from_iter);
         let span = call.path.span();
         match &*name {

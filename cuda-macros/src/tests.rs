@@ -52,6 +52,7 @@ fn a_construct_outside_the_subset_says_what_to_write() {
         ("n.«checked_add»(1);", "`overflowing_` or `saturating_`"),
         ("let v = «vec![0; 3]»;", "write a fixed array"),
         ("«mine!(n)»;", "write a `#[device]` function"),
+        ("«mine::assert!(n)»;", "`mine::assert!` cannot be expanded"),
         ("«eprintln!()»;", "write `println!`"),
         ("println!(«\"{:^8}\"», n);", "use a width"),
         ("println!(«TEXT»);", "one string literal"),

@@ -2,9 +2,10 @@
 //! refuses those that device code does not have.
 #![allow(missing_docs)]
 
-use super::tree::Callee;
+use super::tree::{Callee, Target};
 use super::types::{Described, Operand, Plain, Type};
 use super::{NdSlice, NdSliceMut};
+use std::any::{TypeId, type_name};
 use std::marker::PhantomData;
 
 /// Declared outside the probe, it takes its `T` from the one use inside.
@@ -39,13 +40,55 @@ impl<T> Slot<T> {
         T::describe()
     }
 
-    pub fn callee(&self) -> Callee
+    pub fn names(&self, _function: T) {}
+
+    /// Functions and types have their names apart, so an unmarked function can hide a marked one and leave its type.
+    pub fn callee<F: 'static>(&self, _called: &Slot<F>) -> Callee
     where
         T: Callable,
     {
-        T::callee()
+        if TypeId::of::<F>() == T::function() { T::callee() } else { Callee(Target::Unmarked(type_name::<F>())) }
     }
 }
+
+/// The two sides of `+=` and its kin. Rust evaluates the right one first only if both are known to be primitive, which
+/// a type parameter is not, whatever it stands for.
+#[derive(Debug)]
+pub struct Sides<'s, L, R>(pub &'s Slot<L>, pub &'s Slot<R>);
+
+impl<L: Concrete, R: Concrete> Sides<'_, L, R> {
+    pub fn are_primitive(&self) -> bool {
+        L::IS_PRIMITIVE && R::IS_PRIMITIVE
+    }
+}
+
+/// What the call resolves to where the method above does not apply.
+pub trait GenericSides {
+    fn are_primitive(&self) -> bool {
+        false
+    }
+}
+
+impl<L, R> GenericSides for Sides<'_, L, R> {}
+
+/// An operand that is no type parameter.
+pub trait Concrete {
+    const IS_PRIMITIVE: bool = false;
+}
+
+macro_rules! primitives {
+    ($($type:ty)*) => {$(
+        impl Concrete for $type {
+            const IS_PRIMITIVE: bool = true;
+        }
+    )*};
+}
+primitives!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+
+impl Concrete for half::f16 {}
+impl Concrete for half::bf16 {}
+impl<T> Concrete for num_complex::Complex<T> {}
+impl<T> Concrete for &T {}
 
 /// The type that is declared beside a device function, under the same name.
 #[diagnostic::on_unimplemented(
@@ -55,6 +98,8 @@ impl<T> Slot<T> {
 pub trait Callable: 'static {
     /// The function's signature.
     type Pointer;
+    /// The function's own type.
+    fn function() -> TypeId;
     fn callee() -> Callee;
 }
 
@@ -88,6 +133,12 @@ pub fn any() -> bool {
 
 pub fn number<T: Operand>(value: T) -> T {
     value
+}
+
+pub fn number_type<T: Operand>() {}
+
+pub fn id_of<F: 'static>(_function: F) -> TypeId {
+    TypeId::of::<F>()
 }
 
 pub fn receiver<T: Operand>(value: &T) -> &T {

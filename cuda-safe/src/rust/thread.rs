@@ -6,9 +6,10 @@
 //! A barrier or a warp operation waits for those threads of the block or the warp that have not yet returned or failed.
 //! What a shuffle reads from any other lane is an unspecified number.
 
-use super::probe::Callable;
+use super::probe::{Callable, id_of};
 use super::tree::{Callee, Target};
 use super::types::{Number, Plain, Type};
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 /// The number of threads in a warp.
@@ -74,6 +75,10 @@ macro_rules! intrinsics {
 
         impl $(<$t: $bound>)? Callable for $name $(<$t>)? {
             type Pointer = fn($($type),*) -> $output;
+
+            fn function() -> TypeId {
+                id_of($name $(::<$t>)?)
+            }
 
             fn callee() -> Callee {
                 let (parameters, output) = (vec![$(super::probe::type_of::<$type>()),*], super::probe::type_of::<$output>());
@@ -188,6 +193,10 @@ impl<T, const N: usize> shared<T, N> {
 
 impl<T: Plain, const N: usize> Callable for shared<T, N> {
     type Pointer = fn() -> [T; N];
+
+    fn function() -> TypeId {
+        id_of(shared::<T, N>)
+    }
 
     fn callee() -> Callee {
         Callee(Target::Shared(super::probe::type_of::<[T; N]>()))

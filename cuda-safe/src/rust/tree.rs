@@ -22,8 +22,8 @@ pub enum Node {
     /// `&&` or `||`.
     Lazy(Name, Child, Child),
     Assign(Child, Child),
-    /// `+=` and its kin, with the operator alone.
-    Update(Name, Child, Child, Line),
+    /// `+=` and its kin, with the operator alone. The constant, if any, says whether both sides are primitive.
+    Update(Name, Child, Child, Option<usize>, Line),
     Cast(Child, usize),
     Coerce(Child, usize),
     Index(Child, Child, Line),
@@ -134,6 +134,8 @@ pub(super) enum Target {
     Intrinsic(Intrinsic),
     /// `thread::shared`, with the array's type.
     Shared(Type),
+    /// The path of a function that only has the name of a device function.
+    Unmarked(Name),
 }
 
 impl Callee {

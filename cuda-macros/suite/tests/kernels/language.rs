@@ -241,10 +241,16 @@ fn large_shared(out: &mut [f32]) {
     out[0] = tile[0];
 }
 
+#[kernel]
+fn large_copy(rows: &mut [[f32; 1 << 20]]) {
+    rows[0] = rows[1];
+}
+
 #[test]
 fn what_would_overflow_a_stack_or_a_block_is_refused() {
     let problem = |source: Result<&str>| source.unwrap_err().to_string();
     assert!(problem(recursive.source()).contains("`is_even` calls itself"));
     assert!(problem(large_local.source()).contains("over the limit of 131072"));
+    assert!(problem(large_copy.source()).contains("over the limit of 131072"));
     assert!(problem(large_shared.source()).contains("80000 bytes, over the limit of 49152"));
 }

@@ -6,6 +6,8 @@ mod faults;
 mod generated;
 mod language;
 mod methods;
+mod names;
+mod order;
 mod sources;
 mod threads;
 mod trees;

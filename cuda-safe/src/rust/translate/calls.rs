@@ -36,6 +36,7 @@ impl Function<'_> {
                 if !intrinsic.output.is_plain() {
                     return self.mismatch(format_args!("`{name}`"), &intrinsic.output);
                 }
+                arguments.iter().for_each(|argument| self.make_room(&argument.ty));
                 // Only a `bool` can have another type in C than its own.
                 let is_vote = |argument: &Value| argument.ty == Type::BOOL && name.starts_with("shuffle");
                 let typed = arguments
@@ -46,6 +47,9 @@ impl Function<'_> {
                 let is_position = arguments.is_empty() && intrinsic.output != Type::UNIT;
                 if is_position { Ok(call) } else { self.run(call, true) }
             }
+            Target::Unmarked(path) => self.refuse(format_args!(
+                "`{path}` hides a device function of its name: mark it `#[device]`, or rename it"
+            )),
             Target::Shared(_) => self.refuse("a kernel declares a shared array as `let mut name = thread::shared();`"),
         }
     }

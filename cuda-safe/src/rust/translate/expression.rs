@@ -1,6 +1,7 @@
 //! Expressions: each kind of node, and those that build aggregates.
 
 use super::function::{Flow, Function, Stop};
+use super::place::Place;
 use super::statement::Value;
 use crate::rust::tree::Node;
 use crate::rust::types::Type;
@@ -21,16 +22,21 @@ impl Function<'_> {
                 self.binary(operator, left, right)
             }
             Node::Lazy(operator, left, right) => self.lazy(operator == "&&", left, right),
-            Node::Assign(place, value) | Node::Update(_, place, value, _) => {
-                let held = self.value(value).map(|value| self.hold(value))?;
-                let place = self.place(place)?;
-                let mut value = self.release(held)?;
-                if let Node::Update(operator, _, _, line) = *node {
-                    self.line = line;
-                    let old = self.read(place.clone());
-                    value = self.binary(operator, old, value)?;
-                }
+            Node::Assign(place, value) => {
+                let (place, value) = self.value_then_place(place, value)?;
                 self.assign(&place, value)
+            }
+            Node::Update(operator, place, value, are_primitive, line) => {
+                // On other types it is a call of a method, whose receiver comes first.
+                let are_primitive = are_primitive.map(|number| self.constant(number)).transpose()?;
+                let (place, value) = match are_primitive.is_some_and(|answer| answer.constant == Some(0)) {
+                    true => (self.place(place)?, self.value(value)?),
+                    false => self.value_then_place(place, value)?,
+                };
+                self.line = line;
+                let old = self.read(place.clone());
+                let new = self.binary(operator, old, value)?;
+                self.assign(&place, new)
             }
             Node::Cast(value, ty) => self.value(value).and_then(|value| self.cast(value, self.inferred(ty)?)),
             Node::Coerce(value, ty) => self.typed(value, self.inferred(ty)?),
@@ -95,6 +101,11 @@ impl Function<'_> {
         }
     }
 
+    fn value_then_place(&mut self, place: &Node, value: &Node) -> Flow<(Place, Value)> {
+        let held = self.value(value).map(|value| self.hold(value))?;
+        Ok((self.place(place)?, self.release(held)?))
+    }
+
     pub(super) fn constant(&mut self, number: usize) -> Flow {
         let (ty, scalars) = self.entry(&self.definition.constants, number)?;
         self.require_storable(ty)?;
@@ -122,9 +133,7 @@ impl Function<'_> {
         let rest = rest.and_then(|_| values.pop()).map(|rest| self.stable(rest)).transpose()?;
         let part = |(name, _): (String, Type)| match (given.iter().position(|(field, _)| *field == name), &rest) {
             (Some(position), _) => Ok(values[position].clone()),
-            (None, Some(rest)) => {
-                self.field(&super::place::Place::holding(rest.clone()), &name).map(|part| self.read(part))
-            }
+            (None, Some(rest)) => self.field(&Place::holding(rest.clone()), &name).map(|part| self.read(part)),
             (None, None) => self.refuse(format_args!("the field `{name}` has no value")),
         };
         let parts = ty.fields().into_iter().map(part).collect::<Flow<_>>()?;

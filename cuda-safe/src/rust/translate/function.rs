@@ -237,8 +237,13 @@ impl<'p> Function<'p> {
     /// The C type of something that takes room on the stack.
     pub(super) fn storage_type(&mut self, ty: &Type) -> Flow<String> {
         self.require_storable(ty)?;
-        self.stack_bytes = self.stack_bytes.saturating_add(ty.layout().0);
+        self.make_room(ty);
         Ok(self.program.c_type(ty))
+    }
+
+    /// Counts a variable, or a copy that has no name in C.
+    pub(super) fn make_room(&mut self, ty: &Type) {
+        self.stack_bytes = self.stack_bytes.saturating_add(ty.layout().0);
     }
 
     pub(super) fn require_storable(&self, ty: &Type) -> Flow<()> {
@@ -307,8 +312,16 @@ impl<'p> Function<'p> {
 
     /// Evaluates from left to right.
     pub(super) fn values<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>) -> Flow<Vec<Value>> {
-        let held =
-            nodes.into_iter().map(|node| self.value(node).map(|value| self.hold(value))).collect::<Flow<Vec<_>>>()?;
+        self.in_order(nodes, Self::value)
+    }
+
+    pub(super) fn in_order<'n>(
+        &mut self,
+        nodes: impl IntoIterator<Item = &'n Node>,
+        evaluate: impl Fn(&mut Self, &Node) -> Flow,
+    ) -> Flow<Vec<Value>> {
+        let held = nodes.into_iter().map(|node| evaluate(self, node).map(|value| self.hold(value)));
+        let held = held.collect::<Flow<Vec<_>>>()?;
         let mut values = held.into_iter().rev().map(|held| self.release(held)).collect::<Flow<Vec<_>>>()?;
         values.reverse();
         Ok(values)

@@ -101,8 +101,9 @@ impl Function<'_> {
             let value = self.measure(name, sequence)?;
             return self.coerce(value, result);
         }
-        let operands = self.values(operands)?;
-        let operands = operands.into_iter().map(|operand| self.through_reference(operand)).collect::<Flow<Vec<_>>>()?;
+        // A receiver behind a reference is read before the arguments, which may write it.
+        let operands =
+            self.in_order(operands, |this, node| this.value(node).and_then(|it| this.through_reference(it)))?;
         self.line = line;
         let has_part = |value: &Value| result.is(COMPLEX) && result.fields()[0].1 == value.ty;
         let value = match (name, &operands[..]) {

@@ -59,6 +59,9 @@ impl Function<'_> {
         let mut value = place.value;
         if place.races {
             self.program.declare_once(&value.ty);
+            if !matches!(value.ty, Type::Scalar(_)) {
+                self.make_room(&value.ty);
+            }
             value.code = format!("once({value})");
         }
         if place.is_foreign && value.ty == Type::BOOL {
