@@ -1,7 +1,8 @@
 //! Device code in Rust, on arrays.
 
 use bytemuck::{Pod, Zeroable};
-use cuda_safe::{Graph, Launch, NdSlice, NdSliceMut, Shaped, device, kernel, thread};
+use cuda_safe::__rust::{Callable, Callee, Single};
+use cuda_safe::{DeviceFunction, Graph, Launch, NdSlice, NdSliceMut, Shaped, device, kernel, thread};
 use gpuarray::prelude::*;
 use gpuarray::{Apply, Complex, Error, Result, f16};
 
@@ -171,5 +172,45 @@ fn operands_and_results_may_be_of_any_element_type() -> Result<()> {
     let (squares, halves, wider) = widened::apply((&intervals, by, scale, 7)).eval()?;
     assert_eq!((squares.to_vec()?[1], halves.to_vec()?[1], wider.to_vec()?[1]), widened(interval, by, scale, 7));
     assert!(matches!(where_am_i::apply((1,)).eval(), Err(Error::Unsupported { .. })));
+    Ok(())
+}
+
+#[device]
+fn byte(x: u8) -> u8 {
+    x
+}
+
+#[device]
+fn bytes(x: u8) -> (u8, u8) {
+    (x, x)
+}
+
+/// Safe code can claim that the function `F` has the results `R`.
+struct Disguised<F, R>(F, R);
+
+impl<F: Callable, R: 'static> Callable for Disguised<F, R> {
+    type Pointer = ();
+
+    fn function() -> std::any::TypeId {
+        F::function()
+    }
+
+    fn callee() -> Callee {
+        F::callee()
+    }
+}
+
+impl<F: Callable, R: 'static> DeviceFunction for Disguised<F, R> {
+    type Parameters = (u8,);
+    type Output = R;
+    type Elements = (u8,);
+    type Results = R;
+}
+
+#[test]
+fn a_byte_that_passes_for_a_bool_is_0_or_1() -> Result<()> {
+    let x = GpuArray::from_slice(&[0u8, 2, 255])?;
+    let (alone, part) = (Disguised::<byte, Single<bool>>::apply(&x), Disguised::<bytes, (u8, bool)>::apply(&x).1);
+    assert_eq!((alone.cast::<i32>() + part.cast::<i32>()).to_vec()?, [0, 2, 2]);
     Ok(())
 }

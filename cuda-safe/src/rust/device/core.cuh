@@ -68,10 +68,13 @@ template <class T> DEVICE bool is_least(T a) { return a == LEAST<T>; }
 DEVICE f32 rem(f32 a, f32 b) { return fmodf(a, b); }
 DEVICE f64 rem(f64 a, f64 b) { return fmod(a, b); }
 
+// C's own `bool` must be 0 or 1, whatever byte it is made from.
+template <class To> DEVICE void copy_bits(To& to, const void* from) { memcpy(&to, from, sizeof to); }
+DEVICE void copy_bits(bool& to, const void* from) { to = *(const u8*)from != 0; }
 template <class To, class From> DEVICE To from_bits(From from) {
     static_assert(sizeof(To) == sizeof(From), "a bit cast keeps the size");
     To to;
-    memcpy(&to, &from, sizeof to);
+    copy_bits(to, &from);
     return to;
 }
 template <class T> DEVICE Bits<T> to_bits(T x) { return from_bits<Bits<T>>(x); }
