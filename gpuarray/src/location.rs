@@ -18,6 +18,8 @@ pub(crate) fn located(mut error: Error, caller: Caller) -> Error {
     let is_ours = Path::new(file!()).parent().is_some_and(|sources| Path::new(caller.file()).starts_with(sources));
     if let Error::Shape { message, .. } | Error::Index { message, .. } | Error::Argument { message, .. } = &mut error
         && !is_ours
+        // As for `Iterator::sum`, which hides its own caller.
+        && !caller.file().starts_with("/rustc/")
         && !message.contains(LEAD_IN)
     {
         *message = format!("{message}{LEAD_IN}{caller})");

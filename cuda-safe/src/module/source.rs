@@ -74,7 +74,11 @@ impl SourceModule {
             known.extend(probed.iter().map(|symbol| symbol.name.clone()));
             let mut advice =
                 String::from("a template needs SourceBuilder::instantiate, and an overloaded kernel a name of its own");
-            if self.context().device().driver_version() < (12, 4) {
+            if let Some(instance) =
+                known.iter().find(|known| known.strip_prefix(name).is_some_and(|rest| rest.starts_with('<')))
+            {
+                advice = format!("a template is named with its arguments, as in `{instance}`");
+            } else if self.context().device().driver_version() < (12, 4) {
                 advice += ". One that is named like a math function needs `extern \"C\"`, or a driver for CUDA 12.4";
             }
             not_found("kernel", name, known, &advice)

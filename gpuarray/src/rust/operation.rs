@@ -34,8 +34,15 @@ fn rows(id: TypeId, callee: fn() -> Callee) -> Result<Rows> {
 /// One term for each of `results`. Each operand comes with the size and the alignment of its elements.
 #[track_caller]
 pub(super) fn terms<F: DeviceFunction>(operands: Vec<(Term, (usize, usize))>, results: &[DType]) -> Vec<Term> {
-    let applied = rows(TypeId::of::<F>(), F::callee).and_then(|rows| applied(rows, operands, results));
-    applied.unwrap_or_else(|error| vec![Term::attempt(|| Err(error)); results.len()])
+    // No closure, which would hide the caller.
+    let applied = match rows(TypeId::of::<F>(), F::callee) {
+        Ok(rows) => applied(rows, operands, results),
+        Err(error) => Err(error),
+    };
+    match applied {
+        Ok(terms) => terms,
+        Err(error) => vec![Term::attempt(|| Err(error)); results.len()],
+    }
 }
 
 #[track_caller]

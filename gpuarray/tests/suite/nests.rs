@@ -51,7 +51,7 @@ fn every_new_value_of_a_nest_sees_the_old_ones() -> Result<()> {
 #[test]
 fn an_update_that_fails_changes_nothing() -> Result<()> {
     let mut list = vec![counting([2]), counting([3])];
-    let error = refused(list.update(|list| vec![&list[0] + 1]), &["update", "lengths [2]", "have [1]"]);
+    let error = refused(list.update(|list| vec![&list[0] + 1]), &["update", "[2] entries", "have [1]"]);
     assert!(matches!(error, Error::Shape { .. }));
     refused(list.update(|list| vec![&list[0] + 1, &list[0] + 1]), &["update", "[2]", "[3]"]);
 
@@ -89,7 +89,7 @@ fn functions_take_and_return_lists() -> Result<()> {
     let parts = vec![counting([2]), counting([2])];
     assert_eq!(values(&shifted.call((&parts, [10]))?), [[10, 11]; 2]);
     assert_eq!(values(&shifted.call((vec![&parts[0], &parts[1]], &[20]))?), [[20, 21]; 2]);
-    refused(shifted.call((&parts[..1], [10])), &["Function::call", "lengths [2]", "have [1]"]);
+    refused(shifted.call((&parts[..1], [10])), &["Function::call", "[2] entries", "have [1]"]);
     refused(shifted.explain((vec![1, 2, 3], [10])), &["Function::call", "have [3]"]);
     refused(Function::with_updates(closure), &["with_lengths"]);
     refused(Function::with_lengths([1, 1], closure), &["[1, 1]", "one for each"]);

@@ -131,7 +131,7 @@ pub(crate) fn check_lengths(operation: &str, needed: &[usize], given: &[usize]) 
     if needed.iter().eq(given) {
         return Ok(());
     }
-    Err(Error::shape(format!("{operation}: the lists must have lengths {needed:?}, and have {given:?}")))
+    Err(Error::shape(format!("{operation}: the lists must have {needed:?} entries, and have {given:?}")))
 }
 
 /// A nest of the expressions that `term` gives, or `None` unless `lengths` has one for each of its `Vec`s.
