@@ -34,12 +34,12 @@ fn added_to_few_rows(old: Term, blame: Indexing, indices: Term, values: Term) ->
     let rows_of = |rows: &[usize]| [rows, &shape[1..]].concat();
     let values = values.broadcast(blame.name(), &rows_of(indices.shape()?)).reshape(&rows_of(&[additions]));
     let (indices, extent) = (Expr::<i64>::new(indices.into_indices().flatten()), shape[0] as i64);
-    let rows = indices.less(0).select(&indices + extent, &indices).clamp(0, extent - 1);
+    let rows = indices.less(0).select(&indices + extent, &indices);
     // Equal rows get one slot, which is at most `additions` whatever the data.
     let slots = rows.sort().searchsorted(&rows).term;
     let zeros = Expr::full(rows_of(&[additions + 1]), 0f32).term;
     let sums = zeros.scatter(0, Scatter { adds: true, blame }, slots.clone(), values.cast(DType::F32));
-    let new = Expr::<f32>::new(old.clone().take_in_range(0, rows.term).cast(DType::F32))
+    let new = Expr::<f32>::new(old.clone().take_in_range(0, rows.clamp(0, extent - 1).term).cast(DType::F32))
         + Expr::<f32>::new(sums.take_in_range(0, slots));
     let dtype = old.dtype();
     Ok(old.scatter(0, Scatter { adds: false, blame }, indices.term, new.term.cast(dtype)))

@@ -2,6 +2,7 @@
 
 use super::skeletons::{array, skeletons};
 use super::{GPU, SERIAL, plan_for};
+use crate::expr::Term;
 use crate::prelude::*;
 use crate::{Complex, Error, bf16};
 
@@ -58,6 +59,16 @@ fn a_full_bin_is_as_exact_as_a_sum() {
         let sum = sums.to_vec().unwrap()[0];
         assert!((sum / 100_000.0 - 1.0).abs() < 1e-4, "{sum}");
     }
+}
+
+#[test]
+fn a_bad_index_adds_nothing_to_a_large_table_of_halves() {
+    let mut table = GpuArray::<bf16>::zeros([1000]).unwrap();
+    table.scatter_add(GpuArray::from_slice(&[999, 1000, 0, -1001]).unwrap(), bf16::ONE).unwrap();
+    let Term::Array(array) = table.term() else { unreachable!() };
+    // SAFETY: any bits are halves. This is the one read that does not report the index.
+    let values: Vec<bf16> = unsafe { array.memory().download(0, 1000) }.unwrap();
+    assert_eq!([values[0], values[999]], [bf16::ONE; 2]);
 }
 
 #[test]

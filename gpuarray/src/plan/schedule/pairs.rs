@@ -99,7 +99,9 @@ impl Scheduler<'_> {
                 _ => return None,
             }
         }
-        let is_regular = |id: &Id| self.size(*id).is_power_of_two();
+        // A fold that does not depend on the term would take the term's name for its own counter.
+        let is_inside = |&id: &Id| values[id].bound().iter().all(|var| var.level > term.level);
+        let is_regular = |id: &Id| self.size(*id).is_power_of_two() && values.all([*id]).iter().all(is_inside);
         sides.iter_mut().for_each(|side| side.sort_by_key(|&id| std::cmp::Reverse(self.size(id))));
         sides.iter().all(|side| !side.is_empty() && side.iter().all(is_regular)).then_some(sides)
     }
