@@ -42,6 +42,8 @@ pub enum Error {
     Argument {
         /// Which value, and why.
         message: String,
+        #[doc(hidden)]
+        is_final: bool,
     },
     /// The compiler or linker refused the code.
     #[error("compilation failed:\n{log}")]
@@ -56,6 +58,8 @@ pub enum Error {
     Shape {
         /// Which shapes.
         message: String,
+        #[doc(hidden)]
+        is_final: bool,
     },
     /// An index or range is out of bounds.
     #[error("{message}")]
@@ -63,6 +67,8 @@ pub enum Error {
     Index {
         /// Which index, and the bounds.
         message: String,
+        #[doc(hidden)]
+        is_final: bool,
     },
     /// Bytes are not valid for the type or format that they are read as.
     #[error("{message}")]
@@ -139,18 +145,19 @@ pub enum Error {
 }
 
 macro_rules! constructors {
-    ($($name:ident $variant:ident)*) => {$(
+    ($($name:ident $variant:ident $({ $flag:ident })?)*) => {$(
         #[doc = concat!("Makes an [`Error::", stringify!($variant), "`].")]
         #[cold]
         pub fn $name(message: impl Into<String>) -> Self {
-            Self::$variant { message: message.into() }
+            Self::$variant { message: message.into() $(, $flag: false)? }
         }
     )*};
 }
 
 impl Error {
-    constructors!(argument Argument shape Shape index Index data Data library Library);
-    constructors!(unsupported Unsupported capture Capture);
+    // `gpuarray` adds the caller's line to these three until they are final.
+    constructors!(argument Argument { is_final } shape Shape { is_final } index Index { is_final });
+    constructors!(data Data library Library unsupported Unsupported capture Capture);
 
     /// Makes an [`Error::Io`], whose message starts with what was being done.
     #[cold]

@@ -143,7 +143,7 @@ impl<I: Elements, O: Elements> Op<I, O> {
     /// The outputs for `inputs`, as expressions. Outputs that are evaluated together come from one launch, and there is
     /// none if all of them are empty.
     ///
-    /// An error from the rule, or a launch that does not fit the kernel, comes back from evaluation.
+    /// An error from the rule, unchanged, or a launch that does not fit the kernel, comes back from evaluation.
     #[track_caller]
     pub fn apply<'a>(&self, inputs: impl Zip<'a, Exprs = I::Exprs<'a>>) -> O::Exprs<'a> {
         let (definition, inputs) = (self.definition.clone(), Flat::of_zip(&inputs).terms.into_vec());

@@ -5,6 +5,7 @@ use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
 use crate::dtype::{DType, ScalarValue};
 use crate::expr::{Algorithm, Call, Op, Recorder, Role, Tensor, Term};
 use crate::layout::{Shape, checked_shape, count};
+use crate::location::verbatim;
 use crate::{Element, Error, Result};
 use cuda_safe::{ArgList, Context, Kernel, SourceBuilder};
 use std::fmt;
@@ -71,7 +72,7 @@ impl Definition {
     /// The launch on `inputs`, which have the dtypes of the parameters.
     pub(super) fn node(self: &Arc<Self>, inputs: Vec<Term>) -> Result<Term> {
         let name = self.name();
-        let call = (self.rule)(&inputs.iter().map(Term::shape).collect::<Result<Vec<_>>>()?)?;
+        let call = (self.rule)(&inputs.iter().map(Term::shape).collect::<Result<Vec<_>>>()?).map_err(verbatim)?;
         if call.outputs.len() != self.outputs.len() {
             let (given, wanted) = (call.outputs.len(), self.outputs.len());
             return Err(Error::argument(format!(

@@ -159,6 +159,16 @@ fn a_cached_plan_does_not_keep_the_kernel() -> Result<()> {
 }
 
 #[test]
+fn a_rules_error_comes_back_as_it_was_written() -> Result<()> {
+    let (x, picky) = (counting([3]), op::<i32, i32>("scale", |_| Err(gpuarray::Error::shape("not these")))?);
+    let function = Function::new(|x: Int| picky.apply(x).reshape([3, 1]) + 1)?;
+    for result in [picky.apply(&x).eval(), (picky.apply(&x) + 1).max().eval(), function.call(&x)] {
+        assert_eq!(result.unwrap_err().to_string(), "not these");
+    }
+    Ok(())
+}
+
+#[test]
 fn mistakes_are_errors() -> Result<()> {
     let (x, split) = (counting([3]), split()?);
     refused(split.apply((&x, true)).0.eval(), &["split", "differ"]);
