@@ -70,6 +70,15 @@ pub enum Error {
         #[doc(hidden)]
         is_final: bool,
     },
+    /// A matrix is singular or not positive definite, or an iteration on it did not converge.
+    #[error("{message}")]
+    #[non_exhaustive]
+    LinearAlgebra {
+        /// The operation and the cause.
+        message: Box<str>,
+        /// The matrix's place in its batch, counted in row-major order.
+        matrix: usize,
+    },
     /// Bytes are not valid for the type or format that they are read as.
     #[error("{message}")]
     #[non_exhaustive]
@@ -158,6 +167,12 @@ impl Error {
     // `gpuarray` adds the caller's line to these three until they are final.
     constructors!(argument Argument { is_final } shape Shape { is_final } index Index { is_final });
     constructors!(data Data library Library unsupported Unsupported capture Capture);
+
+    /// Makes an [`Error::LinearAlgebra`].
+    #[cold]
+    pub fn linear_algebra(message: impl Into<String>, matrix: usize) -> Self {
+        Self::LinearAlgebra { message: message.into().into(), matrix }
+    }
 
     /// Makes an [`Error::Io`], whose message starts with what was being done.
     #[cold]

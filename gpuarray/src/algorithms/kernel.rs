@@ -15,17 +15,17 @@ pub(super) fn threads_work_alone(facts: DeviceFacts, count: usize) -> bool {
 }
 
 /// What differs between launches of one piece of device code.
-pub(super) struct Kernel<'a> {
-    pub(super) entry: &'static str,
+pub(crate) struct Kernel<'a> {
+    pub(crate) entry: &'static str,
     /// Definitions that the code builds on.
-    pub(super) source: Source,
+    pub(crate) source: Source,
     /// Built in, so each set of values is compiled anew. No length belongs here.
-    pub(super) constants: &'a [(&'a str, usize)],
-    pub(super) code: &'a [&'a str],
+    pub(crate) constants: &'a [(&'a str, usize)],
+    pub(crate) code: &'a [&'a str],
 }
 
 impl Kernel<'_> {
-    pub(super) fn launch(self, geometry: Geometry, arguments: Arguments) -> Dispatch {
+    pub(crate) fn launch(self, geometry: Geometry, arguments: Arguments) -> Dispatch {
         let Self { entry, mut source, constants, code } = self;
         // A namespace keeps our names apart from those in a user's preamble.
         source.push("namespace algorithm {\n");

@@ -15,4 +15,6 @@ mod sort;
 mod tests;
 
 pub use cumulative::Running;
+#[allow(unused_imports, reason = "until another folder has such a kernel")]
+pub(crate) use kernel::Kernel;
 pub(crate) use scan::Scan;

@@ -29,6 +29,16 @@ pub(crate) trait Callee: Debug + Send + Sync {
         writes: &[Located<'_>],
         scalars: &[&ScalarValue],
     ) -> Result<()>;
+
+    /// Whether a graph can record the call. One that waits for the device, or computes on the host, cannot be.
+    fn can_be_captured(&self) -> bool {
+        true
+    }
+
+    /// For a call that cannot be captured, in place of a rehearsal: makes the handles that it will need.
+    fn prepare(&self, _: &Context) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug)]

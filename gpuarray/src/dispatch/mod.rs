@@ -3,11 +3,13 @@
 mod arguments;
 mod callout;
 mod facts;
+mod failure;
 mod summary;
 
 pub(crate) use arguments::{Arguments, Patch};
 pub(crate) use callout::{Callee, Callout, Located};
 pub(crate) use facts::{DeviceFacts, PACK_BYTES, WARP};
+pub(crate) use failure::Failure;
 pub(crate) use summary::Summary;
 
 /// A piece of device memory that a plan works on.
@@ -17,7 +19,7 @@ pub(crate) enum Place {
     Input(usize),
     /// Memory that the plan allocates: a result or a temporary. It starts at a multiple of 256 bytes.
     Fresh(usize),
-    /// Where kernels report a bad index.
+    /// Where kernels report a bad index, or another [`Failure`].
     IndexFlag,
 }
 

@@ -1,8 +1,9 @@
-//! The flag that travels with a result and says whether a bad index went into it.
+//! The flag that travels with a result and says whether a bad index or another [`Failure`] went into it.
 
 use super::cache;
 use crate::array::{IndexFlag, Storage, Strided};
 use crate::codegen;
+use crate::dispatch::Failure;
 use crate::expr::Indexing;
 use crate::{Error, Result};
 use cuda_safe::raw::{Memory, Routine};
@@ -185,6 +186,9 @@ pub(crate) fn check(array: &Strided) -> Result<()> {
 }
 
 pub(super) fn verdict(flag: &[i64]) -> Result<()> {
+    if let Some(failure) = Failure::from_word(flag[0]) {
+        return Err(failure.error([flag[1], flag[2]]));
+    }
     match *flag {
         [site, a, b] if site > u32::MAX.into() => cuda_safe::__rust::verdict([site, a, b].map(|word| word as u64)),
         [operation, index, extent] if operation != 0 => Err(Error::index(format!(

@@ -3,9 +3,9 @@
 use super::rehearsal::Rehearsal;
 use super::steps::{Step, Steps, Work};
 use super::{cache, harvest};
-use crate::Result;
 use crate::dispatch::{Callout, Located, Patch, Place, Pointer};
 use crate::expr::{Bindings, Graph, Item};
+use crate::{Error, Result};
 use cuda_safe::raw::{Memory, Routine};
 use cuda_safe::{Context, Device, Launch};
 use smallvec::SmallVec;
@@ -69,7 +69,10 @@ impl Program {
             has_changed_an_array |= work.writes_an_input();
             let work = match work {
                 Work::Clear(fresh) => Compiled::Clear(fresh),
-                Work::Callout(callout) => Compiled::Callout(callout),
+                Work::Callout(callout) => {
+                    checks_indices |= callout.writes.iter().any(|to| to.place == Place::IndexFlag);
+                    Compiled::Callout(callout)
+                }
                 Work::Launch(own) => {
                     checks_indices |= own.writes.contains(&Place::IndexFlag);
                     let [width, height] = own.geometry.grid;
@@ -113,12 +116,9 @@ impl Program {
                 Place::IndexFlag => flag.expect("a program that checks indices gets a flag"),
             };
             if let Some((_, rehearsal)) = self.rehearsal.as_ref().filter(|(first_change, _)| *first_change == time) {
-                rehearsal.once_in(context, || {
-                    self.steps[time + 1..].iter().try_for_each(|step| match &step.work {
-                        Compiled::Callout(callout) => call_out(callout, context, bindings, memory),
-                        _ => Ok(()),
-                    })
-                })?;
+                let later = |captured| self.callouts(time + 1).filter(move |c| c.callee.can_be_captured() == captured);
+                later(false).try_for_each(|callout| callout.callee.prepare(context))?;
+                rehearsal.once_in(context, || later(true).try_for_each(|c| call_out(c, context, bindings, memory)))?;
             }
             match &step.work {
                 // SAFETY: nothing else has a handle to fresh memory.
@@ -131,6 +131,19 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    fn callouts(&self, from: usize) -> impl Iterator<Item = &Callout> {
+        self.steps[from..].iter().filter_map(|step| match &step.work {
+            Compiled::Callout(callout) => Some(&**callout),
+            _ => None,
+        })
+    }
+
+    /// Whether a graph can record a run.
+    #[allow(dead_code, reason = "until loops ask")]
+    pub(super) fn can_be_captured(&self) -> bool {
+        self.callouts(0).all(|callout| callout.callee.can_be_captured())
     }
 
     /// Loads all its kernels.
@@ -192,11 +205,14 @@ fn address(Pointer { place, offset }: Pointer, memory: &Memory, bindings: &Bindi
 // Out of line, to keep the loop that launches kernels small.
 #[inline(never)]
 fn call_out<'m>(
-    Callout { reads, writes, callee, .. }: &Callout,
+    Callout { name, reads, writes, callee }: &Callout,
     context: &Context,
     bindings: &Bindings<'_>,
     memory: impl Fn(Place) -> &'m Memory,
 ) -> Result<()> {
+    if !callee.can_be_captured() && context.is_capturing() {
+        return Err(Error::capture(format!("{name} waits for the device, so a graph cannot record it")));
+    }
     let locate = |&pointer: &Pointer| {
         let memory = memory(pointer.place);
         Located { memory, address: address(pointer, memory, bindings) }

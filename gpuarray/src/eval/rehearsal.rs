@@ -1,5 +1,6 @@
 //! Calls to cuBLAS or to a user's kernel make handles and load code when they first run, which can fail. Where an array
 //! has changed by then, they are first recorded into a graph that is thrown away: that does all of it, and runs nothing.
+//! A call that cannot be captured is only asked to prepare.
 
 use crate::Result;
 use cuda_safe::{Context, Graph, raw};

@@ -1,0 +1,36 @@
+//! Failures that only the data reveals. A kernel leaves one in the flag that travels with its results.
+#![allow(dead_code, reason = "until each kind has its kernel")]
+
+use super::{Arguments, Place};
+use crate::Error;
+
+/// A kind of failure. Its number is the flag's first word, and two more words say the rest. Smaller numbers belong to
+/// bad indices, and those past `u32` to kernels in Rust.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Failure {
+    /// The matrix's place in its batch.
+    Singular = 0x100,
+}
+
+impl Failure {
+    const ALL: &[Self] = &[Self::Singular];
+
+    pub(crate) fn from_word(word: i64) -> Option<Self> {
+        Self::ALL.iter().copied().find(|&kind| kind as i64 == word)
+    }
+
+    /// The error for a flag of this kind with these two words.
+    pub(crate) fn error(self, [a, _b]: [i64; 2]) -> Error {
+        match self {
+            Self::Singular => Error::linear_algebra(format!("matrix {a} is singular"), a as usize),
+        }
+    }
+}
+
+impl Arguments {
+    /// The fields for `indices::report(p.flag, p.failure, a, b)`. The first report stands.
+    pub(crate) fn may_fail(&mut self, failure: Failure) {
+        self.write("indices::Flag* flag", Some(Place::IndexFlag.into()));
+        self.number("u32 failure", failure as u32);
+    }
+}
