@@ -1,9 +1,9 @@
-//! Adding at indices, in a type that is wide enough for what each place receives.
+//! Combining values at indices. Sums are in a type that is wide enough for what each place receives.
 
 use crate::dtype::{DType, class};
-use crate::expr::{Indexing, Scatter, Term};
+use crate::expr::{Combine, Indexing, Scatter, Term};
 use crate::layout::count;
-use crate::{Error, Expr, Integer, Number, Result};
+use crate::{Error, Expr, Integer, Number, Ordered, Result};
 
 /// From this many additions a place on average, single precision would lose more than `sum` does.
 const MANY_ADDITIONS: usize = 4096;
@@ -13,7 +13,7 @@ const MAX_ROWS_PER_INDEX: usize = 8;
 /// `old` with `values` added at `indices` along its first axis.
 #[track_caller]
 fn added(old: Term, blame: Indexing, indices: Term, values: Term) -> Result<Term> {
-    let (dtype, additions, mode) = (old.dtype(), count(indices.shape()?), Scatter { adds: true, blame });
+    let (dtype, additions, mode) = (old.dtype(), count(indices.shape()?), Scatter::new(Combine::Add, blame));
     let extent = old.shape()?.first().copied().unwrap_or(0);
     let wide = match dtype {
         DType::F16 | DType::BF16 if additions > 1 => DType::F32,
@@ -38,11 +38,79 @@ fn added_to_few_rows(old: Term, blame: Indexing, indices: Term, values: Term) ->
     // Equal rows get one slot, which is at most `additions` whatever the data.
     let slots = rows.sort().searchsorted(&rows).term;
     let zeros = Expr::full(rows_of(&[additions + 1]), 0f32).term;
-    let sums = zeros.scatter(0, Scatter { adds: true, blame }, slots.clone(), values.cast(DType::F32));
+    let sums = zeros.scatter(0, Scatter::new(Combine::Add, blame), slots.clone(), values.cast(DType::F32));
     let new = Expr::<f32>::new(old.clone().take_in_range(0, rows.clamp(0, extent - 1).term).cast(DType::F32))
         + Expr::<f32>::new(sums.take_in_range(0, slots));
     let dtype = old.dtype();
-    Ok(old.scatter(0, Scatter { adds: false, blame }, indices.term, new.term.cast(dtype)))
+    Ok(old.scatter(0, Scatter::new(Combine::Overwrite, blame), indices.term, new.term.cast(dtype)))
+}
+
+/// The shape of one row of `values` for each of `count` segments.
+fn segmented(blame: Indexing, values: &Term, segments: &Term, count: usize) -> Result<Vec<usize>> {
+    let (name, shape, labels) = (blame.name(), values.shape()?, segments.shape()?);
+    shape.strip_prefix(labels).map(|row| [&[count], row].concat()).ok_or_else(|| {
+        Error::shape(format!("{name}: segments of shape {labels:?} do not match the leading axes of shape {shape:?}"))
+    })
+}
+
+#[track_caller]
+fn segment_extreme<T: Ordered>(mode: Scatter, values: Term, segments: Term, count: usize) -> Term {
+    // An integer saturates, and any number but zero is `true`.
+    let start = T::nearest_to(match mode.combine {
+        Combine::Min => f64::INFINITY,
+        _ if DType::of::<T>() == DType::Bool => 0.0,
+        _ => f64::NEG_INFINITY,
+    });
+    Term::shaped(DType::of::<T>(), [values, segments, Term::scalar(start)], move |[values, segments, start]| {
+        let shape = segmented(mode.blame, &values, &segments, count)?;
+        Ok(start.broadcast(mode.blame.name(), &shape).scatter(0, mode, segments, values))
+    })
+}
+
+mutable_methods! {
+    impl[T: Ordered] for T {
+        /// Like [`put`](Self::put), but each element keeps the smallest of itself and all that arrives; NaN if any is.
+        #[doc(alias = "minimum.at")]
+        #[track_caller]
+        pub fn scatter_min<'e, I: Integer>(
+            &mut self,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let mode = Scatter::new(Combine::Min, Indexing::ScatterMin);
+            self.assign(Expr::<T>::new(self.term().scatter(0, mode, indices.into().term, values.into().term)))
+        }
+
+        /// Like [`put`](Self::put), but each element keeps the largest of itself and all that arrives; NaN if any is.
+        #[doc(alias = "maximum.at")]
+        #[track_caller]
+        pub fn scatter_max<'e, I: Integer>(
+            &mut self,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let mode = Scatter::new(Combine::Max, Indexing::ScatterMax);
+            self.assign(Expr::<T>::new(self.term().scatter(0, mode, indices.into().term, values.into().term)))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Ordered] for T {
+        /// Like [`segment_sum`](Self::segment_sum), but the smallest value; NaN if there is one. A segment with no rows
+        /// gets the type's highest value, which for floats is infinity.
+        pub fn segment_min[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T> {
+            let mode = Scatter::new(Combine::Min, Indexing::SegmentMin);
+            Expr::new(segment_extreme::<T>(mode, self.term(), segments.into().term, count))
+        }
+
+        /// Like [`segment_sum`](Self::segment_sum), but the largest value; NaN if there is one. A segment with no rows
+        /// gets the type's lowest value, which for floats is minus infinity.
+        pub fn segment_max[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T> {
+            let mode = Scatter::new(Combine::Max, Indexing::SegmentMax);
+            Expr::new(segment_extreme::<T>(mode, self.term(), segments.into().term, count))
+        }
+    }
 }
 
 mutable_methods! {
@@ -65,7 +133,6 @@ mutable_methods! {
 array_methods! {
     impl[T: Integer] for T {
         /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
-        #[doc(alias = "histogram")]
         pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
             Expr::new(Term::shaped(DType::I64, [self.term()], move |[labels]| {
                 added(Expr::full([bins], 0i64).term, Indexing::Bincount, labels, Term::scalar(1i64))
@@ -83,14 +150,9 @@ array_methods! {
         pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
             let operands = [self.term(), segments.into().term];
             Expr::new(Term::shaped(DType::of::<T::Sum>(), operands, move |[values, segments]| {
-                let (shape, labels) = (values.shape()?, segments.shape()?);
-                let Some(row) = shape.strip_prefix(labels) else {
-                    return Err(Error::shape(format!(
-                        "segment_sum: segments of shape {labels:?} do not match the leading axes of shape {shape:?}"
-                    )));
-                };
+                let shape = segmented(Indexing::SegmentSum, &values, &segments, count)?;
                 let dtype = DType::of::<T::Sum>().widened();
-                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &[&[count], row].concat());
+                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &shape);
                 Ok(added(zeros, Indexing::SegmentSum, segments, values.cast(dtype))?.cast(DType::of::<T::Sum>()))
             }))
         }

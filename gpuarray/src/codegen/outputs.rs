@@ -61,10 +61,11 @@ DEVICE Outputs<V> compute(const Params& p, const Index* at, const In& in, const 
         let output = &self.kernel.outputs[0];
         let dtype = self.kernel.values[output.value].dtype;
         let (destination, offset) = (self.parameters.destination(&output.to, dtype), self.offset(output, "index"));
+        let combine = output.indexed.and_then(|by| by.mode.combine.device()).expect("these skeletons combine");
         format!(
-            "typedef {} Bin;\nDEVICE Bin* output(const Params& p) {{ return {destination}; }}\n\
+            "typedef {} Bin;\ntypedef {combine} Combine;\nDEVICE Bin* output(const Params& p) {{ return {destination}; }}\n\
              DEVICE Bin* target(const Params& p, const Index* at, i64 index, Bin* first) {{ return first + {offset}; }}\n",
-            dtype.name()
+            dtype.stored_name()
         )
     }
 
@@ -75,11 +76,11 @@ DEVICE Outputs<V> compute(const Params& p, const Index* at, const In& in, const 
             let (dtype, together) = (self.kernel.values[output.value].dtype, self.interleaved(&outputs[n..]));
             let destination = self.parameters.destination(&output.to, dtype);
             let address = format!("{destination} + {}", self.offset(output, &format!("out.index{n}")));
-            let _ = match output.indexed {
-                Some(indexed) if indexed.mode.adds => {
-                    writeln!(stores, "    if (out.index{n} >= 0) atomic::add({address}, out.y{n}.lane[0]);")
+            let _ = match output.indexed.map(|indexed| indexed.mode.combine.device()) {
+                Some(Some(combine)) => {
+                    writeln!(stores, "    if (out.index{n} >= 0) {combine}::into({address}, out.y{n}.lane[0]);")
                 }
-                Some(_) => writeln!(stores, "    if (out.index{n} >= 0) store_pack({address}, out.y{n});"),
+                Some(None) => writeln!(stores, "    if (out.index{n} >= 0) store_pack({address}, out.y{n});"),
                 None if stores_ragged => writeln!(stores, "    ragged::store({address}, out.y{n}, shift);"),
                 None if together == 1 => writeln!(stores, "    store_pack({address}, out.y{n});"),
                 None => {

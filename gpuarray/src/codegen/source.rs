@@ -17,6 +17,7 @@ const HEADERS: &[(&str, &str)] = &[
     ("indices::", include_str!("device/bad_index.cuh")),
     ("tuple::", include_str!("device/tuple.cuh")),
     ("atomic::", include_str!("device/atomic.cuh")),
+    ("atomic::Extreme", include_str!("device/extremes.cuh")),
 ];
 
 pub(crate) struct Source {

@@ -2,7 +2,7 @@
 
 use super::{Plan, bad_index, making, overwrite};
 use crate::array::Strided;
-use crate::expr::{Indexing, Scatter, Term, converted, table};
+use crate::expr::{Combine, Indexing, Scatter, Term, converted, table};
 use crate::layout::{Index, Order};
 use crate::location::at_caller;
 use crate::{Bits, Element, Error, Expr, GpuArray, Integer, Number, Operand, Ordered, Result, ViewMut};
@@ -132,8 +132,21 @@ mutable_methods! {
         #[doc(alias = "scatter", alias = "index_put")]
         #[track_caller]
         pub fn put<'e, I: Integer>(&mut self, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()> {
-            let mode = Scatter { adds: false, blame: Indexing::Put };
+            let mode = Scatter::new(Combine::Overwrite, Indexing::Put);
             assign("put", &self.strided, self.term().scatter(0, mode, indices.into().term, values.into().term))
+        }
+
+        /// [`put`](Self::put) in each line along `axis`, at that line's own `indices`. They have as many axes as this
+        /// array, and broadcast to its shape off `axis`.
+        #[track_caller]
+        pub fn put_along_axis<'e, I: Integer>(
+            &mut self,
+            axis: isize,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let new = self.term().put_along(Indexing::PutAlongAxis, axis, indices.into().term, values.into().term);
+            assign("put_along_axis", &self.strided, new)
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Shifting and padding, with a rule for what lies beyond an array's edge.
+//! Shifting, padding and indexing, with a rule for what lies beyond an array's edge.
 
 use super::{Expr, Op, Operation, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Reindex, resolve_axis};
-use crate::{Element, Error, Result, Scalar};
+use crate::{Element, Error, Integer, Result, Scalar};
 
 /// What lies beyond the ends of an axis that holds `a b c`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,7 +66,7 @@ impl<T> Edge<T> {
 }
 
 /// Indices `-by..len - by` along `axis` of the source extended without end.
-fn window(name: &str, source: Term, axis: usize, by: i128, len: usize, edge: Edge<Term>) -> Result<Term> {
+pub(super) fn window(name: &str, source: Term, axis: usize, by: i128, len: usize, edge: Edge<Term>) -> Result<Term> {
     let mut shape = source.shape()?.to_vec();
     let extent = std::mem::replace(&mut shape[axis], len);
     crate::layout::checked_shape(name, &shape, source.dtype().size().max(size_of::<i64>()))?;
@@ -118,6 +118,38 @@ fn pad(mut source: Term, widths: &[(usize, usize)], edge: &Edge<Term>) -> Result
     Ok(source)
 }
 
+fn take(name: &str, source: Term, axis: isize, indices: Term, edge: Edge<Term>) -> Result<Term> {
+    let shape = source.shape()?.to_vec();
+    let axis = resolve_axis(name, axis, shape.len())?;
+    let (extent, result) = (shape[axis] as i64, [&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat());
+    if extent == 0 {
+        return match edge {
+            Edge::Constant(value) => Ok(value.broadcast(name, &result)),
+            _ if result.contains(&0) => Ok(source.take(axis, indices)),
+            _ => Err(Error::shape(format!("{name}: axis {axis} is empty, so only a constant can extend it"))),
+        };
+    }
+    // The mirrors' periods must fit an `i64`.
+    crate::layout::checked_shape(name, &shape[axis..=axis], size_of::<i64>())?;
+    let (rule, period) = match edge {
+        Edge::Wrap => (EdgeRule::Wrap, Some(extent)),
+        Edge::Reflect => (EdgeRule::Reflect, Some((2 * extent - 2).max(1))),
+        Edge::Symmetric => (EdgeRule::Symmetric, Some(2 * extent)),
+        Edge::Nearest | Edge::Constant(_) => (EdgeRule::Nearest, None),
+    };
+    let indices = match (indices.dtype(), period) {
+        (DType::U64, Some(period)) => indices.with(&table::REMAINDER, Term::scalar(period as u64)).cast(DType::I64),
+        _ => indices.into_indices(),
+    };
+    let values = source.take_in_range(axis, indices.clone().with(rule.operation(), Term::scalar(extent)));
+    let Edge::Constant(outside) = edge else { return Ok(values) };
+    let is_inside = Term::apply(&WITHIN, DType::Bool, [indices, Term::scalar(extent)]);
+    let is_inside = is_inside.view(|own| {
+        Ok(Reindex { shape: [own, &vec![1; shape.len() - axis - 1]].concat().into(), ..Reindex::identity(own) })
+    });
+    Ok(is_inside.select(values, outside))
+}
+
 array_methods! {
     impl[T: Element] for T {
         /// Moved `by` places towards the end in row-major order; what leaves at one end comes in at the other. The shape
@@ -154,6 +186,31 @@ array_methods! {
         pub fn pad(&self, widths: impl AsRef<[(usize, usize)]>, edge: Edge<T>) -> Expr<'r, T> {
             let edge = edge.map(Term::scalar);
             Expr::new(self.term().shaped_by(widths.as_ref(), move |source, widths| pad(source.clone(), widths, &edge)))
+        }
+
+        /// [`take`](Self::take) with `edge` saying what lies beyond the ends, so that no index is bad. A negative one is
+        /// before the start.
+        ///
+        /// ```
+        /// use gpuarray::{Edge, prelude::*};
+        /// let (x, at) = (GpuArray::from_slice(&[1, 2, 3])?, GpuArray::from_slice(&[-1, 1, 4])?);
+        /// assert_eq!(x.take_with(&at, Edge::Nearest).to_vec()?, [1, 2, 3]);
+        /// assert_eq!(x.take_with(&at, Edge::Constant(0)).to_vec()?, [0, 2, 0]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn take_with[I: Integer](&self, indices: impl Into<Expr<'r, I>>, edge: Edge<T>) -> Expr<'r, T> {
+            let (edge, operands) = (edge.map(Term::scalar), [self.term().flatten(), indices.into().term]);
+            Expr::new(Term::shaped(DType::of::<T>(), operands, move |[source, indices]| {
+                take("take_with", source, 0, indices, edge.clone())
+            }))
+        }
+
+        /// [`take_with`](Self::take_with) along `axis`, which the axes of `indices` replace.
+        pub fn take_axis_with[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>, edge: Edge<T>) -> Expr<'r, T> {
+            let (edge, operands) = (edge.map(Term::scalar), [self.term(), indices.into().term]);
+            Expr::new(Term::shaped(DType::of::<T>(), operands, move |[source, indices]| {
+                take("take_axis_with", source, axis, indices, edge.clone())
+            }))
         }
     }
 }

@@ -6,6 +6,7 @@ use super::{Expr, Op, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Shape, broadcast_shapes, resolve_axis};
 use crate::{Element, Error, Integer, Result};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Bounds {
@@ -17,9 +18,46 @@ pub(crate) enum Bounds {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Scatter {
-    /// Or else it overwrites.
-    pub(crate) adds: bool,
+    pub(crate) combine: Combine,
+    /// Each line along the axis has its own indices, as in [`Op::TakeAlong`]. They then have the shape of the values.
+    pub(crate) is_along: bool,
     pub(crate) blame: Indexing,
+}
+
+/// What a scatter makes of an element and a value that arrives there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Combine {
+    Overwrite,
+    Add,
+    Min,
+    Max,
+}
+
+impl Combine {
+    /// The struct that does it atomically in device code.
+    pub(crate) fn device(self) -> Option<&'static str> {
+        match self {
+            Self::Overwrite => None,
+            Self::Add => Some("atomic::Add"),
+            Self::Min => Some("atomic::Extreme<false>"),
+            Self::Max => Some("atomic::Extreme<true>"),
+        }
+    }
+}
+
+impl Scatter {
+    pub(crate) fn new(combine: Combine, blame: Indexing) -> Self {
+        Self { combine, is_along: false, blame }
+    }
+
+    pub(crate) fn along(self) -> Self {
+        Self { is_along: true, ..self }
+    }
+
+    /// The axes of the values that indices with `rank` axes span, in a scatter along `axis`.
+    pub(crate) fn index_axes(self, axis: usize, rank: usize) -> Range<usize> {
+        if self.is_along { 0..rank } else { axis..axis + rank }
+    }
 }
 
 /// The operation that a bad index is blamed on. Its number goes in the flag.
@@ -31,6 +69,12 @@ pub(crate) enum Indexing {
     Bincount,
     SegmentSum,
     WithIndex,
+    ScatterMin,
+    ScatterMax,
+    SegmentMin,
+    SegmentMax,
+    PutAlongAxis,
+    WithAlongAxis,
 }
 
 impl Indexing {
@@ -39,13 +83,26 @@ impl Indexing {
     }
 
     pub(crate) fn name_of(number: u32) -> &'static str {
-        let names = ["take", "put", "scatter_add", "bincount", "segment_sum", "with_index"];
+        let names = [
+            "take",
+            "put",
+            "scatter_add",
+            "bincount",
+            "segment_sum",
+            "with_index",
+            "scatter_min",
+            "scatter_max",
+            "segment_min",
+            "segment_max",
+            "put_along_axis",
+            "with_along_axis",
+        ];
         names.get((number as usize).wrapping_sub(1)).unwrap_or(&"indexing")
     }
 
     /// A label does not, so a negative one is bad.
     pub(crate) fn counts_from_end(self) -> bool {
-        !matches!(self, Self::Bincount | Self::SegmentSum)
+        !matches!(self, Self::Bincount | Self::SegmentSum | Self::SegmentMin | Self::SegmentMax)
     }
 }
 
@@ -85,7 +142,16 @@ impl Term {
             if shape.is_empty() {
                 return Err(Error::shape(format!("{operation}: an array with no axes cannot be indexed")));
             }
-            let values = values.broadcast(operation, &[&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat());
+            let own = indices.shape()?;
+            if mode.is_along && own.len() != shape.len() {
+                return Err(Error::shape(format!(
+                    "{operation}: indices of shape {own:?} must have as many axes as shape {shape:?}"
+                )));
+            }
+            let written =
+                [&shape[..axis], if mode.is_along { &own[axis..=axis] } else { own }, &shape[axis + 1..]].concat();
+            let indices = if mode.is_along { indices.broadcast(operation, &written) } else { indices };
+            let values = values.broadcast(operation, &written);
             Ok(Self::node(Op::Scatter(axis, mode), self.dtype(), &shape, [self, indices.into_indices(), values]))
         })
     }

@@ -3,6 +3,7 @@
 mod algorithm;
 #[macro_use]
 mod operation;
+mod differences;
 mod edges;
 pub(crate) mod floats;
 mod graph;
@@ -16,6 +17,7 @@ mod reductions;
 mod symbol;
 pub(crate) mod table;
 mod term;
+mod triangles;
 mod updates;
 mod views;
 
@@ -25,7 +27,7 @@ pub(crate) use edges::EdgeRule;
 pub use floats::{Float, HostMath, Inexact, Part};
 pub use graph::MAX_NODES;
 pub(crate) use graph::{Bindings, Entry, Graph, Item, Job, Root, Structure, flatten};
-pub(crate) use indexing::{Bounds, Indexing, Scatter};
+pub(crate) use indexing::{Bounds, Combine, Indexing, Scatter};
 pub use joining::{concatenate, stack};
 pub use nest::{Exprs, Zip};
 pub use operand::Operand;

@@ -118,8 +118,18 @@ impl Over {
     }
 }
 
+impl Term {
+    /// The sum over `axes`, in the term's own dtype: halves are rounded once, integers wrap, and `bool` gives the "or".
+    pub(crate) fn total(self, name: &'static str, axes: &[usize]) -> Self {
+        Self::attempt(|| {
+            let (dtype, axes) = (self.dtype(), axes.iter().map(|&axis| axis as isize).collect::<Vec<_>>());
+            Ok(if axes.is_empty() { self } else { Over::new(name, self.shape()?, Some(&axes))?.sum(self).cast(dtype) })
+        })
+    }
+}
+
 /// In the type in which means are computed.
-fn inexact(values: Term) -> Term {
+pub(super) fn inexact(values: Term) -> Term {
     let dtype = if values.dtype().is(class::INEXACT) { values.dtype().widened() } else { DType::F64 };
     values.cast(dtype)
 }
@@ -171,8 +181,9 @@ type Spread<T> = <<T as Scalar>::Mean as Scalar>::Real;
 
 reductions! {
     /// The sum. Integers wrap at 64 bits, and halves accumulate in `f32`.
-    #[doc(alias = "count_nonzero")]
     [Scalar] sum sum_axis sum_axes -> T::Sum = Over::sum;
+    /// How many values are true, or not zero. NaN counts.
+    [Scalar] count_nonzero count_nonzero_axis count_nonzero_axes -> i64 = |over, x| over.sum(x.cast(DType::Bool));
     /// The product. Integers wrap at 64 bits, and halves accumulate in `f32`.
     #[doc(alias = "product")]
     [Scalar] prod prod_axis prod_axes -> T::Sum = Over::product;
@@ -189,7 +200,6 @@ reductions! {
     /// Whether every value is true, or not zero.
     [Scalar] all all_axis all_axes -> bool = |over, x| over.fold(&reducer::ALL, x.cast(DType::Bool));
     /// The arithmetic mean; NaN if there are no values.
-    #[doc(alias = "average")]
     [Scalar] mean mean_axis mean_axes -> T::Mean = |over, x| over.mean(x, None);
     /// The mean squared distance from the mean. [`var_ddof`](Self::var_ddof) gives the sample variance.
     [Scalar] var var_axis var_axes -> Spread<T> = |over, x| over.variance(x, None, 0);

@@ -104,7 +104,7 @@ pub(crate) enum Op {
     TakeAlong(usize),
     /// Joins the operands along this axis.
     Concatenate(usize),
-    /// Operand 0 with the values of operand 2 written or added at the `i64` indices of operand 1 along this axis.
+    /// Operand 0 with the values of operand 2 written or combined at the `i64` indices of operand 1 along this axis.
     Scatter(usize, Scatter),
     /// Operand 0 with operand 1 in place of this view of it.
     Overwrite(Box<Reindex>),
@@ -145,6 +145,14 @@ impl Node {
 impl Term {
     pub(crate) fn scalar<T: Scalar>(value: T) -> Self {
         Self::Scalar(ScalarValue::new(value).expect("every number fits"))
+    }
+
+    /// `value` rounded to `dtype`. Below double precision, no `f64` reaches the device.
+    pub(crate) fn number(value: f64, dtype: DType) -> Self {
+        match dtype.real().widened() {
+            DType::F32 => Self::scalar(value as f32).cast(dtype),
+            _ => Self::scalar(value).cast(dtype),
+        }
     }
 
     /// Runs `build`, and carries its error, which names the caller.

@@ -1,6 +1,6 @@
 //! Arrays with a part replaced, as values.
 
-use super::{Expr, Indexing, Op, Scatter, Term, converted};
+use super::{Combine, Expr, Indexing, Op, Scatter, Term, converted};
 use crate::dtype::DType;
 use crate::layout::{Index, Reindex, resolve_axis};
 use crate::{Element, Integer, Operand, Scalar};
@@ -54,13 +54,39 @@ array_methods! {
             let operands = [self.term(), indices.into().term, values.into().term];
             Expr::new(Term::shaped(DType::of::<T>(), operands, move |[old, indices, values]| {
                 let axis = resolve_axis("with_index", axis, old.shape()?.len())?;
-                Ok(old.scatter(axis, Scatter { adds: false, blame: Indexing::WithIndex }, indices, values))
+                Ok(old.scatter(axis, Scatter::new(Combine::Overwrite, Indexing::WithIndex), indices, values))
             }))
+        }
+
+        /// [`with_index`](Self::with_index) where [`take_along_axis`](Self::take_along_axis) would read. `indices` has as
+        /// many axes as this array, and broadcasts to its shape off `axis`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_shape_slice([2, 2], &[3, 9, 4, 1])?;
+        /// assert_eq!(x.with_along_axis(1, x.argmax_axis(1).insert_axis(1), 0).to_vec()?, [3, 0, 0, 1]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn with_along_axis[I: Integer](
+            &self,
+            axis: isize,
+            indices: impl Into<Expr<'r, I>>,
+            values: impl Into<Expr<'r, T>>,
+        ) -> Expr<'r, T> {
+            Expr::new(self.term().put_along(Indexing::WithAlongAxis, axis, indices.into().term, values.into().term))
         }
     }
 }
 
 impl Term {
+    #[track_caller]
+    pub(crate) fn put_along(self, blame: Indexing, axis: isize, indices: Self, values: Self) -> Self {
+        Self::shaped(self.dtype(), [self, indices, values], move |[old, indices, values]| {
+            let axis = resolve_axis(blame.name(), axis, old.shape()?.len())?;
+            Ok(old.scatter(axis, Scatter::new(Combine::Overwrite, blame).along(), indices, values))
+        })
+    }
+
     /// `part` must not name an element twice.
     #[track_caller]
     pub(crate) fn overwritten(&self, part: Reindex, value: Self) -> Self {

@@ -9,6 +9,7 @@
 //! | `built_in` | Our own kernels |
 
 mod built_in;
+mod contractions;
 mod cublas;
 mod gemm;
 mod lt;

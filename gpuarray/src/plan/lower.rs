@@ -93,8 +93,8 @@ impl<'g, 'a> Lowering<'g, 'a> {
                     unreachable!("it is a scatter, with three operands")
                 };
                 let (rank, mut strides) = (graph[indices].shape.len(), to.at.strides.to_vec());
-                let stride = strides.splice(axis..=axis, vec![0; rank]).sum();
-                let map = self.maps.along(graph, indices, shape, axis..axis + rank);
+                let stride = strides.splice(axis..=axis, vec![0; if mode.is_along { 1 } else { rank }]).sum();
+                let map = self.maps.along(graph, indices, shape, mode.index_axes(axis, rank));
                 let indexed = Indexed { index: self.value(indices, map), stride, extent: graph[id].shape[axis], mode };
                 Output { value: self.whole(values), to: access(&to, &strides, shape), indexed: Some(indexed) }
             }

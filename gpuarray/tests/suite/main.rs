@@ -21,6 +21,7 @@ mod random;
 mod reading;
 mod rust_kernels;
 mod sizes;
+mod small;
 mod views;
 mod writing;
 

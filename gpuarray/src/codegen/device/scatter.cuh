@@ -1,5 +1,6 @@
 // Additions at indices. A block adds its span of them to a table in shared memory, and that to the output. A DENSE table
 // has a sum for every element of the output. Any other gives each slot to the first element that hashes to it.
+// `Combine` may take minima or maxima in place of sums.
 
 DEVICE u64 shuffle_up(u64 word) { return __shfl_up_sync(~0u, word, 1); }
 
@@ -16,7 +17,7 @@ DEVICE void combine_runs(Bin*& to, Bin& value) {
         memcpy(&words, &value, sizeof(Bin));
 #pragma unroll
         for (int i = 0; i < WORDS; i++) words.lane[i] = __shfl_down_sync(~0u, words.lane[i], distance);
-        if (distance <= followers) value = atomic::plus(value, bit_cast<Bin>(words));
+        if (distance <= followers) value = Combine::of(value, bit_cast<Bin>(words));
     }
     if (!(starts >> lane & 1)) to = nullptr;
 }
@@ -25,7 +26,7 @@ DEVICE void run(const Params& p) {
     __shared__ __align__(16) Bin sums[CAPACITY];
     __shared__ u64 owners[DENSE ? 1 : CAPACITY];
     for (int slot = threadIdx.x; slot < p.slots; slot += THREADS) {
-        sums[slot] = Bin(0);
+        sums[slot] = Combine::neutral<Bin>();
         if constexpr (!DENSE) owners[slot] = 0;
     }
     __syncthreads();
@@ -53,23 +54,23 @@ DEVICE void run(const Params& p) {
             Bin* to = counts ? target(p, at[u], out.index0, DENSE ? sums : output(p)) : nullptr;
             if constexpr (COMBINES_RUNS) combine_runs(to, value);
             if constexpr (DENSE) {
-                if (COMBINES_RUNS ? to != nullptr : counts) atomic::add_shared(target(p, at[u], out.index0, sums), value);
+                if (COMBINES_RUNS ? to != nullptr : counts) Combine::into_shared(target(p, at[u], out.index0, sums), value);
             } else if (to) {
                 const u32 slot = u32(u64(to) / sizeof(Bin)) * 0x9e3779b1u / u32((1ull << 32) / CAPACITY);
                 u64 owner = *static_cast<volatile u64*>(&owners[slot]);
                 if (owner == 0) owner = atomicCAS(&owners[slot], 0ull, u64(to));
                 if (owner == 0 || owner == u64(to)) {
-                    atomic::add_shared(&sums[slot], value);
+                    Combine::into_shared(&sums[slot], value);
                 } else {
-                    atomic::add(to, value);
+                    Combine::into(to, value);
                 }
             }
         }
     }
     __syncthreads();
-    // What lies between the elements of a strided output stays zero, and is not touched.
+    // What lies between the elements of a strided output stays neutral, and is not touched.
     for (int slot = threadIdx.x; slot < p.slots; slot += THREADS) {
         Bin* to = DENSE ? output(p) + slot : reinterpret_cast<Bin*>(owners[DENSE ? 0 : slot]);
-        if (!(sums[slot] == Bin(0))) atomic::add(to, sums[slot]);
+        if (!(sums[slot] == Combine::neutral<Bin>())) Combine::into(to, sums[slot]);
     }
 }

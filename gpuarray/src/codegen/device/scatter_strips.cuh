@@ -26,10 +26,10 @@ DEVICE void run(const Params& p) {
             const Outputs<1> out = compute<1>(p, at[u], in[u], Given());
             if (first + u >= end || out.index0 < 0) continue;
             Bin* const to = target(p, at[u], out.index0, output(p));
-            if (to != pending && pending) atomic::add(pending, sum);
-            sum = to == pending ? atomic::plus(sum, out.y0.lane[0]) : out.y0.lane[0];
+            if (to != pending && pending) Combine::into(pending, sum);
+            sum = to == pending ? Combine::of(sum, out.y0.lane[0]) : out.y0.lane[0];
             pending = to;
         }
     }
-    if (pending) atomic::add(pending, sum);
+    if (pending) Combine::into(pending, sum);
 }

@@ -199,8 +199,11 @@ impl Backend for Interpreter {
                 let stores: Vec<_> = kernel.outputs.iter().map(store).collect();
                 for (output, (at, value)) in kernel.outputs.iter().zip(stores) {
                     let (place, dtype) = (output.to.place, kernel.values[output.value].dtype);
-                    let old =
-                        if output.indexed.is_some_and(|by| by.mode.adds) { self.read(place, at, dtype) } else { 0 };
+                    let old = if output.indexed.is_some_and(|by| by.mode.combine == crate::expr::Combine::Add) {
+                        self.read(place, at, dtype)
+                    } else {
+                        0
+                    };
                     self.write(place, at, dtype, old.wrapping_add(value));
                 }
             }

@@ -7,7 +7,7 @@ use super::random_programs::{Pair, Program, permute, slice};
 use super::{GPU, H100, SERIAL, plan_for};
 use crate::dispatch::DeviceFacts;
 use crate::eval::evaluate;
-use crate::expr::{Indexing, Job, Scatter, Term};
+use crate::expr::{Combine, Indexing, Job, Scatter, Term};
 use crate::layout::count;
 use crate::prelude::*;
 use crate::{Edge, Index, stack};
@@ -97,7 +97,7 @@ impl Builder {
         let expr = match kind {
             2 => old.expr.with_index(axis as isize, indices, &value.expr),
             3 => {
-                let mode = Scatter { adds: true, blame: Indexing::ScatterAdd };
+                let mode = Scatter::new(Combine::Add, Indexing::ScatterAdd);
                 Expr::new(old.expr.term().scatter(axis, mode, indices.term(), value.expr.term()))
             }
             _ => {

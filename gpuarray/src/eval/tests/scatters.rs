@@ -1,4 +1,4 @@
-//! Additions at indices that repeat, in each skeleton.
+//! Additions, minima and maxima at indices that repeat, in each skeleton.
 
 use super::skeletons::{array, skeletons};
 use super::{GPU, SERIAL, plan_for};
@@ -32,6 +32,33 @@ fn contended_additions_in_the_sanitizer_tour() {
         assert_eq!(sums.to_vec().unwrap(), expected, "{skeleton}");
         let error = x.cast::<f32>().segment_sum(&labels, bins / 2).to_vec();
         assert!(matches!(&error, Err(Error::Index { .. })) && error.unwrap_err().to_string().contains("segment_sum"));
+    }
+}
+
+#[test]
+fn contended_extremes_in_the_sanitizer_tour() {
+    plan_for(GPU);
+    for (len, width, bins, skeleton) in
+        [(9001, 1, 20_000, "scatter"), (5003, 1, 50, "binned"), (301, 40, 900, "scatter_strips")]
+    {
+        let (labels, mut rng) = (labels(len, bins), fastrand::Rng::with_seed(1));
+        // Some bins get only one sign, and two a NaN of either.
+        let value = |at: usize| rng.f32() - [0.0, 0.5, 1.0][labels[at / width] as usize % 3];
+        let mut values: Vec<f32> = (0..len * width).map(value).collect();
+        (values[150], values[len * width - 9]) = (f32::NAN, -f32::NAN);
+        let mut expected = [vec![f32::INFINITY; bins * width], vec![f32::NEG_INFINITY; bins * width]];
+        for (at, &value) in values.iter().enumerate() {
+            for (extremes, pick) in expected.iter_mut().zip([f32::min, f32::max]) {
+                let old = &mut extremes[labels[at / width] as usize * width + at % width];
+                *old = if old.is_nan() || value.is_nan() { f32::NAN } else { pick(*old, value) };
+            }
+        }
+        let x = GpuArray::from_shape_slice([len, width], &values).unwrap();
+        let labels = GpuArray::from_slice(&labels).unwrap();
+        let (least, most) = (x.segment_min(&labels, bins), x.cast::<f64>().segment_max(&labels, bins));
+        assert_eq!([skeletons(&least), skeletons(&most)], [["map", skeleton]; 2]);
+        let most = most.to_vec().unwrap().into_iter().map(|value| value as f32).collect();
+        assert!(format!("{:?}", [least.to_vec().unwrap(), most]) == format!("{expected:?}"), "{skeleton}");
     }
 }
 

@@ -205,8 +205,9 @@ impl Partitioner<'_, '_> {
         let (values, indices) = match write {
             Write::Into { from, .. } => (from, None),
             Write::Scatter(id) => {
-                let Op::Scatter(axis, _) = graph[id].op else { unreachable!("it is a scatter") };
-                (graph[id].operands[2], Some((graph[id].operands[1], axis)))
+                let Op::Scatter(axis, mode) = graph[id].op else { unreachable!("it is a scatter") };
+                let indices = graph[id].operands[1];
+                (graph[id].operands[2], Some((indices, mode.index_axes(axis, graph[indices].shape.len()))))
             }
             Write::Node(_) => unreachable!("such a node is not materialized"),
         };
@@ -215,8 +216,8 @@ impl Partitioner<'_, '_> {
             return stage;
         }
         let mut needs = vec![(values, self.maps.along(graph, values, shape, 0..shape.len()))];
-        if let Some((indices, axis)) = indices {
-            needs.push((indices, self.maps.along(graph, indices, shape, axis..axis + graph[indices].shape.len())));
+        if let Some((indices, axes)) = indices {
+            needs.push((indices, self.maps.along(graph, indices, shape, axes)));
         }
         let weight = needs.iter().map(|&(_, map)| cost::load_weight(self.maps.dependence(map))).sum();
         let group = self.group_for(&write, shape, stage, values, &mut |_, _| weight);

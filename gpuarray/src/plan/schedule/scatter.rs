@@ -1,8 +1,10 @@
-//! The skeletons of additions at indices, which combine equal indices before they reach memory.
+//! The skeletons of additions at indices, which combine equal indices before they reach memory. Minima and
+//! maxima go the same way.
 
 use super::{Choice, Loads, SHARED_BYTES, Scheduler, Skeleton, THREADS, Table, count};
 use crate::dispatch::{Geometry, WARP};
 use crate::dtype::class;
+use crate::expr::Combine;
 use crate::plan::kernel::{Indexed, Output};
 
 /// Fewer additions than this cannot hold one another up for long.
@@ -24,7 +26,8 @@ impl Scheduler<'_> {
     fn contended(&self) -> Option<(&Output, Indexed)> {
         let [ref output @ Output { indexed: Some(indexed), .. }] = self.kernel.outputs[..] else { return None };
         let varies = !self.values.free(indexed.index).is_empty();
-        (indexed.mode.adds && varies && count(&self.kernel.kept) >= MIN_ADDITIONS).then_some((output, indexed))
+        let combines = indexed.mode.combine != Combine::Overwrite;
+        (combines && varies && count(&self.kernel.kept) >= MIN_ADDITIONS).then_some((output, indexed))
     }
 
     pub(super) fn scatter(&self, loads: &Loads) -> Option<Choice> {
@@ -34,7 +37,8 @@ impl Scheduler<'_> {
         let (table, span, combines_runs) = match self.bins(output, indexed, round) {
             // Shared memory adds integers in one instruction, and floats in a loop that equal indices prolong.
             Some((table, blocks)) => {
-                (table, additions.div_ceil(blocks), has_runs && self.values[output.value].dtype.is(class::INEXACT))
+                let loops = indexed.mode.combine == Combine::Add && self.values[output.value].dtype.is(class::INEXACT);
+                (table, additions.div_ceil(blocks), has_runs && loops)
             }
             None if !has_runs && along.extent >= WARP => {
                 let height = (additions / (self.multiprocessors * BLOCKS * THREADS)).clamp(loads.unroll, MAX_HEIGHT);
