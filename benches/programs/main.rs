@@ -1,26 +1,31 @@
-//! Times whole programs: small scientific apps, and short pipelines.
+//! Times whole programs, in the sets `apps`, `pipelines`, `science` and `gradients`.
 //!
-//! Usage: `programs [--only adi,topk_1d] [--json FILE] [--inputs DIR] [--small] [--explain]`
+//! Usage: `programs [--only science,adi,:loop] [--json FILE] [--inputs DIR] [--small] [--explain]`
 //!
-//! `programs_peers.py` checks the results in FILE, and reads the pipelines' inputs from DIR. `--small` takes shapes
-//! that suit the emulator. `--explain` prints the pipelines' plans and runs nothing.
+//! `--only` takes sets, rows and forms. `programs_peers.py` checks the results in FILE, and reads from DIR the inputs of
+//! every set but `apps`. `--small` takes shapes that suit the emulator. `--explain` prints the plans of those sets and
+//! runs nothing.
 
 mod apps;
+mod bench;
+mod gradients;
 #[path = "../common/options.rs"]
 mod options;
 mod pipelines;
+mod rows;
+mod science;
 mod summary;
 
 use gpuarray::cuda_safe::Context;
 use options::Options;
-use serde_json::{Value, json};
+use rows::Program;
+use serde_json::json;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 struct Settings {
     small: bool,
     explain: bool,
-    /// Where the pipelines save their inputs.
-    inputs: Option<PathBuf>,
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -28,54 +33,49 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let settings = Settings {
         small: options.get("--small")?.unwrap_or(false),
         explain: options.get("--explain")?.unwrap_or(false),
-        inputs: options.get("--inputs")?,
     };
-    let only: Option<String> = options.get("--only")?;
-    let mut names: Vec<&str> = pipelines::ALL.iter().map(|row| row.0).collect();
-    if !settings.explain {
-        names.splice(..0, apps::ALL.iter().map(|row| row.0));
+    let mut rows = rows::chosen(options.get::<String>("--only")?.as_deref())?;
+    if settings.explain {
+        rows.retain(|row| matches!(row.program, Program::Pipeline(_)));
     }
-    if let Some(only) = &only {
-        if let Some(name) = only.split(',').find(|name| !names.contains(name)) {
-            return Err(format!("there is no {name} among {}", names.join(", ")).into());
-        }
-        names = only.split(',').collect();
-    }
-    if let Some(folder) = &settings.inputs {
+    let inputs: Option<PathBuf> = options.get("--inputs")?;
+    if let Some(folder) = &inputs {
         std::fs::create_dir_all(folder)?;
     }
 
     let context = Context::current()?;
-    println!("{}\n{:22}{:>12}{:>16}", context.device().name(), "", "us", "first call, ms");
-    let mut report = json!({"device": context.device().name(), "small": settings.small, "apps": {}, "pipelines": {}});
-    let mut failed = Vec::new();
-    for name in names {
+    println!("{}\n{:26}{:>12}{:>16}", context.device().name(), "", "us", "first call, ms");
+    let mut report = json!({
+        "device": context.device().name(), "small": settings.small,
+        "apps": {}, "pipelines": {}, "science": {}, "gradients": {}
+    });
+    let (mut failed, mut saved) = (Vec::new(), HashSet::new());
+    for row in rows {
+        let name = row.name;
         if settings.explain {
             println!("{name}");
         }
-        match measure(name, &settings) {
+        let figures = match row.program {
+            Program::App(app) => apps::measure(app, settings.small),
+            Program::Pipeline(pipeline) => {
+                let stem = inputs.as_ref().filter(|_| saved.insert(row.stem())).map(|folder| folder.join(row.stem()));
+                bench::measure(pipeline, &settings, stem.as_deref())
+            }
+        };
+        match figures {
             Ok(_) if settings.explain => {}
-            Ok((group, figures)) => {
+            Ok(figures) => {
                 let [us, first_ms] = ["us", "first_ms"].map(|key| figures[key].as_f64().unwrap_or(f64::NAN));
-                println!("{name:22}{us:12.1}{first_ms:16.1}");
-                report[group][name] = figures;
+                println!("{name:26}{us:12.1}{first_ms:16.1}");
+                report[row.set][name] = figures;
                 options.save(&report)?;
             }
             Err(error) => {
-                println!("{name:22}{error}");
+                println!("{name:26}{error}");
                 failed.push(name);
             }
         }
         context.trim_pool()?;
     }
     if failed.is_empty() { Ok(()) } else { Err(format!("failed: {}", failed.join(", ")).into()) }
-}
-
-/// The group that `name` is in, and its figures.
-fn measure(name: &str, settings: &Settings) -> gpuarray::Result<(&'static str, Value)> {
-    if let Some(&(_, app)) = apps::ALL.iter().find(|row| row.0 == name) {
-        return Ok(("apps", apps::measure(app, settings.small)?));
-    }
-    let &(_, pipeline) = pipelines::ALL.iter().find(|row| row.0 == name).expect("the names were checked");
-    Ok(("pipelines", pipelines::measure(name, pipeline, settings)?))
 }

@@ -22,7 +22,7 @@ class NumPy:
     def __getattr__(self, name: str) -> Any:
         return getattr(self.xp, name)
 
-    def configure(self, *, for_apps: bool) -> None:
+    def configure(self, *, for_pipelines: bool) -> None:
         np.seterr(all="ignore")
 
     def wait(self, values: Any) -> None:
@@ -85,7 +85,7 @@ class NumPy:
         part += value
         return a
 
-    def loop(self, start: int, stop: int, body: Program, state: Any) -> Any:
+    def loop(self, start: int, stop: int, body: Program, state: Any, unroll: int = 1) -> Any:
         for i in range(start, stop):
             state = body(i, state)
         return state
@@ -156,6 +156,14 @@ class Torch(NumPy):
     def unit_diagonal(self, a: Array) -> Array:
         return a.fill_diagonal_(1.0)
 
+    def gradient(self, program: Program, leading: int) -> Program:
+        def differentiate(*inputs: Array) -> Any:
+            leaves = [a.requires_grad_() for a in inputs[:leading]]
+            with self.xp.enable_grad():
+                return self.xp.autograd.grad(program(*inputs), leaves)
+
+        return differentiate
+
 
 class Jax(NumPy):
     def __init__(self) -> None:
@@ -166,10 +174,10 @@ class Jax(NumPy):
         self.jax, self.xp = jax, jax.numpy
         self.compiled_cycle = jax.jit(super().cycle, static_argnums=1)
 
-    def configure(self, *, for_apps: bool) -> None:
+    def configure(self, *, for_pipelines: bool) -> None:
         # The pipelines keep JAX's 32-bit indices, and ask for full precision where they multiply in f32.
-        self.jax.config.update("jax_enable_x64", for_apps)
-        self.jax.config.update("jax_default_matmul_precision", "highest" if for_apps else None)
+        self.jax.config.update("jax_enable_x64", not for_pipelines)
+        self.jax.config.update("jax_default_matmul_precision", None if for_pipelines else "highest")
 
     def wait(self, values: Any) -> None:
         self.jax.block_until_ready(values)
@@ -195,8 +203,11 @@ class Jax(NumPy):
     def add(self, a: Array, index: Any, value: Array) -> Array:
         return a.at[index].set(a[index] + value)
 
-    def loop(self, start: int, stop: int, body: Program, state: Any) -> Any:
-        return self.jax.lax.fori_loop(start, stop, body, state)
+    def loop(self, start: int, stop: int, body: Program, state: Any, unroll: int = 1) -> Any:
+        return self.jax.lax.fori_loop(start, stop, body, state, unroll=unroll)
+
+    def gradient(self, program: Program, leading: int) -> Program:
+        return self.jax.grad(program, tuple(range(leading)))
 
 
 LIBRARIES = {"cupy": CuPy, "torch": Torch, "jax": Jax, "numpy": NumPy}

@@ -1,6 +1,7 @@
 """Summaries of results, as `summary.rs` makes them, and whether two agree."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ SAMPLES = 128
 STEP = 2_654_435_761
 
 F64, F32, F16 = 1e-9, 2e-4, 1e-2
-# The other apps are in f64 or integers, and the other pipelines in f32 or integers.
+# The other apps are in f64 or integers, and the other rows in f32 or integers.
 TOLERANCES = {
     "mlp": F32,
     "conv2d": F32,
@@ -24,13 +25,44 @@ TOLERANCES = {
     # The orbits are chaotic, and the peers contract their products.
     "mandelbrot": 1e-3,
     "mandelbrot_256": 1e-3,
+    "fft_3d_f64": F64,
+    "solve_4096": F64,
+    "cholesky_4096": F64,
+    "eigh_1024": F64,
+    # Some peers use Jacobi's method, and stop early.
+    "svd_512": 2e-3,
+    # Rounding errors grow along the path.
+    "grad_pendulum": 2e-3,
 }
 # How many samples may lie on an orbit that rounding decides.
 OUTLIERS = {"mandelbrot": 2, "mandelbrot_256": 2}
 
 
+def eigenvalues_and_product(values: np.ndarray, vectors: np.ndarray) -> list[np.ndarray]:
+    return [values, (vectors * values[..., None, :]) @ vectors.mT]
+
+
+# What is compared of a factorisation, whose vectors each library gives signs of its own.
+INVARIANTS: dict[str, Callable[..., list[np.ndarray]]] = {
+    "eigh_1024": eigenvalues_and_product,
+    "eigh_many_3": eigenvalues_and_product,
+    "qr_tall": lambda q, r: [abs(r), q @ r],
+    "svd_512": lambda u, s, vt: [s, (u * s) @ vt],
+}
+
+
+def summaries(group: str, name: str, results: list[np.ndarray]) -> list[Summary]:
+    def parts(a: np.ndarray) -> list[np.ndarray]:
+        if not np.iscomplexobj(a):
+            return [a]
+        # The apps return real arrays.
+        return [abs(a)] if group == "apps" else [a.real, a.imag]
+
+    return [summary(part) for a in (INVARIANTS[name](*results) if name in INVARIANTS else results) for part in parts(a)]
+
+
 def summary(values: np.ndarray) -> Summary:
-    flat = (abs(values) if np.iscomplexobj(values) else values).reshape(-1)
+    flat = values.reshape(-1)
     places = [*(k * STEP % flat.size for k in range(SAMPLES - 1)), flat.size - 1]
     magnitude = float(abs(flat).mean(dtype="float64"))
     return {"shape": list(values.shape), "magnitude": magnitude, "samples": flat[places].astype("float64").tolist()}

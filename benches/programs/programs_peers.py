@@ -5,7 +5,7 @@
     python3 programs_peers.py --ours programs.json --inputs DIR --json programs_peers.json
 
 Several processes compile the rows at once, and then one row at a time is timed. Without a GPU, `programs --small` and
-`--peers numpy`, which needs SciPy, check the results.
+`--peers numpy`, which needs SciPy, check the results. For the gradients, `--peers jax` runs on the CPU too.
 """
 
 import argparse
@@ -23,10 +23,11 @@ from statistics import geometric_mean
 from typing import Any
 
 import peer_pipelines
+from peer_libraries import LIBRARIES
 from peer_results import difference, tolerance
 from peer_worker import Job, measure, warm_up
 
-GROUPS = ("apps", "pipelines")
+GROUPS = ("apps", "pipelines", "science", "gradients")
 # Of the cores, by how long each peer takes to compile.
 SHARES = {"cupy": 0.32, "torch": 0.13, "jax": 0.5, "numpy": 0.1}
 MOST_CORES = 16
@@ -46,10 +47,29 @@ def attempt(worker: Pool, step: Callable[[Job], Figures], job: Job, seconds: flo
         return {"error": f"{type(error).__name__}: {error}"[:300]}
 
 
-def run_peers(ours: Figures, peers: list[str], inputs: Path, seconds: float) -> Figures:
-    """The figures of each group, row and peer."""
+def peers_row(name: str) -> str:
+    """All forms of a row, such as `adi` and `adi:loop`, are set beside the same row of the peers."""
+    return name.partition(":")[0]
+
+
+def jobs_of(peer: str, ours: Figures, report: Figures, inputs: Path) -> list[Job]:
+    """The rows that `report` has no time for."""
+    jobs = {}
+    for group in GROUPS:
+        if group == "gradients" and not hasattr(LIBRARIES[peer], "gradient"):
+            continue
+        # The rows that take longest to compile come last in their groups.
+        for form, row in reversed(ours[group].items()):
+            name = peers_row(form)
+            if "us" not in report[group].setdefault(name, {}).get(peer, {}):
+                files = [inputs / f"{name}.{k}.npy" for k in range(row.get("inputs", 0))]
+                jobs[name] = Job(peer, group, name, ours["small"], files)
+    return list(jobs.values())
+
+
+def run_peers(ours: Figures, report: Figures, peers: list[str], inputs: Path, seconds: float) -> None:
+    """Adds the figures of each group, row and peer to `report`."""
     start = time.monotonic()
-    report: Figures = {"device": ours["device"]} | {group: {name: {} for name in ours[group]} for group in GROUPS}
     owners: list[tuple[Job, Pool]] = []
 
     def drain(worker: Pool, jobs: queue.SimpleQueue[Job]) -> None:
@@ -64,16 +84,13 @@ def run_peers(ours: Figures, peers: list[str], inputs: Path, seconds: float) -> 
     workers = []
     for peer in peers:
         jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-        for group in GROUPS:
-            # The rows that take longest to compile come last in their groups.
-            for name, row in reversed(ours[group].items()):
-                files = [inputs / f"{name}.{k}.npy" for k in range(row.get("inputs", 0))]
-                jobs.put(Job(peer, group, name, ours["small"], files))
+        for job in jobs_of(peer, ours, report, inputs):
+            jobs.put(job)
         count = round(SHARES[peer] * min(os.cpu_count() or 1, MOST_CORES))
         workers += [
             (multiprocessing.get_context("spawn").Pool(1), jobs) for _ in range(min(max(count, 1), jobs.qsize()))
         ]
-    with ThreadPoolExecutor(len(workers)) as threads:
+    with ThreadPoolExecutor(max(len(workers), 1)) as threads:
         for drained in [threads.submit(drain, *worker) for worker in workers]:
             drained.result()
     print(f"warmed up after {time.monotonic() - start:.0f} s", flush=True)
@@ -85,44 +102,56 @@ def run_peers(ours: Figures, peers: list[str], inputs: Path, seconds: float) -> 
     for worker, _ in workers:
         worker.terminate()
     print(f"timed after {time.monotonic() - start:.0f} s")
-    return report
 
 
 def tabulate(ours: Figures, report: Figures, peers: list[str]) -> list[str]:
     """Prints the table, and returns what went wrong."""
     paths = (peer_pipelines.SMALL if ours["small"] else peer_pipelines.FULL).paths
     faults = []
-    print(f"{'us':22}{''.join(f'{who:>9}' for who in ('ours', *peers))}{'ours/best':>11}{'first ms':>10}{'error':>9}")
+    titles = "".join(f"{who:>9}" for who in ("ours", *peers))
+    print(f"{'us':26}{titles}{'ours/best':>11}{'first ms':>10}{'error':>9}{'/first form':>13}")
     for group in GROUPS:
-        ratios = []
-        for name, own in ours[group].items():
-            row = {peer: report[group][name][peer] for peer in peers}
-            faults += [f"{name} in {peer}: {figures['error']}" for peer, figures in row.items() if "error" in figures]
+        # Of each row's forms, in order.
+        ratios: dict[str, list[float]] = {}
+        for form, own in ours[group].items():
+            name = peers_row(form)
+            row = {peer: report[group].get(name, {}).get(peer, {}) for peer in peers}
+            first = ours[group].get(name, {}) if form != name else {}
+            faults += [f"{form} in {peer}: {figures['error']}" for peer, figures in row.items() if "error" in figures]
             errors = {
-                peer: difference(name, own["results"], figures["results"])
-                for peer, figures in row.items()
+                who: difference(name, own["results"], figures["results"])
+                for who, figures in (row | {name: first}).items()
                 if figures.get("results")
             }
-            wrong = {peer: error for peer, error in errors.items() if error > tolerance(group, name, paths)}
-            faults += [f"{name} differs from {peer} by {error:.1e}" for peer, error in wrong.items()]
+            wrong = {who: error for who, error in errors.items() if error > tolerance(group, name, paths)}
+            faults += [f"{form} differs from {who} by {error:.1e}" for who, error in wrong.items()]
+            faults += [] if errors else [f"{form} was compared with nothing"]
             best = min((figures["us"] for figures in row.values() if "us" in figures), default=None)
-            ratios += [own["us"] / best] if best else []
+            if best:
+                ratios.setdefault(name, []).append(own["us"] / best)
             times = "".join(
                 f"{figures['us']:9.0f}" if "us" in figures else f"{'-':>9}" for figures in (own, *row.values())
             )
-            ratio, error = f"{ratios[-1]:.2f}" if best else "-", f"{max(errors.values()):.0e}" if errors else "-"
-            print(f"{name:22}{times}{ratio:>11}{own['first_ms']:10.0f}{error:>9}{'  MISMATCH' if wrong else ''}")
+            ratio, error = f"{own['us'] / best:.2f}" if best else "-", f"{max(errors.values()):.0e}" if errors else "-"
+            notes = (f"{own['us'] / first['us']:13.2f}" if first else "") + ("  MISMATCH" if wrong else "")
+            print(f"{form:26}{times}{ratio:>11}{own['first_ms']:10.0f}{error:>9}{notes}")
         if ratios:
-            print(f"{group}: worst {max(ratios):.2f}, geometric mean {1 / geometric_mean(ratios):.2f} times as fast\n")
+            print(f"{group}: {totals([forms[0] for forms in ratios.values()])}")
+            if any(len(forms) > 1 for forms in ratios.values()):
+                print(f"{group}, each in its last form: {totals([forms[-1] for forms in ratios.values()])}")
+            print()
     return faults
+
+
+def totals(ratios: list[float]) -> str:
+    return f"worst {max(ratios):.2f}, geometric mean {1 / geometric_mean(ratios):.2f} times as fast"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--ours", type=Path, required=True, help="what `programs --json` wrote")
-    source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--inputs", type=Path, help="what `programs --inputs` wrote")
-    source.add_argument("--earlier", type=Path, help="run nothing, and compare with what `--json` wrote before")
+    parser.add_argument("--inputs", type=Path, help="what `programs --inputs` wrote; without it, nothing is run")
+    parser.add_argument("--earlier", type=Path, help="what `--json` wrote before, whose rows are not run again")
     parser.add_argument("--peers", default="cupy,torch,jax")
     parser.add_argument("--json", type=Path)
     parser.add_argument("--seconds", type=float, default=300, help="the most that warming up may take")
@@ -131,10 +160,18 @@ def main() -> None:
     peers = [peer for peer in args.peers.split(",") if peer != "compile"]
     if not peers or not set(peers) <= set(SHARES):
         parser.error(f"the peers are {', '.join(SHARES)}")
+    if not (args.inputs or args.earlier):
+        parser.error("give --inputs, --earlier or both")
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
     ours = json.loads(args.ours.read_text())
-    report = json.loads(args.earlier.read_text()) if args.earlier else run_peers(ours, peers, args.inputs, args.seconds)
+    report: Figures = {"device": ours["device"]} | {group: {} for group in GROUPS}
+    if args.earlier:
+        report |= json.loads(args.earlier.read_text())
+        if report["device"] != ours["device"]:
+            parser.error(f"{args.earlier} is from {report['device']}, and {args.ours} from {ours['device']}")
+    if args.inputs:
+        run_peers(ours, report, peers, args.inputs, args.seconds)
     if args.json:
         args.json.write_text(json.dumps(report))
     faults = tabulate(ours, report, peers)

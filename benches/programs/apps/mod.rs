@@ -13,7 +13,7 @@ use std::time::Instant;
 
 type Array = GpuArray<f64>;
 type Outputs = Result<Vec<Array>>;
-type App = fn(&mut Run) -> Outputs;
+pub(crate) type App = fn(&mut Run) -> Outputs;
 
 pub(crate) const ALL: &[(&str, App)] = &[
     ("jacobi_2d", stencils::jacobi_2d),

@@ -1,11 +1,7 @@
 //! Short pipelines, as a new user would write them. `peer_pipelines.py` has each peer's best call for the same job.
 
-mod bench;
-
-pub(crate) use bench::{Bench, measure};
+use crate::bench::{Bench, Pipeline};
 use gpuarray::{Edge, Generator, Result, concatenate, f16, prelude::*, stack};
-
-type Pipeline = fn(&mut Bench) -> Result<()>;
 
 pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("topk_1d", topk_1d),

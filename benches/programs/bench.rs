@@ -1,86 +1,94 @@
 //! Makes a pipeline's inputs, and times it.
 
-use super::Pipeline;
 use crate::Settings;
-use crate::summary::summary;
+use crate::summary::summaries;
 use gpuarray::cuda_safe::Context;
 use gpuarray::{Generator, Result, Scalar, f16, prelude::*};
 use serde_json::{Value, json};
+use std::path::Path;
 use std::time::Instant;
 
 /// How long a batch of calls should take.
 const BATCH_US: f64 = 1e4;
 
+pub(crate) type Pipeline = fn(&mut Bench) -> Result<()>;
+
 pub(crate) struct Bench<'a> {
-    pub(super) settings: &'a Settings,
-    pub(super) random: Generator,
-    name: &'a str,
+    pub(crate) settings: &'a Settings,
+    pub(crate) random: Generator,
+    /// What the names of the inputs' files start with, if they are saved.
+    stem: Option<&'a Path>,
     inputs: usize,
     figures: Value,
 }
 
 /// Takes a call's results, and summarises them in the one call that is checked.
-pub(super) struct Results(Option<Vec<Value>>);
+pub(crate) struct Results(Option<Vec<Value>>);
 
 impl Results {
-    pub(super) fn add<T: Scalar>(&mut self, result: &GpuArray<T>) -> Result<()> {
-        if let Some(summaries) = &mut self.0 {
-            summaries.push(summary(result)?);
+    pub(crate) fn add<T: Scalar>(&mut self, result: &GpuArray<T>) -> Result<()> {
+        self.add_with(|| result.expr())
+    }
+
+    /// Adds a value that only the check needs, and so is not timed.
+    pub(crate) fn add_with<'a, T: Scalar>(&mut self, value: impl FnOnce() -> Expr<'a, T>) -> Result<()> {
+        if let Some(all) = &mut self.0 {
+            all.extend(summaries(value())?);
         }
         Ok(())
     }
 }
 
-pub(crate) fn measure(name: &str, pipeline: Pipeline, settings: &Settings) -> Result<Value> {
-    let mut bench = Bench { settings, random: Generator::new(1), name, inputs: 0, figures: Value::Null };
+pub(crate) fn measure(pipeline: Pipeline, settings: &Settings, stem: Option<&Path>) -> Result<Value> {
+    let mut bench = Bench { settings, random: Generator::new(1), stem, inputs: 0, figures: Value::Null };
     pipeline(&mut bench)?;
     Ok(bench.figures)
 }
 
 impl Bench<'_> {
-    pub(super) fn size<T>(&self, full: T, small: T) -> T {
+    pub(crate) fn size<T>(&self, full: T, small: T) -> T {
         if self.settings.small { small } else { full }
     }
 
-    pub(super) fn input<T: Scalar>(&mut self, value: Expr<'_, T>) -> Result<GpuArray<T>> {
+    pub(crate) fn input<T: Scalar>(&mut self, value: Expr<'_, T>) -> Result<GpuArray<T>> {
         if self.settings.explain {
             return GpuArray::empty(value.shape()?);
         }
         let array = value.eval()?;
-        if let Some(folder) = &self.settings.inputs {
-            array.save_npy(folder.join(format!("{}.{}.npy", self.name, self.inputs)))?;
+        if let Some(stem) = self.stem {
+            array.save_npy(stem.with_extension(format!("{}.npy", self.inputs)))?;
         }
         self.inputs += 1;
         Ok(array)
     }
 
-    pub(super) fn normal(&mut self, shape: &[usize]) -> Result<GpuArray<f32>> {
+    pub(crate) fn normal(&mut self, shape: &[usize]) -> Result<GpuArray<f32>> {
         let value = self.random.normal(shape);
         self.input(value)
     }
 
-    pub(super) fn uniform(&mut self, shape: &[usize]) -> Result<GpuArray<f32>> {
+    pub(crate) fn uniform(&mut self, shape: &[usize]) -> Result<GpuArray<f32>> {
         let value = self.random.uniform(shape);
         self.input(value)
     }
 
-    pub(super) fn half(&mut self, shape: &[usize]) -> Result<GpuArray<f16>> {
+    pub(crate) fn half(&mut self, shape: &[usize]) -> Result<GpuArray<f16>> {
         let value = self.random.normal::<f32>(shape).cast();
         self.input(value)
     }
 
-    pub(super) fn below(&mut self, shape: &[usize], n: usize) -> Result<GpuArray<i64>> {
+    pub(crate) fn below(&mut self, shape: &[usize], n: usize) -> Result<GpuArray<i64>> {
         let value = self.random.integers(shape, 0..n as i64);
         self.input(value)
     }
 
     /// Zipf with exponent 1 on 0..n: floor(n^u) - 1.
-    pub(super) fn zipf(&mut self, len: usize, n: usize) -> Expr<'static, i64> {
+    pub(crate) fn zipf(&mut self, len: usize, n: usize) -> Expr<'static, i64> {
         ((self.random.uniform::<f64>([len]) * (n as f64).ln()).exp().cast::<i64>() - 1).clamp(0, n as i64 - 1)
     }
 
     /// Under `--explain`, prints the plan of each value.
-    pub(super) fn explain<T: Scalar>(&self, values: &[Expr<'_, T>]) -> Result<()> {
+    pub(crate) fn explain<T: Scalar>(&self, values: &[Expr<'_, T>]) -> Result<()> {
         if self.settings.explain {
             for value in values {
                 value.explain()?.to_string().lines().for_each(|line| println!("    {line}"));
@@ -90,7 +98,7 @@ impl Bench<'_> {
     }
 
     /// Times the first call, takes the results of the second, and then the median of five batches.
-    pub(super) fn time(&mut self, mut call: impl FnMut(&mut Results) -> Result<()>) -> Result<()> {
+    pub(crate) fn time(&mut self, mut call: impl FnMut(&mut Results) -> Result<()>) -> Result<()> {
         if self.settings.explain {
             return Ok(());
         }
@@ -118,7 +126,7 @@ impl Bench<'_> {
     }
 
     /// Builds and evaluates one expression at each call.
-    pub(super) fn run<'a, T: Scalar>(&mut self, build: impl Fn() -> Result<Expr<'a, T>>) -> Result<()> {
+    pub(crate) fn run<'a, T: Scalar>(&mut self, build: impl Fn() -> Result<Expr<'a, T>>) -> Result<()> {
         self.explain(&[build()?])?;
         self.time(|results| results.add(&build()?.eval()?))
     }

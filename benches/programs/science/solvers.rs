@@ -1,0 +1,5 @@
+//! Solvers and factorisations.
+
+use crate::bench::Pipeline;
+
+pub(crate) const ALL: &[(&str, Pipeline)] = &[];

@@ -1,0 +1,5 @@
+//! Order statistics.
+
+use crate::bench::Pipeline;
+
+pub(crate) const ALL: &[(&str, Pipeline)] = &[];

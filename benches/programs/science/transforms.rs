@@ -1,0 +1,5 @@
+//! Fourier transforms.
+
+use crate::bench::Pipeline;
+
+pub(crate) const ALL: &[(&str, Pipeline)] = &[];
