@@ -41,6 +41,7 @@ struct Block {
     void (*warn)(const char *what, const char *file, unsigned line);
     void (*print)(const char *text, size_t bytes);
     void *(*texture)(Block *, void *access);
+    bool (*set_condition)(u64 handle, unsigned value);
 };
 
 struct Record {

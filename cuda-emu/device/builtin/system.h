@@ -1,4 +1,4 @@
-// Output, the heap and the clock.
+// Output, the heap, the clock and the conditions of graphs.
 
 extern "C" int __emu_format(char *, size_t, const char *, __builtin_va_list) asm("vsnprintf");
 extern "C" int __emu_clock(int, long *) asm("clock_gettime");
@@ -29,3 +29,8 @@ inline long long clock64() {
     return time[0] * 1000000000ll + time[1];
 }
 inline clock_t clock() { return clock64(); }
+
+extern "C" inline void cudaGraphSetConditional(unsigned long long __handle, unsigned __value) {
+    if (!__emu::block->set_condition(__handle, __value))
+        __emu::fail(__emu::ILLEGAL_ADDRESS, "a conditional handle that does not exist", nullptr, 0);
+}

@@ -125,3 +125,15 @@ fn the_mode_says_who_may_allocate() {
     })
     .succeeded();
 }
+
+#[test]
+fn a_conditional_handle_needs_a_node_and_goes_with_its_graph() {
+    let context = Context::new();
+    let source = r#"extern "C" __device__ void cudaGraphSetConditional(unsigned long long, unsigned);
+        extern "C" __global__ void set(unsigned long long handle) { cudaGraphSetConditional(handle, 1); }"#;
+    let (set, graph) = (compile(source).load().kernel("set"), get!(cuGraphCreate(0)));
+    let handle: u64 = get!(cuGraphConditionalHandleCreate(graph, context.0, 0, 0));
+    assert_eq!(cu!(cuGraphInstantiate(&mut null_mut(), graph, 0)), CUDA_ERROR_INVALID_VALUE);
+    ok!(cuGraphDestroy(graph));
+    assert_eq!(set.outcome(args![handle]), CUDA_ERROR_ILLEGAL_ADDRESS);
+}

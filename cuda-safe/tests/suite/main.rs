@@ -6,6 +6,7 @@ mod batches;
 mod branches;
 mod cache;
 mod compiling;
+mod conditional_nodes;
 mod contexts;
 #[cfg(feature = "emu")]
 mod driver_calls;

@@ -5,9 +5,9 @@ use super::IN_CALLBACK;
 use super::region::Region;
 use super::state::{Handle, Locked, State, new_handle, state};
 use super::transfer::{Fill, Transfer};
-use crate::emulator::runner::{self, Launch};
+use crate::emulator::runner::{self, Condition, Launch};
 use crate::emulator::wait;
-use cuda_sys::{CUDA_SUCCESS, CUresult};
+use cuda_sys::*;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Condvar, OnceLock};
 use std::time::Instant;
@@ -29,6 +29,10 @@ pub(super) enum Work {
     Kernel(Arc<Launch>),
     Transfer(Arc<Transfer>),
     Fill(Arc<Fill>),
+    /// Gives a condition the value that it starts a graph with.
+    Reset(Arc<Condition>),
+    /// A conditional node, with the work of each body.
+    Branch(CUgraphConditionalNodeType, Arc<Condition>, Vec<Vec<Work>>),
     /// Skipped after a fault.
     HostFunction(extern "C" fn(usize), usize),
     /// Told about a fault. The stream is as its caller named it.
@@ -84,6 +88,20 @@ impl Work {
             Work::Kernel(launch) => runner::run(launch)?,
             Work::Transfer(transfer) => transfer.execute(),
             Work::Fill(fill) => fill.execute(),
+            Work::Reset(condition) => condition.reset(),
+            Work::Branch(kind, condition, bodies) => {
+                let run =
+                    |body: usize| bodies.get(body).into_iter().flatten().try_for_each(|w| w.clone().execute(None));
+                match kind {
+                    CU_GRAPH_COND_TYPE_WHILE => {
+                        while condition.value() != 0 {
+                            run(0)?;
+                        }
+                    }
+                    CU_GRAPH_COND_TYPE_IF => run(usize::from(condition.value() == 0))?,
+                    _ => run(condition.value() as usize)?,
+                }
+            }
             Work::HostFunction(function, data) => function(data),
             Work::Stamp(time) => drop(time.set(Instant::now())),
             Work::Wait(_) | Work::Hold(_) | Work::Nothing => {}

@@ -37,6 +37,8 @@ pub(super) struct Block {
     pub(super) print: unsafe extern "C" fn(*const u8, usize),
     /// Fills in a texture's texel, or returns the address in a surface.
     pub(super) texture: unsafe extern "C" fn(*mut Block, *mut Access) -> *mut u8,
+    /// False if there is no such handle.
+    pub(super) set_condition: extern "C" fn(u64, u32) -> bool,
 }
 
 pub(super) type Run = unsafe extern "C" fn(block: *mut Block, first_thread: u32);

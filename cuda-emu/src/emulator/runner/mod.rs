@@ -1,6 +1,7 @@
 //! Runs kernels: the thread that needs the result works on the blocks, and a pool of helpers joins in.
 
 mod abi;
+mod condition;
 mod library;
 pub(super) mod mapping;
 mod scheduler;
@@ -9,6 +10,7 @@ mod switch;
 pub(super) mod texture;
 mod threads;
 
+pub(super) use condition::Condition;
 pub(super) use library::{Kernel, Library};
 
 use super::{lock, settings, wait};

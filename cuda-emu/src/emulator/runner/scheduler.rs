@@ -72,6 +72,7 @@ impl Scheduler {
             warn,
             print,
             texture,
+            set_condition: super::condition::set,
         };
         Some(Box::new(Self {
             block,

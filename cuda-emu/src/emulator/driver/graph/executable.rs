@@ -23,7 +23,6 @@ pub(in crate::emulator::driver) struct Executable {
 }
 
 /// A graph as it was at some moment.
-#[derive(Default)]
 struct Plan {
     source: Handle,
     /// In the order in which the nodes were made.
@@ -35,8 +34,8 @@ struct Step {
     /// The node's index in the source.
     index: usize,
     action: Action,
-    /// A child graph.
-    inner: Plan,
+    /// A child graph, or the bodies of a conditional node.
+    inner: Vec<Plan>,
     /// Places in `steps`.
     after: Vec<usize>,
     is_enabled: bool,
@@ -46,18 +45,38 @@ struct Step {
 type Misfit = (CUgraphExecUpdateResult, Handle);
 
 impl Plan {
-    fn flatten(&self, actions: &mut Vec<Action>) {
-        for step in self.order.iter().map(|&place| &self.steps[place]).filter(|step| step.is_enabled) {
-            step.inner.flatten(actions);
-            actions.push(step.action.clone());
+    fn enabled(&self) -> impl Iterator<Item = &Step> {
+        self.order.iter().map(|&place| &self.steps[place]).filter(|step| step.is_enabled)
+    }
+
+    /// The actions at every depth.
+    fn actions(&self) -> Vec<&Action> {
+        self.enabled().flat_map(|step| step.inner.iter().flat_map(Plan::actions).chain([&step.action])).collect()
+    }
+
+    /// What a launch does, with child graphs in line and each conditional node as one piece of work.
+    fn flatten(&self) -> Vec<Action> {
+        let work = |action| if let Action::Work(work) = action { Some(work) } else { None };
+        let mut actions = Vec::new();
+        for step in self.enabled() {
+            let inner = step.inner.iter().map(Plan::flatten);
+            match &step.action {
+                Action::Child(_) => actions.extend(inner.flatten()),
+                Action::Conditional(node) => {
+                    let bodies = inner.map(|body| body.into_iter().filter_map(work).collect()).collect();
+                    actions.push(Action::Work(Work::Branch(node.kind, node.condition.clone(), bodies)));
+                }
+                action => actions.push(action.clone()),
+            }
         }
+        actions
     }
 
     /// The step for a node of the source, or of a graph nested in it.
     fn step(&mut self, node: Handle) -> Option<&mut Step> {
         let (graph, index) = split(node);
         if graph != self.source {
-            return self.steps.iter_mut().find_map(|step| step.inner.step(node));
+            return self.steps.iter_mut().flat_map(|step| &mut step.inner).find_map(|inner| inner.step(node));
         }
         let place = self.steps.binary_search_by_key(&index, |step| step.index).ok()?;
         self.steps.get_mut(place)
@@ -67,12 +86,17 @@ impl Plan {
         if self.steps.len() != new.steps.len() {
             return Err((CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, 0));
         }
+        let branching = |step: &Step| match &step.action {
+            Action::Conditional(node) => Some((node.kind, node.bodies.len())),
+            _ => None,
+        };
         self.steps.iter().zip(&new.steps).try_for_each(|(old, step)| {
             let misfit = |why| Err((why, node_handle(new.source, step.index)));
             match () {
                 _ if old.after != step.after => misfit(CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED),
                 _ if old.action.kind() != step.action.kind() => misfit(CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED),
-                _ => old.inner.compare(&step.inner),
+                _ if branching(old) != branching(step) => misfit(CU_GRAPH_EXEC_UPDATE_ERROR_PARAMETERS_CHANGED),
+                _ => old.inner.iter().zip(&step.inner).try_for_each(|(old, new)| old.compare(new)),
             }
         })
     }
@@ -81,7 +105,7 @@ impl Plan {
     fn update(&mut self, new: Plan) {
         for (old, step) in self.steps.iter_mut().zip(new.steps) {
             old.action = step.action;
-            old.inner.update(step.inner);
+            old.inner.iter_mut().zip(step.inner).for_each(|(old, new)| old.update(new));
         }
     }
 }
@@ -111,10 +135,15 @@ impl State {
     }
 
     fn plan(&mut self, source: Handle) -> Result<Plan> {
+        valid(self.graph(source)?.unused_handles.is_empty())?;
         let nodes: Vec<_> = self.graph(source)?.iter().map(|(index, node)| (index, node.clone())).collect();
         let mut steps = Vec::new();
         for (index, node) in &nodes {
-            let inner = if let Action::Child(child) = node.action { self.plan(child)? } else { Plan::default() };
+            let inner = node.action.graphs().iter().map(|&graph| self.plan(graph)).collect::<Result<Vec<_>>>()?;
+            if let Action::Conditional(node) = &node.action {
+                let mut actions = inner.iter().flat_map(Plan::actions);
+                require(actions.all(|action| self.suits_a_body(action, node.context)), CUDA_ERROR_NOT_SUPPORTED)?;
+            }
             let after = node.after.iter().map(|earlier| nodes.partition_point(|(index, _)| index < earlier)).collect();
             steps.push(Step { index: *index, action: node.action.clone(), inner, after, is_enabled: true });
         }
@@ -149,8 +178,7 @@ fn cuGraphInstantiateWithFlags(out: Out<Handle>, graph: Handle, flags: u64) -> R
     let modelled = CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH | CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
     require(flags & !modelled == 0, CUDA_ERROR_NOT_SUPPORTED)?;
     let plan = state.plan(graph)?;
-    // Two instances would allocate the same addresses.
-    if state.graph(graph)?.has_memory_nodes() {
+    if state.graph(graph)?.is_unique() {
         require(state.executables.0.values().all(|other| other.plan.source != graph), CUDA_ERROR_NOT_SUPPORTED)?;
     }
     out.set(state.executables.add(Executable { maker: this_thread(), plan, flags, last_launch: None }))
@@ -180,7 +208,9 @@ fn cuGraphExecChildGraphNodeSetParams(handle: Handle, node: Handle, graph: Handl
     let mut state = state();
     let new = state.plan(graph)?;
     let step = state.executable(handle)?.plan.step(node).ok_or(Null)?;
-    valid(matches!(step.action, Action::Child(_)) && step.inner.compare(&new).is_ok()).map(|()| step.inner.update(new))
+    valid(matches!(step.action, Action::Child(_)) && step.inner[0].compare(&new).is_ok())?;
+    step.inner[0].update(new);
+    Ok(())
 }
 
 fn with_switch(handle: Handle, node: Handle, visit: impl FnOnce(&mut bool) -> Result) -> Result {
@@ -208,12 +238,19 @@ fn cuGraphUpload(handle: Handle, stream: Handle) -> Result {
 }
 
 fn cuGraphLaunch(handle: Handle, stream: Handle) -> Result {
-    let (mut state, mut actions) = (state(), Vec::new());
+    let mut state = state();
     let (stream, _) = state.current_stream(stream)?;
     state.forbid_while_capturing(stream)?;
-    let &mut Executable { ref plan, flags, last_launch, .. } = state.executable(handle)?;
-    plan.flatten(&mut actions);
-    valid(actions.iter().all(|action| state.is_intact(action)))?;
+    let &Executable { ref plan, flags, last_launch, .. } = state.executables.0.get(&handle).ok_or(Null)?;
+    let mut actions = Vec::new();
+    for action in plan.actions() {
+        valid(state.is_intact(action))?;
+        // Once a launch, so a nested node that is reached again finds the value that it last had.
+        if let Action::Conditional(node) = action {
+            actions.push(Action::Work(Work::Reset(node.condition.clone())));
+        }
+    }
+    actions.extend(plan.flatten());
     state.graph_memory.launch(&actions, flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH != 0)?;
 
     state.enqueue(stream, last_launch.map_or(Work::Nothing, Work::Wait));
@@ -226,7 +263,7 @@ fn cuGraphLaunch(handle: Handle, stream: Handle) -> Result {
             }
             Action::Await(event) => state.recorded_point(event).map_or(Work::Nothing, Work::Wait),
             Action::Allocate(region) | Action::Free(region) => Work::Hold(region),
-            Action::Child(_) => continue,
+            Action::Child(_) | Action::Conditional(_) => continue,
         };
         state.enqueue(stream, work);
     }

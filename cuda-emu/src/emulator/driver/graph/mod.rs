@@ -1,5 +1,6 @@
 //! Graphs, whether captured or built by hand: what they are, and making, copying and printing them.
 
+mod conditional;
 mod edges;
 mod executable;
 mod memory;
@@ -14,7 +15,9 @@ use super::region::Region;
 use super::state::{Handle, State, state, this_thread};
 use super::{Result, require, valid};
 use crate::emulator::ffi::{Null, Out, Text, exports};
+use conditional::{Conditional, Unused};
 use cuda_sys::*;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fmt::Write;
 use std::sync::Arc;
@@ -24,6 +27,7 @@ pub(super) enum Action {
     Work(Work),
     /// A graph that the node owns.
     Child(Handle),
+    Conditional(Arc<Conditional>),
     Record(Handle),
     Await(Handle),
     Allocate(Arc<Region>),
@@ -45,6 +49,9 @@ pub(super) struct Graph {
     pub(super) nodes: Vec<Option<Node>>,
     /// The graph that it is a clone of.
     original: Handle,
+    /// For the body of a conditional node, the graph of that node.
+    parent: Handle,
+    unused_handles: BTreeMap<u64, Unused>,
 }
 
 /// A node's handle holds its graph's above this many bits, and its index below.
@@ -67,9 +74,23 @@ impl Graph {
     fn has_memory_nodes(&self) -> bool {
         self.iter().any(|(_, node)| matches!(node.action, Action::Allocate(_) | Action::Free(_)))
     }
+
+    /// Whether its copies or instances would share addresses or conditions.
+    fn is_unique(&self) -> bool {
+        self.has_memory_nodes() || self.iter().any(|(_, node)| matches!(node.action, Action::Conditional(_)))
+    }
 }
 
 impl Action {
+    /// The graphs that the node owns.
+    fn graphs(&self) -> &[Handle] {
+        match self {
+            Self::Child(child) => std::slice::from_ref(child),
+            Self::Conditional(node) => &node.bodies,
+            _ => &[],
+        }
+    }
+
     fn kind(&self) -> CUgraphNodeType {
         match self {
             Self::Work(Work::Kernel(_)) => CU_GRAPH_NODE_TYPE_KERNEL,
@@ -78,6 +99,7 @@ impl Action {
             Self::Work(Work::HostFunction(..)) => CU_GRAPH_NODE_TYPE_HOST,
             Self::Work(_) => CU_GRAPH_NODE_TYPE_EMPTY,
             Self::Child(_) => CU_GRAPH_NODE_TYPE_GRAPH,
+            Self::Conditional(_) => CU_GRAPH_NODE_TYPE_CONDITIONAL,
             Self::Record(_) => CU_GRAPH_NODE_TYPE_EVENT_RECORD,
             Self::Await(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
             Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
@@ -96,6 +118,7 @@ impl Action {
             Self::Work(Work::HostFunction(..)) => "HOST".into(),
             Self::Work(_) => "EMPTY".into(),
             Self::Child(_) => "GRAPH".into(),
+            Self::Conditional(_) => "CONDITIONAL".into(),
             Self::Record(_) => "EVENT_RECORD".into(),
             Self::Await(_) => "EVENT_WAIT".into(),
             Self::Allocate(region) => format!("MEM_ALLOC\\n{} bytes", region.bytes),
@@ -134,14 +157,14 @@ impl State {
 
     /// A copy with copies of its children, which nobody owns yet.
     fn clone_graph(&mut self, original: Handle) -> Result<Handle> {
-        require(!self.graph(original)?.has_memory_nodes(), CUDA_ERROR_NOT_SUPPORTED)?;
+        require(!self.graph(original)?.is_unique(), CUDA_ERROR_NOT_SUPPORTED)?;
         let mut nodes = self.graph(original)?.nodes.clone();
         for node in nodes.iter_mut().flatten() {
             if let Action::Child(child) = &mut node.action {
                 *child = self.clone_graph(*child)?;
             }
         }
-        Ok(self.graphs.add(Graph { maker: 0, nodes, original }))
+        Ok(self.graphs.add(Graph { nodes, original, ..Graph::default() }))
     }
 
     pub(super) fn remove_graph(&mut self, handle: Handle) {
@@ -151,14 +174,19 @@ impl State {
     }
 
     fn discard(&mut self, action: Action) {
-        if let Action::Child(child) = action {
-            self.remove_graph(child);
-        }
+        action.graphs().iter().for_each(|&graph| self.remove_graph(graph));
     }
 }
 
 pub(super) fn any_entry_point(name: &str) -> Option<*const c_void> {
-    let files = [entry_point, edges::entry_point, executable::entry_point, memory::entry_point, nodes::entry_point];
+    let files = [
+        entry_point,
+        conditional::entry_point,
+        edges::entry_point,
+        executable::entry_point,
+        memory::entry_point,
+        nodes::entry_point,
+    ];
     files.iter().find_map(|file| file(name))
 }
 

@@ -1,5 +1,6 @@
 //! Adding nodes of each type, and changing them in a graph or in an executable one.
 
+use super::conditional::conditional;
 use super::edges::{EdgeData, ordinary};
 use super::executable::set_step;
 use super::{Action, node_handle};
@@ -210,6 +211,7 @@ fn cuGraphAddNode(
                 allocation((&raw mut member.alloc).cast::<CUDA_MEM_ALLOC_NODE_PARAMS>().as_mut())
             }
             CU_GRAPH_NODE_TYPE_MEM_FREE => free(member.free.dptr as usize),
+            CU_GRAPH_NODE_TYPE_CONDITIONAL => conditional(graph, &mut member.conditional),
             _ => plain(parameters),
         }
     })
