@@ -55,6 +55,10 @@ fn wrapping(result: DType) -> DType {
 }
 
 impl Merge {
+    pub(super) fn name(self) -> &'static str {
+        self.0
+    }
+
     #[track_caller]
     pub(super) fn scan(
         self,
@@ -79,7 +83,7 @@ impl Merge {
         let state_bytes =
             if reducer == PRODUCT.0 && state.is(class::INEXACT) { 2 * state.size() } else { state.size() };
         let nested = reducer == SUM.0 && state.is(class::INEXACT);
-        Scan { scanner: scanner.into(), around: None, state_bytes, exclusive, reverse, nested }
+        Scan { scanner: scanner.into(), merge: Some(reducer), around: None, state_bytes, exclusive, reverse, nested }
             .apply(name, values, axis, result)
     }
 }

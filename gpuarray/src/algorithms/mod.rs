@@ -4,6 +4,7 @@
 //! their shapes. Device code lies beside the Rust that launches it.
 
 mod cumulative;
+mod gradients;
 mod kernel;
 mod order;
 mod scan;

@@ -13,18 +13,31 @@ const MAX_ROWS_PER_INDEX: usize = 8;
 /// `old` with `values` added at `indices` along its first axis.
 #[track_caller]
 fn added(old: Term, blame: Indexing, indices: Term, values: Term) -> Result<Term> {
-    let (dtype, additions, mode) = (old.dtype(), count(indices.shape()?), Scatter::new(Combine::Add, blame));
-    let extent = old.shape()?.first().copied().unwrap_or(0);
+    added_along(old, 0, Scatter::new(Combine::Add, blame), indices, values)
+}
+
+impl Term {
+    /// [`scatter`](Self::scatter) for a `mode` that adds, with the precision of `scatter_add`.
+    pub(crate) fn added_at(self, axis: usize, mode: Scatter, indices: Self, values: Self) -> Self {
+        Self::attempt(|| added_along(self, axis, mode, indices, values))
+    }
+}
+
+#[track_caller]
+fn added_along(old: Term, axis: usize, mode: Scatter, indices: Term, values: Term) -> Result<Term> {
+    let (dtype, additions) =
+        (old.dtype(), if mode.is_along { indices.shape()?[axis] } else { count(indices.shape()?) });
+    let extent = old.shape()?.get(axis).copied().unwrap_or(0);
     let wide = match dtype {
         DType::F16 | DType::BF16 if additions > 1 => DType::F32,
         _ if dtype.real() != DType::F32 || additions < extent.saturating_mul(MANY_ADDITIONS) => dtype,
         _ if dtype.is(class::COMPLEX) => DType::ComplexF64,
         _ => DType::F64,
     };
-    if wide != dtype && extent / MAX_ROWS_PER_INDEX > additions {
-        return added_to_few_rows(old, blame, indices, values);
+    if wide != dtype && extent / MAX_ROWS_PER_INDEX > additions && axis == 0 && !mode.is_along {
+        return added_to_few_rows(old, mode.blame, indices, values);
     }
-    Ok(old.cast(wide).scatter(0, mode, indices, values.cast(wide)).cast(dtype))
+    Ok(old.cast(wide).scatter(axis, mode, indices, values.cast(wide)).cast(dtype))
 }
 
 /// Sums in `f32` for the rows that are named alone, so that the time does not grow with the array.

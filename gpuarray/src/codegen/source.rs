@@ -8,6 +8,7 @@ const HEADERS: &[(&str, &str)] = &[
     ("num::", include_str!("device/numeric.cuh")),
     ("half_math::", include_str!("device/half_math.cuh")),
     ("special::", include_str!("device/special.cuh")),
+    ("polygamma::", include_str!("device/polygamma.cuh")),
     ("cx::", include_str!("device/complex_math.cuh")),
     ("rng::", include_str!("../random/random.cuh")),
     ("reduce::", include_str!("device/reducers.cuh")),

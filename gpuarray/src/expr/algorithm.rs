@@ -1,6 +1,6 @@
 //! Expression nodes that bring their own kernels: scans, sorts, matrix products, and a user's operations.
 
-use super::{Op, Term};
+use super::{Backward, Op, Term, derivative};
 use crate::Result;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place, Pointer};
 use crate::dtype::DType;
@@ -115,6 +115,16 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
     fn is_pure(&self) -> bool {
         true
     }
+
+    /// The cotangent of each operand, in its shape and dtype. `None`, or no entry, is zero. See [`derivative`].
+    fn gradient(&self, _: &Backward<'_>) -> Result<Vec<Option<Term>>> {
+        Err(derivative::no_rule(self.name()))
+    }
+
+    /// Whether its outputs are just its first operands, so that no plan calls it.
+    fn is_transparent(&self) -> bool {
+        false
+    }
 }
 
 impl Op {
@@ -130,6 +140,16 @@ impl Term {
         let Op::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
         let (dtype, shape) = &algorithm.outputs()[number];
         Self::node(Op::Output(number), *dtype, shape, [self.clone()])
+    }
+
+    /// Each of the outputs of this node, which is an algorithm.
+    pub(crate) fn all_outputs(&self) -> Vec<Self> {
+        let Self::Node(node) = self else { return Vec::new() };
+        let Op::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
+        let output = |(number, (dtype, shape)): (usize, (DType, Shape))| {
+            Self::node(Op::Output(number), dtype, &shape, [self.clone()])
+        };
+        algorithm.outputs().into_iter().enumerate().map(output).collect()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Shifting, padding and indexing, with a rule for what lies beyond an array's edge.
 
-use super::{Expr, Op, Operation, Term, table};
+use super::{Expr, Node, Op, Operation, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Reindex, resolve_axis};
 use crate::{Element, Error, Integer, Result, Scalar};
@@ -148,6 +148,37 @@ fn take(name: &str, source: Term, axis: isize, indices: Term, edge: Edge<Term>) 
         Ok(Reindex { shape: [own, &vec![1; shape.len() - axis - 1]].concat().into(), ..Reindex::identity(own) })
     });
     Ok(is_inside.select(values, outside))
+}
+
+impl Term {
+    /// `len` elements along `axis`: these from index `by` on, and `outside` around them.
+    pub(crate) fn windowed(&self, axis: usize, by: i64, len: usize, outside: f64) -> Self {
+        Self::attempt(|| match self.shape()?[axis] as i64 {
+            extent if by <= 0 && len as i64 - by <= extent => {
+                Ok(self.view(|shape| Ok(Reindex::window(shape, axis, -by as usize, len))))
+            }
+            _ => {
+                window("pad", self.clone(), axis, by.into(), len, Edge::Constant(Self::constant(outside, self.dtype())))
+            }
+        })
+    }
+
+    pub(crate) fn rolled(&self, axis: usize, by: i64) -> Self {
+        shift("roll_axis", self.clone(), axis as isize, by as isize, Edge::Wrap)
+    }
+}
+
+impl Node {
+    /// If this is the `select` with which [`window`] puts a constant beyond the edges, the shift under it.
+    pub(crate) fn padded(&self) -> Option<&Self> {
+        let (Op::Apply(operation), [Term::Node(inside), Term::Node(shift), _]) = (&self.op, &self.operands[..]) else {
+            return None;
+        };
+        let is_within =
+            |term: &Term| matches!(term, Term::Node(node) if matches!(node.op, Op::Apply(it) if it == &WITHIN));
+        let is_own_mask = matches!(inside.op, Op::View(_)) && is_within(&inside.operands[0]);
+        (*operation == &table::SELECT && is_own_mask && matches!(shift.op, Op::Shift { .. })).then_some(shift)
+    }
 }
 
 array_methods! {

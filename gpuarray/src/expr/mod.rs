@@ -3,6 +3,9 @@
 mod algorithm;
 #[macro_use]
 mod operation;
+mod arithmetic;
+mod bundle;
+pub(crate) mod derivative;
 mod differences;
 mod edges;
 pub(crate) mod floats;
@@ -22,6 +25,8 @@ mod updates;
 mod views;
 
 pub(crate) use algorithm::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
+pub(crate) use bundle::Rule;
+pub(crate) use derivative::{Backward, Partial, Zeros};
 pub use edges::Edge;
 pub(crate) use edges::EdgeRule;
 pub use floats::{Float, HostMath, Inexact, Part};

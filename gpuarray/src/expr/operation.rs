@@ -1,5 +1,6 @@
 //! What a row of the operation table is, and the macros that turn rows into methods.
 
+use super::derivative::Derivative;
 use crate::dtype::DType;
 use cuda_safe::__rust::Translation;
 use std::hash::{Hash, Hasher};
@@ -18,12 +19,13 @@ pub(crate) struct Operation {
     pub(crate) moves_bits: bool,
     /// A `#[device]` function, which takes the place of `code`.
     pub(crate) rust: Option<&'static Translation>,
+    pub(crate) derivative: Option<Derivative>,
 }
 
 impl Operation {
     /// One with no code yet.
     pub(crate) const fn moving_bits(name: &'static str) -> Self {
-        Self { name, code: &[], moves_bits: true, rust: None }
+        Self { name, code: &[], moves_bits: true, rust: None, derivative: None }
     }
 
     pub(crate) fn code_for(&self, dtype: DType) -> Option<&'static str> {
@@ -45,14 +47,30 @@ impl Hash for Operation {
     }
 }
 
-/// Rows that have no method of their own: `STATIC = "name", { CLASSES => "code", .. }`.
+/// The derivative column: `d(operands.., result, cotangent) = [a partial for each operand]`, or nothing.
+macro_rules! derivative {
+    () => {
+        None
+    };
+    (d($($name:pat),*) = [$($partial:expr),+]) => {
+        Some(|at, operand| {
+            #[allow(irrefutable_let_patterns, reason = "a row may name nothing")]
+            let [$($name,)* ..] = at else { unreachable!("the row names more than its operation has") };
+            let partials: &[&dyn Fn() -> $crate::expr::Partial] = &[$(&|| $partial.into()),+];
+            partials[operand]()
+        })
+    };
+}
+
+/// Rows that have no method of their own: `STATIC = "name", { CLASSES => "code", ..; derivative }`.
 macro_rules! operations {
-    ($($static:ident = $name:expr, { $($($class:ident)|+ => $code:literal),+ $(,)? })*) => {$(
+    ($($static:ident = $name:expr, { $($($class:ident)|+ => $code:literal),+ $(,)? $(; $($derivative:tt)+)? })*) => {$(
         pub(crate) static $static: $crate::expr::Operation = $crate::expr::Operation {
             name: $name,
             code: &[$(($($crate::dtype::class::$class)|+, $code)),+],
             moves_bits: false,
             rust: None,
+            derivative: derivative!($($($derivative)+)?),
         };
     )*};
 }

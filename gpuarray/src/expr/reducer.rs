@@ -25,13 +25,13 @@ const fn finding(name: &'static str, device: &'static str) -> Reducer {
 pub(crate) static SUM: Reducer = combining("sum", "Sum", Some(0));
 /// The sum of squared distances from the mean, of real floats.
 pub(crate) static DEVIATIONS: Reducer = Reducer { state_bytes: 32, ..combining("var", "Deviations", Some(0)) };
-pub(super) static PRODUCT: Reducer = Reducer { state_bytes: 32, ..combining("prod", "Product", Some(1)) };
+pub(crate) static PRODUCT: Reducer = Reducer { state_bytes: 32, ..combining("prod", "Product", Some(1)) };
 pub(super) static ANY: Reducer = combining("any", "Max", Some(0));
 pub(super) static ALL: Reducer = combining("all", "Min", Some(1));
-pub(super) static MIN: Reducer = combining("min", "Min", None);
-pub(super) static MAX: Reducer = combining("max", "Max", None);
-pub(super) static NAN_MIN: Reducer = combining("nanmin", "NanMin", None);
-pub(super) static NAN_MAX: Reducer = combining("nanmax", "NanMax", None);
+pub(crate) static MIN: Reducer = combining("min", "Min", None);
+pub(crate) static MAX: Reducer = combining("max", "Max", None);
+pub(crate) static NAN_MIN: Reducer = combining("nanmin", "NanMin", None);
+pub(crate) static NAN_MAX: Reducer = combining("nanmax", "NanMax", None);
 pub(super) static ARGMIN: Reducer = finding("argmin", "ArgMin");
 pub(super) static ARGMAX: Reducer = finding("argmax", "ArgMax");
 pub(super) static NAN_ARGMIN: Reducer = finding("nanargmin", "NanArgMin");

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::panic::Location;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 /// Builds a term from operands that have shapes. That term may be symbolic in its turn.
@@ -33,6 +34,13 @@ pub(crate) struct Slot {
     /// Tells the function from all others.
     pub(crate) trace: u64,
     pub(crate) number: usize,
+}
+
+impl Slot {
+    pub(crate) fn first_of_new_trace() -> Self {
+        static TRACES: AtomicU64 = AtomicU64::new(0);
+        Self { trace: TRACES.fetch_add(1, Ordering::Relaxed), number: 0 }
+    }
 }
 
 /// What asking a symbol for its shape or its values gives.

@@ -1,18 +1,37 @@
-//! The table of elementwise operations: for each, its dtypes, its result type and its device code.
+//! The table of elementwise operations: for each, its dtypes, its result type, its device code and its derivative.
 //!
 //! [`Operation::code`] says what the code may use. `wrap(a)` is `a` as an unsigned integer, in which overflow is defined.
+//!
+//! `d(a, b, y, g)` names the operands, the result and its cotangent, as far as the row needs them. The list after it has
+//! a [`Partial`](super::Partial) for each operand.
 
+use super::Partial::{Cotangent, Share};
+use super::derivative::*;
 use super::{Expr, Operation, Term};
 use crate::dtype::{DType, class};
 use crate::{Complex, Element, Float, Inexact, Number, Ordered, Part, Scalar};
+use std::f64::consts::{LN_2, LOG2_E, LOG10_E};
 
 operations! {
-    ADD = "add", { INTEGER => "wrap(a) + wrap(b)", HALF => "half_math::add(half_a, half_b)", INEXACT => "a + b" }
-    SUBTRACT = "subtract", { INTEGER => "wrap(a) - wrap(b)", HALF => "half_math::subtract(half_a, half_b)", INEXACT => "a - b" }
-    MULTIPLY = "multiply", { INTEGER => "wrap(a) * wrap(b)", HALF => "half_math::multiply(half_a, half_b)", INEXACT => "a * b" }
-    DIVIDE = "divide", { INTEGER => "num::divide(a, b)", HALF => "half_math::divide<R>(a, b)", INEXACT => "a / b" }
-    REMAINDER = "remainder", { INTEGER => "num::remainder(a, b)", FLOAT => "fmod(a, b)" }
-    NEGATE = "negate", { INTEGER => "0u - wrap(a)", INEXACT => "-a" }
+    ADD = "add", {
+        INTEGER => "wrap(a) + wrap(b)", HALF => "half_math::add(half_a, half_b)", INEXACT => "a + b"; d() = [1.0, 1.0]
+    }
+    SUBTRACT = "subtract", {
+        INTEGER => "wrap(a) - wrap(b)", HALF => "half_math::subtract(half_a, half_b)", INEXACT => "a - b";
+        d() = [1.0, -1.0]
+    }
+    MULTIPLY = "multiply", {
+        INTEGER => "wrap(a) * wrap(b)", HALF => "half_math::multiply(half_a, half_b)", INEXACT => "a * b";
+        d(a, b) = [b, a]
+    }
+    DIVIDE = "divide", {
+        INTEGER => "num::divide(a, b)", HALF => "half_math::divide<R>(a, b)", INEXACT => "a / b";
+        d(_, b, y) = [RECIP.of(b), y * -RECIP.of(b)]
+    }
+    REMAINDER = "remainder", {
+        INTEGER => "num::remainder(a, b)", FLOAT => "fmod(a, b)"; d(a, b, y) = [1.0, ROUND.of(&((y - a) / b))]
+    }
+    NEGATE = "negate", { INTEGER => "0u - wrap(a)", INEXACT => "-a"; d() = [-1.0] }
     AND = "and", { BOOL | INTEGER => "a & b" }
     OR = "or", { BOOL | INTEGER => "a | b" }
     XOR = "xor", { BOOL | INTEGER => "a ^ b" }
@@ -20,16 +39,22 @@ operations! {
     SHIFT_LEFT = "shift_left", { INTEGER => "num::shift_left(a, b)" }
     SHIFT_RIGHT = "shift_right", { INTEGER => "num::shift_right(a, b)" }
 
-    FROM_PARTS = "complex", { FLOAT => "R(a, b)" }
-    CIS = "cis", { FLOAT => "R(cos(a), sin(a))" }
-    LDEXP = "ldexp", { FLOAT => "ldexp(a, b)" }
-    MANTISSA = "frexp_mantissa", { FLOAT => "num::mantissa(a)" }
+    FROM_PARTS = "complex", { FLOAT => "R(a, b)"; d(_, _, _, g) = [1.0, Cotangent(imaginary_part(g))] }
+    CIS = "cis", { FLOAT => "R(cos(a), sin(a))"; d(_, y, g) = [Cotangent(imaginary_part(&TIMES.of_two(g, y.conj())))] }
+    LDEXP = "ldexp", { FLOAT => "ldexp(a, b)"; d(_, b, _, g) = [Cotangent(LDEXP.of_two(g, b))] }
+    MANTISSA = "frexp_mantissa", {
+        FLOAT => "num::mantissa(a)";
+        d(a, _, g) = [Cotangent(LDEXP.of_two(g, -Term::apply(&EXPONENT, DType::I32, [a.clone()])))]
+    }
     EXPONENT = "frexp_exponent", { FLOAT => "num::exponent(a)" }
-    FRACTION = "modf_fraction", { FLOAT => "copysign(isinf(a) ? T(0) : a - trunc(a), a)" }
+    FRACTION = "modf_fraction", { FLOAT => "copysign(isinf(a) ? T(0) : a - trunc(a), a)"; d() = [1.0] }
 }
 
-pub(crate) static SELECT: Operation =
-    Operation { code: &[(class::BOOL, "a ? b : c")], ..Operation::moving_bits("select") };
+pub(crate) static SELECT: Operation = Operation {
+    code: &[(class::BOOL, "a ? b : c")],
+    derivative: derivative!(d(a, _, _, _, g) = [0.0, Cotangent(g.only_where(a)), Cotangent(g.only_where(&NOT.of(a)))]),
+    ..Operation::moving_bits("select")
+};
 pub(crate) static REINTERPRET: Operation =
     Operation { code: &[(class::SCALAR | class::OPAQUE, "bit_cast<R>(a)")], ..Operation::moving_bits("reinterpret") };
 
@@ -47,137 +72,161 @@ functions! {
     /// `self >= other`.
     GREATER_EQUAL greater_equal(other) [Ordered] -> bool { ORDERED => "a >= b" }
     /// The smaller of the two; NaN if either is.
-    MINIMUM minimum(other) [Ordered] -> T { ORDERED => "smaller(a, b)" }
+    MINIMUM minimum(other) [Ordered] -> T {
+        ORDERED => "smaller(a, b)"; d(a, b) = [Share(share_of_larger(b, a)), Share(share_of_larger(a, b))]
+    }
     /// The larger of the two; NaN if either is.
-    MAXIMUM maximum(other) [Ordered] -> T { ORDERED => "larger(a, b)" }
+    MAXIMUM maximum(other) [Ordered] -> T {
+        ORDERED => "larger(a, b)"; d(a, b) = [Share(share_of_larger(a, b)), Share(share_of_larger(b, a))]
+    }
     /// At least `low`, then at most `high`.
     #[doc(alias = "clip")]
-    CLAMP clamp(low, high) [Ordered] -> T { ORDERED => "smaller(larger(a, b), c)" }
+    CLAMP clamp(low, high) [Ordered] -> T {
+        ORDERED => "smaller(larger(a, b), c)";
+        d(a, b, c) = [
+            Share(share_of_larger(a, b) * share_of_larger(c, &MAXIMUM.of_two(a, b))),
+            Share(share_of_larger(b, a) * share_of_larger(c, &MAXIMUM.of_two(a, b))),
+            Share(share_of_larger(&MAXIMUM.of_two(a, b), c))
+        ]
+    }
 
     /// The magnitude. The most negative integer stays as it is.
     #[doc(alias = "fabs", alias = "absolute")]
     ABS abs() [Scalar] -> T::Real {
         BOOL | UNSIGNED => "a", SIGNED => "a < 0 ? 0u - wrap(a) : wrap(a)", FLOAT => "fabs(a)",
-        COMPLEX => "num::magnitude(a.re, a.im)"
+        COMPLEX => "num::magnitude(a.re, a.im)";
+        d(a) = [magnitude(a)]
     }
     /// -1, 0 or 1, and NaN for NaN; `z / |z|` for a complex number.
     #[doc(alias = "signum")]
     SIGN sign() [Number] -> T {
-        UNSIGNED => "a != 0", SIGNED | FLOAT => "a != a ? a : T((a > 0) - (a < 0))", COMPLEX => "cx::sign(a)"
+        UNSIGNED => "a != 0", SIGNED | FLOAT => "a != a ? a : T((a > 0) - (a < 0))", COMPLEX => "cx::sign(a)";
+        d(a, y, g) = [if_complex(a, || from_angle(a, &imaginary_part(&TIMES.of_two(g, y.conj()))))]
     }
     /// `self` to the power `exponent`. Integers wrap, and a negative power of one truncates: only 1 and -1 do not give 0.
     #[doc(alias = "power", alias = "powf", alias = "powi")]
     POW pow(exponent) [Number] -> T {
-        INTEGER => "num::integer_pow(a, b)", FLOAT => "num::power(a, b)", COMPLEX => "cx::pow(a, b)"
+        INTEGER => "num::integer_pow(a, b)", FLOAT => "num::power(a, b)", COMPLEX => "cx::pow(a, b)";
+        d(a, b, y) = [power_rule(a, b), y * LOG.of(&nonzero(a))]
     }
     /// The quotient, rounded down. An integer divided by 0 gives 0.
     #[doc(alias = "floor_divide")]
     FLOOR_DIV floor_div(divisor) [Number + Ordered] -> T {
-        INTEGER => "num::integer_floor_div(a, b)", FLOAT => "num::floor_div(a, b)"
+        INTEGER => "num::integer_floor_div(a, b)", FLOAT => "num::floor_div(a, b)"; d() = [0.0, 0.0]
     }
     /// What [`floor_div`](Self::floor_div) leaves, with the sign of the divisor. An integer divided by 0 leaves 0.
     #[doc(alias = "mod", alias = "remainder")]
     FLOOR_MOD floor_mod(divisor) [Number + Ordered] -> T {
-        INTEGER => "num::integer_floor_mod(a, b)", FLOAT => "num::floor_mod(a, b)"
+        INTEGER => "num::integer_floor_mod(a, b)", FLOAT => "num::floor_mod(a, b)";
+        d(a, b) = [1.0, -FLOOR_DIV.of_two(a, b)]
     }
     /// `self * factor + addend`, with one rounding for real floats. Nothing else contracts into a fused multiply-add.
     #[doc(alias = "fma")]
     MUL_ADD mul_add(factor, addend) [Number] -> T {
-        INTEGER => "wrap(a) * wrap(b) + wrap(c)", FLOAT => "num::mul_add<R>(a, b, c)", COMPLEX => "a * b + c"
+        INTEGER => "wrap(a) * wrap(b) + wrap(c)", FLOAT => "num::mul_add<R>(a, b, c)", COMPLEX => "a * b + c";
+        d(a, b) = [b, a, 1.0]
     }
     /// `self * self`. Integers wrap; [`norm_sqr`](Self::norm_sqr) squares a complex number's magnitude.
-    SQUARE square() [Number] -> T { INTEGER => "wrap(a) * wrap(a)", INEXACT => "a * a" }
+    SQUARE square() [Number] -> T { INTEGER => "wrap(a) * wrap(a)", INEXACT => "a * a"; d(a) = [a + a] }
     /// `1 / self`.
     #[doc(alias = "reciprocal")]
-    RECIP recip() [Inexact] -> T { FLOAT => "T(1) / a", COMPLEX => "cx::recip(a)" }
+    RECIP recip() [Inexact] -> T { FLOAT => "T(1) / a", COMPLEX => "cx::recip(a)"; d(_, y) = [-(y * y)] }
     /// The square root.
-    SQRT sqrt() [Inexact] -> T { FLOAT => "sqrt(a)", COMPLEX => "cx::sqrt(a)" }
+    SQRT sqrt() [Inexact] -> T { FLOAT => "sqrt(a)", COMPLEX => "cx::sqrt(a)"; d(_, y) = [RECIP.of(&(y + y))] }
     /// `1 / sqrt(self)`.
-    RSQRT rsqrt() [Float] -> T { FLOAT => "rsqrt(a)" }
+    RSQRT rsqrt() [Float] -> T { FLOAT => "rsqrt(a)"; d(a, y) = [y / a * -0.5] }
     /// The cube root.
-    CBRT cbrt() [Float] -> T { FLOAT => "cbrt(a)" }
+    CBRT cbrt() [Float] -> T { FLOAT => "cbrt(a)"; d(_, y) = [RECIP.of(&(y * y * 3.0))] }
     /// `sqrt(self² + other²)`, with no overflow on the way.
-    HYPOT hypot(other) [Float] -> T { FLOAT => "num::magnitude(a, b)" }
+    HYPOT hypot(other) [Float] -> T { FLOAT => "num::magnitude(a, b)"; d(a, b, y) = [a / nonzero(y), b / nonzero(y)] }
 
     /// `e` to the power `self`.
-    EXP exp() [Inexact] -> T { HALF => "half_math::exp(a)", FLOAT => "exp(a)", COMPLEX => "cx::exp(a)" }
+    EXP exp() [Inexact] -> T { HALF => "half_math::exp(a)", FLOAT => "exp(a)", COMPLEX => "cx::exp(a)"; d(_, y) = [y] }
     /// 2 to the power `self`.
-    EXP2 exp2() [Float] -> T { FLOAT => "exp2(a)" }
+    EXP2 exp2() [Float] -> T { FLOAT => "exp2(a)"; d(_, y) = [y * LN_2] }
     /// `exp(self) - 1`, accurate near 0.
     #[doc(alias = "exp_m1")]
-    EXPM1 expm1() [Float] -> T { FLOAT => "expm1(a)" }
+    EXPM1 expm1() [Float] -> T { FLOAT => "expm1(a)"; d(a) = [EXP.of(a)] }
     /// The natural logarithm.
     #[doc(alias = "ln")]
-    LOG log() [Inexact] -> T { FLOAT => "log(a)", COMPLEX => "cx::log(a)" }
+    LOG log() [Inexact] -> T { FLOAT => "log(a)", COMPLEX => "cx::log(a)"; d(a) = [RECIP.of(a)] }
     /// The logarithm to base 2.
-    LOG2 log2() [Float] -> T { FLOAT => "log2(a)" }
+    LOG2 log2() [Float] -> T { FLOAT => "log2(a)"; d(a) = [RECIP.of(a) * LOG2_E] }
     /// The logarithm to base 10.
-    LOG10 log10() [Float] -> T { FLOAT => "log10(a)" }
+    LOG10 log10() [Float] -> T { FLOAT => "log10(a)"; d(a) = [RECIP.of(a) * LOG10_E] }
     /// `log(1 + self)`, accurate near 0.
     #[doc(alias = "ln_1p")]
-    LOG1P log1p() [Float] -> T { FLOAT => "log1p(a)" }
+    LOG1P log1p() [Float] -> T { FLOAT => "log1p(a)"; d(a) = [RECIP.of(&(a + 1.0))] }
     /// `log(exp(self) + exp(other))`, with no overflow on the way.
-    LOGADDEXP logaddexp(other) [Float] -> T { FLOAT => "num::logaddexp(a, b)" }
+    LOGADDEXP logaddexp(other) [Float] -> T {
+        FLOAT => "num::logaddexp(a, b)"; d(a, b) = [softer_share(a, b), softer_share(b, a)]
+    }
     /// `1 / (1 + exp(-self))`.
     #[doc(alias = "expit", alias = "logistic")]
-    SIGMOID sigmoid() [Float] -> T { FLOAT => "num::sigmoid(a)" }
+    SIGMOID sigmoid() [Float] -> T { FLOAT => "num::sigmoid(a)"; d(_, y) = [y * (-y + 1.0)] }
 
     /// The sine, of radians.
-    SIN sin() [Inexact] -> T { FLOAT => "sin(a)", COMPLEX => "cx::sin(a)" }
+    SIN sin() [Inexact] -> T { FLOAT => "sin(a)", COMPLEX => "cx::sin(a)"; d(a) = [COS.of(a)] }
     /// The cosine, of radians.
-    COS cos() [Inexact] -> T { FLOAT => "cos(a)", COMPLEX => "cx::cos(a)" }
+    COS cos() [Inexact] -> T { FLOAT => "cos(a)", COMPLEX => "cx::cos(a)"; d(a) = [-SIN.of(a)] }
     /// The tangent, of radians.
-    TAN tan() [Inexact] -> T { FLOAT => "tan(a)", COMPLEX => "cx::tan(a)" }
+    TAN tan() [Inexact] -> T { FLOAT => "tan(a)", COMPLEX => "cx::tan(a)"; d(_, y) = [y * y + 1.0] }
     /// The inverse sine.
     #[doc(alias = "arcsin")]
-    ASIN asin() [Inexact] -> T { FLOAT => "asin(a)", COMPLEX => "cx::asin(a)" }
+    ASIN asin() [Inexact] -> T { FLOAT => "asin(a)", COMPLEX => "cx::asin(a)"; d(a) = [inverse_sine(a)] }
     /// The inverse cosine.
     #[doc(alias = "arccos")]
-    ACOS acos() [Inexact] -> T { FLOAT => "acos(a)", COMPLEX => "cx::acos(a)" }
+    ACOS acos() [Inexact] -> T { FLOAT => "acos(a)", COMPLEX => "cx::acos(a)"; d(a) = [-inverse_sine(a)] }
     /// The inverse tangent.
     #[doc(alias = "arctan")]
-    ATAN atan() [Inexact] -> T { FLOAT => "atan(a)", COMPLEX => "cx::atan(a)" }
+    ATAN atan() [Inexact] -> T { FLOAT => "atan(a)", COMPLEX => "cx::atan(a)"; d(a) = [RECIP.of(&(a * a + 1.0))] }
     /// The angle of the point (`x`, `self`).
     #[doc(alias = "arctan2")]
-    ATAN2 atan2(x) [Float] -> T { FLOAT => "atan2(a, b)" }
+    ATAN2 atan2(x) [Float] -> T {
+        FLOAT => "atan2(a, b)"; d(a, b) = [over_squared_radius(b, a), -over_squared_radius(a, b)]
+    }
     /// The hyperbolic sine.
-    SINH sinh() [Inexact] -> T { FLOAT => "sinh(a)", COMPLEX => "cx::sinh(a)" }
+    SINH sinh() [Inexact] -> T { FLOAT => "sinh(a)", COMPLEX => "cx::sinh(a)"; d(a) = [COSH.of(a)] }
     /// The hyperbolic cosine.
-    COSH cosh() [Inexact] -> T { FLOAT => "cosh(a)", COMPLEX => "cx::cosh(a)" }
+    COSH cosh() [Inexact] -> T { FLOAT => "cosh(a)", COMPLEX => "cx::cosh(a)"; d(a) = [SINH.of(a)] }
     /// The hyperbolic tangent.
-    TANH tanh() [Inexact] -> T { FLOAT => "tanh(a)", COMPLEX => "cx::tanh(a)" }
+    TANH tanh() [Inexact] -> T { FLOAT => "tanh(a)", COMPLEX => "cx::tanh(a)"; d(_, y) = [-(y * y) + 1.0] }
     /// The inverse hyperbolic sine.
     #[doc(alias = "arcsinh")]
-    ASINH asinh() [Inexact] -> T { FLOAT => "asinh(a)", COMPLEX => "cx::asinh(a)" }
+    ASINH asinh() [Inexact] -> T { FLOAT => "asinh(a)", COMPLEX => "cx::asinh(a)"; d(a) = [inverse_sinh(a)] }
     /// The inverse hyperbolic cosine.
     #[doc(alias = "arccosh")]
-    ACOSH acosh() [Inexact] -> T { FLOAT => "acosh(a)", COMPLEX => "cx::acosh(a)" }
+    ACOSH acosh() [Inexact] -> T {
+        FLOAT => "acosh(a)", COMPLEX => "cx::acosh(a)"; d(a) = [RECIP.of(&(SQRT.of(&(a - 1.0)) * SQRT.of(&(a + 1.0))))]
+    }
     /// The inverse hyperbolic tangent.
     #[doc(alias = "arctanh")]
-    ATANH atanh() [Inexact] -> T { FLOAT => "atanh(a)", COMPLEX => "cx::atanh(a)" }
+    ATANH atanh() [Inexact] -> T {
+        FLOAT => "atanh(a)", COMPLEX => "cx::atanh(a)"; d(a) = [RECIP.of(&one_less_square(a))]
+    }
 
     /// The error function.
-    ERF erf() [Float] -> T { FLOAT => "special::error_function(a)" }
+    ERF erf() [Float] -> T { FLOAT => "special::error_function(a)"; d(a) = [bell(a)] }
     /// `1 - erf(self)`, accurate for large values.
-    ERFC erfc() [Float] -> T { FLOAT => "erfc(a)" }
+    ERFC erfc() [Float] -> T { FLOAT => "erfc(a)"; d(a) = [-bell(a)] }
     /// The gamma function.
     #[doc(alias = "tgamma")]
-    GAMMA gamma() [Float] -> T { FLOAT => "tgamma(a)" }
+    GAMMA gamma() [Float] -> T { FLOAT => "tgamma(a)"; d(a, y) = [y * POLYGAMMA.of_two(a, 0.0)] }
     /// The logarithm of the gamma function's magnitude.
     #[doc(alias = "gammaln")]
-    LGAMMA lgamma() [Float] -> T { FLOAT => "lgamma(a)" }
+    LGAMMA lgamma() [Float] -> T { FLOAT => "lgamma(a)"; d(a) = [POLYGAMMA.of_two(a, 0.0)] }
 
     /// Rounded down.
-    FLOOR floor() [Float] -> T { FLOAT => "floor(a)" }
+    FLOOR floor() [Float] -> T { FLOAT => "floor(a)"; d() = [0.0] }
     /// Rounded up.
-    CEIL ceil() [Float] -> T { FLOAT => "ceil(a)" }
+    CEIL ceil() [Float] -> T { FLOAT => "ceil(a)"; d() = [0.0] }
     /// Rounded to the nearest integer, and to the even one at a tie, as in NumPy.
     #[doc(alias = "rint", alias = "round_ties_even")]
-    ROUND round() [Float] -> T { FLOAT => "rint(a)" }
+    ROUND round() [Float] -> T { FLOAT => "rint(a)"; d() = [0.0] }
     /// Rounded towards zero.
-    TRUNC trunc() [Float] -> T { FLOAT => "trunc(a)" }
+    TRUNC trunc() [Float] -> T { FLOAT => "trunc(a)"; d() = [0.0] }
     /// The magnitude of `self` with the sign of `sign`.
-    COPYSIGN copysign(sign) [Float] -> T { FLOAT => "copysign(a, b)" }
+    COPYSIGN copysign(sign) [Float] -> T { FLOAT => "copysign(a, b)"; d(a, b) = [sign_bit(a) * sign_bit(b), 0.0] }
 
     /// Whether the value, or either part of it, is NaN.
     #[doc(alias = "isnan")]
@@ -195,18 +244,24 @@ functions! {
 
     /// The real part.
     #[doc(alias = "re")]
-    REAL real() [Scalar] -> T::Real { ORDERED => "a", COMPLEX => "a.re" }
+    REAL real() [Scalar] -> T::Real { ORDERED => "a", COMPLEX => "a.re"; d() = [1.0] }
     /// The imaginary part; zero for real types.
     #[doc(alias = "im")]
-    IMAG imag() [Scalar] -> T::Real { ORDERED => "T(0)", COMPLEX => "a.im" }
+    IMAG imag() [Scalar] -> T::Real {
+        ORDERED => "T(0)", COMPLEX => "a.im"; d(a, _, g) = [if_complex(a, || imaginary(g))]
+    }
     /// The complex conjugate.
     #[doc(alias = "conjugate")]
-    CONJ conj() [Scalar] -> T { ORDERED => "a", COMPLEX => "T(a.re, -a.im)" }
+    CONJ conj() [Scalar] -> T { ORDERED => "a", COMPLEX => "T(a.re, -a.im)"; d(_, _, g) = [Cotangent(g.conj())] }
     /// The angle from the positive real axis, in radians.
     #[doc(alias = "angle", alias = "phase")]
-    ARG arg() [Inexact] -> T::Real { FLOAT => "atan2(T(0), a)", COMPLEX => "atan2(a.im, a.re)" }
+    ARG arg() [Inexact] -> T::Real {
+        FLOAT => "atan2(T(0), a)", COMPLEX => "atan2(a.im, a.re)"; d(a, _, g) = [if_complex(a, || from_angle(a, g))]
+    }
     /// The square of the magnitude.
-    NORM_SQR norm_sqr() [Inexact] -> T::Real { FLOAT => "a * a", COMPLEX => "a.re * a.re + a.im * a.im" }
+    NORM_SQR norm_sqr() [Inexact] -> T::Real {
+        FLOAT => "a * a", COMPLEX => "a.re * a.re + a.im * a.im"; d(a) = [(a + a).conj()]
+    }
 }
 
 /// The device code of a cast, in the manner of [`Operation::code`].

@@ -44,6 +44,11 @@ impl Term {
         })
     }
 
+    /// The same values as a node of their own, which a gradient can tell from `self`.
+    pub(crate) fn distinct(&self) -> Self {
+        Self::attempt(|| Ok(Self::node(Op::Reshape, self.dtype(), self.shape()?, [self.clone()])))
+    }
+
     pub(crate) fn flatten(&self) -> Self {
         self.shaped_by::<()>(&[], |term, _| Ok(term.reshape(&[count(term.shape()?)])))
     }

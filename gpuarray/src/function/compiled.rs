@@ -191,7 +191,15 @@ impl Inner {
     fn bind(&self, given: &[Given<'_>], exprs: &[(usize, &Term)]) -> Result<(Bound<'_>, Vec<Term>)> {
         let stand_ins = stand_ins(&[given, &vec![counter(0); self.trace.draws.len()]].concat());
         let mut slots = stand_ins.clone();
-        exprs.iter().for_each(|&(number, term)| slots[number] = term.clone());
+        // To a gradient each input is a variable of its own, also where the arguments have something in common.
+        let mut uses = foldhash::HashMap::<_, usize>::default();
+        let storage =
+            |term: &Term| if let Term::Array(array) = term { Some(Arc::as_ptr(&array.storage)) } else { None };
+        stand_ins.iter().filter_map(storage).for_each(|storage| *uses.entry(storage).or_default() += 1);
+        for slot in slots.iter_mut().filter(|slot| storage(slot).is_some_and(|storage| uses[&storage] > 1)) {
+            *slot = slot.distinct();
+        }
+        exprs.iter().for_each(|&(number, term)| slots[number] = term.distinct());
         Ok((self.trace.bind(&slots)?, stand_ins))
     }
 }

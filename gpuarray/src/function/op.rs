@@ -3,8 +3,9 @@
 use super::op_call::OpCall;
 use super::op_node::{Definition, Parameter};
 use crate::dtype::DType;
-use crate::expr::Term;
 use crate::expr::nest::{Exprs, Flat, Zip, each_tuple, typed};
+use crate::expr::{Rule, Term};
+use crate::gradient::traced_rule;
 use crate::{Element, Expr, Result, Scalar};
 use cuda_safe::{Kernel, SourceBuilder};
 use std::fmt;
@@ -83,6 +84,7 @@ each_tuple!(tuple);
 #[doc(alias = "GpuOp", alias = "custom_op")]
 pub struct Op<I, O> {
     definition: Arc<Definition>,
+    gradient: Option<Rule>,
     types: PhantomData<fn(I) -> O>,
 }
 
@@ -137,7 +139,18 @@ impl<I: Elements, O: Elements> Op<I, O> {
         let (inputs, outputs) = (I::parameters().0, O::parameters().0);
         // SAFETY: the caller's promise.
         let definition = unsafe { Definition::new(kernel, source, Box::new(rule), inputs, outputs) };
-        Self { definition: Arc::new(definition), types: PhantomData }
+        Self { definition: Arc::new(definition), gradient: None, types: PhantomData }
+    }
+
+    /// The same operation with a derivative. `rule` takes the inputs, the outputs and the outputs' cotangents, and gives
+    /// the inputs' cotangents, as in [`custom_gradient`](crate::custom_gradient).
+    #[doc(alias = "grad", alias = "L_op")]
+    #[must_use = "it gives a new operation"]
+    pub fn with_gradient(
+        self,
+        rule: impl FnOnce(I::Exprs<'static>, O::Exprs<'static>, O::Exprs<'static>) -> I::Exprs<'static>,
+    ) -> Self {
+        Self { gradient: Some(traced_rule(&[], &[], rule)), ..self }
     }
 
     /// The outputs for `inputs`, as expressions. Outputs that are evaluated together come from one launch, and there is
@@ -147,18 +160,24 @@ impl<I: Elements, O: Elements> Op<I, O> {
     #[track_caller]
     pub fn apply<'a>(&self, inputs: impl Zip<'a, Exprs = I::Exprs<'a>>) -> O::Exprs<'a> {
         let (definition, inputs) = (self.definition.clone(), Flat::of_zip(&inputs).terms.into_vec());
-        let call = Term::shaped_all(DType::Bool, inputs, move |inputs| definition.node(inputs));
-        let mut numbers = 0..;
-        typed(&[], |dtype| {
-            let number = numbers.next().expect("the range has no end");
-            Term::shaped(dtype, [call.clone()], move |[call]| Ok(call.output(number)))
-        })
+        let given =
+            if self.gradient.is_some() { inputs.iter().map(Term::stop_gradient).collect() } else { inputs.clone() };
+        let call = Term::shaped_all(DType::Bool, given, move |inputs| definition.node(inputs));
+        let output = |(number, parameter): (usize, &Parameter)| {
+            Term::shaped(parameter.dtype, [call.clone()], move |[call]| Ok(call.output(number)))
+        };
+        let mut outputs: Vec<Term> = self.definition.outputs.iter().enumerate().map(output).collect();
+        if let Some(rule) = &self.gradient {
+            outputs = Term::with_rule(outputs, &inputs, rule.clone());
+        }
+        let mut outputs = outputs.into_iter();
+        typed(&[], |_| outputs.next().expect("there is one for each type"))
     }
 }
 
 impl<I, O> Clone for Op<I, O> {
     fn clone(&self) -> Self {
-        Self { definition: self.definition.clone(), types: PhantomData }
+        Self { definition: self.definition.clone(), gradient: self.gradient.clone(), types: PhantomData }
     }
 }
 

@@ -17,7 +17,7 @@ type Rule = Box<dyn Fn(&[&[usize]]) -> Result<OpCall> + Send + Sync>;
 
 /// An array that the kernel takes.
 pub(super) struct Parameter {
-    dtype: DType,
+    pub(super) dtype: DType,
     /// Passes a pointer under its Rust type, for the launch to check. See [`push`].
     push: unsafe fn(&mut ArgList<'_>, &Located<'_>, bool),
 }
@@ -46,7 +46,7 @@ pub(super) struct Definition {
     rebuilt: RwLock<Vec<Kernel>>,
     rule: Rule,
     inputs: Vec<Parameter>,
-    outputs: Vec<Parameter>,
+    pub(super) outputs: Vec<Parameter>,
 }
 
 impl Definition {

@@ -2,6 +2,7 @@
 
 use crate::array::Strided;
 use crate::eval::overwrite;
+use crate::expr::nest::{Flat, Nest, Read, ReadIn};
 use crate::expr::{Op, Term};
 use crate::{Element, Error, Expr, GpuArray, Result};
 use cuda_safe::Context;
@@ -70,6 +71,24 @@ impl<T: Element> Shared<T> {
     pub fn context(&self) -> &Context {
         self.array.memory().context()
     }
+}
+
+macro_rules! leaves {
+    ($($role:ty: $form:ty;)*) => {$(
+        impl<'a, T: Element> Nest<$role> for $form {
+            type AsExprs = Expr<'a, T>;
+
+            fn append_leaves(leaf: &Self, flat: &mut Flat) {
+                flat.terms.push(leaf.value.clone());
+            }
+        }
+    )*};
+}
+
+leaves! {
+    Read<'a>: &Shared<T>;
+    ReadIn<'_, 'a>: &Shared<T>;
+    ReadIn<'_, 'a>: Shared<T>;
 }
 
 impl<T> Clone for Shared<T> {

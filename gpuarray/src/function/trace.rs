@@ -11,7 +11,6 @@ use crate::{Error, Result};
 use cuda_safe::Context;
 use foldhash::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Its slots are the inputs, then the first counter of each draw.
 pub(super) struct Trace {
@@ -42,8 +41,7 @@ impl Trace {
         if lengths.iter().any(|&len| len > MAX_NODES) {
             return Err(Error::argument(format!("Function: lengths {lengths:?} pass the limit of {MAX_NODES} inputs")));
         }
-        static TRACES: AtomicU64 = AtomicU64::new(0);
-        let mut next = Slot { trace: TRACES.fetch_add(1, Ordering::Relaxed), number: 0 };
+        let mut next = Slot::first_of_new_trace();
         let inputs = try_typed(lengths, |dtype| {
             let input = Term::slot(next, dtype);
             next.number += 1;

@@ -36,7 +36,7 @@ pub enum Order {
 /// 1. The shape passed [`checked_shape`], so no product of extents or strides overflows.
 /// 2. Every index inside the shape maps into the memory. [`Layout::dense`] starts so, and every other constructor
 ///    maps its indices to indices of the layout that it starts from.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Layout {
     pub(crate) shape: Shape,
     pub(crate) strides: Strides,

@@ -5,7 +5,7 @@ use super::product::Product;
 use crate::dtype::DType;
 use crate::expr::{Op, Term, table};
 use crate::layout::{MAX_RANK, Reindex, broadcast_shapes, checked_shape, count};
-use crate::{Error, Expr, Result, Scalar};
+use crate::{Complex, Error, Expr, Result, Scalar, bf16, f16};
 
 /// Results of up to this many elements a matrix would leave nearly all of a tile idle.
 const TINY: usize = 16;
@@ -59,6 +59,22 @@ fn matmul<T: Scalar>(left: Term, right: Term, method: Matmul) -> Result<Term> {
         Term::node(product, DType::of::<T>(), &[&batch[..], &[m, n]].concat(), [left, right])
     };
     Ok(if rows.and(columns).is_some() { matrices } else { matrices.reshape(&shape) })
+}
+
+impl Term {
+    /// [`matmul_with`](Expr::matmul_with) of real or complex floats.
+    #[track_caller]
+    pub(crate) fn product(&self, other: &Self, method: Matmul) -> Self {
+        let typed = match self.dtype() {
+            DType::F16 => matmul::<f16>,
+            DType::BF16 => matmul::<bf16>,
+            DType::F32 => matmul::<f32>,
+            DType::ComplexF32 => matmul::<Complex<f32>>,
+            DType::ComplexF64 => matmul::<Complex<f64>>,
+            _ => matmul::<f64>,
+        };
+        Self::shaped(self.dtype(), [self.clone(), other.clone()], move |[left, right]| typed(left, right, method))
+    }
 }
 
 fn with_axis(term: &Term, axis: isize) -> Term {

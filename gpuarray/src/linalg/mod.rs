@@ -16,6 +16,7 @@ mod lt;
 mod matmul;
 mod problem;
 mod product;
+mod product_gradient;
 #[cfg(test)]
 mod tests;
 

@@ -6,7 +6,7 @@ use super::problem::Problem;
 use super::{Matmul, built_in, lt};
 use crate::dispatch::DeviceFacts;
 use crate::dtype::{DType, class};
-use crate::expr::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
+use crate::expr::{Algorithm, Backward, Call, Epilogue, Factor, Recorder, Role, Tensor, Term};
 use crate::layout::Shape;
 use crate::{Error, Result};
 
@@ -76,6 +76,10 @@ impl Algorithm for Product {
                 && m.min(n) > 1
                 && (can_repair || !epilogue.relu)
                 && lt::beside(library).is_some()
+    }
+
+    fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
+        super::product_gradient::cotangents(step, self.method)
     }
 
     fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {

@@ -123,6 +123,7 @@ pub(super) fn scan_of(definition: &Definition, dtype: DType) -> Scan {
         ["namespace __gpuarray_scan {\n".into(), format!("}}\n{user}{}", include_str!("device/scan_links.cuh"))];
     Scan {
         scanner: scanner.into(),
+        merge: None,
         state_bytes: state.size(),
         exclusive: false,
         reverse: false,

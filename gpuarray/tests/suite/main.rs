@@ -8,6 +8,7 @@ mod exchange;
 mod function;
 mod fusion;
 mod generic;
+mod gradient;
 mod indexing;
 mod linalg;
 mod locations;

@@ -7,7 +7,7 @@ use super::kernel::threads_work_alone;
 use crate::codegen::Source;
 use crate::dispatch::Dispatch;
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Tensor, Term};
 use crate::layout::{count, resolve_axis};
 use crate::{Error, Result};
 use std::sync::Arc;
@@ -30,6 +30,8 @@ pub(crate) struct Scan {
     /// };
     /// ```
     pub(crate) scanner: Arc<str>,
+    /// The name of the built-in merge that the scanner does, which tells its derivative.
+    pub(crate) merge: Option<&'static str>,
     /// Text to go before and after the whole translation unit.
     pub(crate) around: Option<Arc<[String; 2]>>,
     /// At least `sizeof(State)`.
@@ -105,6 +107,10 @@ impl Algorithm for Along {
 
     fn independent_axis(&self, axis: usize, _: usize) -> Option<&'static [usize]> {
         (axis != self.axis).then_some(&[0])
+    }
+
+    fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
+        Ok(vec![Some(super::gradients::of_scan(&self.scan, self.axis, step)?)])
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {

@@ -8,7 +8,7 @@ use super::kernel::threads_work_alone;
 use crate::Result;
 use crate::dispatch::{Arguments, DeviceFacts, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Tensor, Term};
 use crate::layout::{Reindex, count, resolve_axis};
 use crate::{Expr, Ordered};
 
@@ -96,6 +96,12 @@ impl Algorithm for Sort {
 
     fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {
         (axis + 1 < rank).then_some(&[0])
+    }
+
+    fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
+        let (values, shape) = (&step.operands[0], step.operands[0].shape()?);
+        let origins = Self::Indices.along("sort", values.clone(), -1);
+        Ok(vec![Some(step.cotangent(0).sent_along(shape.len() - 1, origins, shape))])
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {

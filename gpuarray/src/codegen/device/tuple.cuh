@@ -13,4 +13,12 @@ DEVICE Part part(const Whole& whole) {
     return part;
 }
 
+template <class Whole, class Part>
+DEVICE Whole pair(Part first, Part second) {
+    const Part parts[] = {first, second};
+    Whole whole;
+    memcpy(&whole, parts, sizeof whole);
+    return whole;
+}
+
 }  // namespace tuple

@@ -71,8 +71,8 @@ mod sealed {
     /// The source of elements, each as its bytes.
     pub struct Bytes(pub(super) std::vec::IntoIter<Vec<u8>>);
 }
-pub(crate) use sealed::{Bytes, Container, Flat, Lazy, Nest, Rebuild, Write};
-use sealed::{Lengths, Read, ReadIn, Results, Supply, WriteIn};
+pub(crate) use sealed::{Bytes, Container, Flat, Lazy, Nest, Read, ReadIn, Rebuild, Write};
+use sealed::{Lengths, Results, Supply, WriteIn};
 
 /// What a traced closure takes and returns: an [`Expr`](super::Expr), or a tuple of up to 12, an array or a `Vec` of
 /// them. These nest, and may be empty.
@@ -92,7 +92,7 @@ pub trait Exprs:
 }
 
 /// The operands of [`map`](crate::map()) or of an [`Op`](crate::Op): a `&GpuArray`, a [`View`](crate::View), an
-/// [`Expr`](super::Expr) or a scalar, or a tuple of up to 12, an array or a `Vec` of them. These nest. A borrowed
+/// [`Expr`](super::Expr), a [`&Shared`](crate::Shared) or a scalar, or a tuple of up to 12, an array or a `Vec` of them. These nest. A borrowed
 /// slice, array or `Vec` may own its arrays.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an array, an expression, a scalar, or a tuple or list of them",

@@ -13,6 +13,11 @@ pub(super) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
     for entry in &expression.entries {
         let (dtype, shape) = (entry.dtype, entry.shape);
         let node = match entry.item {
+            Item::Node { op: &expr::Op::Output(number), ref operands }
+                if passed_on(expression, operands[0]).is_some() =>
+            {
+                nodes[passed_on(expression, operands[0]).expect("the guard found them")[number] as usize]
+            }
             Item::Node { op, ref operands } if count(shape) > 0 || matters_when_empty(op) => {
                 let operands: SmallVec<[NodeId; 4]> = operands.iter().map(|&entry| nodes[entry as usize]).collect();
                 graph.import(op, dtype, shape, &operands)
@@ -34,6 +39,14 @@ pub(super) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
     graph
 }
 
+/// The operands of an entry, if it is an algorithm whose outputs they are.
+fn passed_on<'e>(expression: &'e expr::Graph<'_>, entry: u32) -> Option<&'e [u32]> {
+    match &expression.entries[entry as usize].item {
+        Item::Node { op: expr::Op::Algorithm(algorithm), operands } if algorithm.is_transparent() => Some(operands),
+        _ => None,
+    }
+}
+
 /// Nothing reads an empty value, but a scatter into one has bad indices to report.
 fn matters_when_empty(op: &expr::Op) -> bool {
     matches!(op, expr::Op::Scatter(..))
@@ -48,6 +61,7 @@ fn array(entry: &expr::Entry<'_>) -> Target {
 impl<'a> Graph<'a> {
     fn import(&mut self, op: &'a expr::Op, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
         let op = match *op {
+            expr::Op::Apply(operation) if operation == &expr::derivative::STOP_GRADIENT => return operands[0],
             expr::Op::Apply(operation) => Op::Apply(operation),
             expr::Op::ApplyWithArrays(operation) => {
                 let operands = self.with_addresses(operation, operands);

@@ -1,0 +1,10 @@
+//! Derivatives. Every rule is held against central differences in `f64`.
+
+mod custom;
+mod differences;
+mod elementwise;
+mod meaning;
+mod random_graphs;
+mod structure;
+
+pub(crate) use differences::{Value, check, check_orders, parts, sample};
