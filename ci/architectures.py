@@ -78,7 +78,8 @@ class Kernel:
     def allowed_spill(self) -> int:
         """Nothing for a matrix product of `f32` or halves, whose speed is that of its inner loop."""
         is_float_product = re.search(r"^typedef f32 Sum;", self.generated, re.MULTILINE)
-        return 0 if is_float_product else SPILL_BYTES.get(self.entry, OTHER_SPILL_BYTES)
+        is_matrix_product = is_float_product and not self.entry.startswith("correlate_")
+        return 0 if is_matrix_product else SPILL_BYTES.get(self.entry, OTHER_SPILL_BYTES)
 
     def family(self) -> str:
         return "" if self.is_unplanned else self.entry

@@ -45,8 +45,10 @@ mod linalg;
 mod own_kernels;
 mod random;
 mod rust;
+mod sparse;
+mod windows;
 
-pub use algorithms::Running;
+pub use algorithms::{Running, Unique};
 pub use array::{GpuArray, View, ViewMut, WithStrides};
 pub use collective::{Communicator, CommunicatorId, Reduce, World, nccl_version};
 pub use cuda_safe::{self, Element, Error, Result};
@@ -67,6 +69,8 @@ pub use num_complex::Complex;
 pub use own_kernels::{ArrayArgs, ElementwiseKernel, ReductionKernel, ScanKernel};
 pub use random::{Generator, Sobol};
 pub use rust::Apply;
+pub use sparse::Csr;
+pub use windows::{Boundary, Interpolation, Overlap};
 
 /// What nearly every program needs.
 pub mod prelude {

@@ -1,7 +1,7 @@
 //! Matrices and vectors.
 
-use super::{Outputs, Run, field, hash};
-use gpuarray::prelude::*;
+use super::{Array, Outputs, Run, field, hash};
+use gpuarray::{Csr, Result, prelude::*};
 
 pub(super) fn atax(run: &mut Run) -> Outputs {
     let (m, n) = run.size((37, 45), (12000, 14000));
@@ -59,13 +59,29 @@ pub(super) fn floyd_warshall(run: &mut Run) -> Outputs {
 }
 
 /// A CSR matrix times a vector.
-pub(super) fn spmv(run: &mut Run) -> Outputs {
+/// The row starts, columns and values of a square matrix, and a vector.
+fn sparse_inputs(run: &Run) -> Result<(GpuArray<i64>, GpuArray<i32>, Array, Array)> {
     let n = run.size(40, 2_000_000);
     let starts = (hash(&[n + 1], 1) % 32).cumsum();
     let starts = (&starts - starts.slice(s![0])).eval()?;
     let stored = starts.slice(s![-1])?.item()? as usize;
     let columns = ((Expr::positions([stored]) * 7919 + hash(&[stored], 2)) % n as i64).cast::<i32>().eval()?;
-    let (values, x) = (field(&[stored], 3)?, field(&[n], 4)?);
+    Ok((starts, columns, field(&[stored], 3)?, field(&[n], 4)?))
+}
+
+/// The matrix is an input, so it is built before the clock starts.
+pub(super) fn spmv_csr(run: &mut Run) -> Outputs {
+    let (starts, columns, values, x) = sparse_inputs(run)?;
+    let a = Csr::from_parts([x.len(); 2], &starts, &columns, &values)?;
+    run.start()?;
+    let y = a.matmul(&x).eval()?;
+    run.stop()?;
+    Ok(vec![y])
+}
+
+pub(super) fn spmv(run: &mut Run) -> Outputs {
+    let (starts, columns, values, x) = sparse_inputs(run)?;
+    let (stored, n) = (values.len(), x.len());
     run.start()?;
     let rows = starts.searchsorted_right(Expr::positions([stored])) - 1;
     let y = (&values * x.take(&columns)).segment_sum(rows, n).eval()?;

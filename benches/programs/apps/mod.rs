@@ -27,6 +27,7 @@ pub(crate) const ALL: &[(&str, App)] = &[
     ("correlation", matrices::correlation),
     ("floyd_warshall", matrices::floyd_warshall),
     ("spmv", matrices::spmv),
+    ("spmv:csr", matrices::spmv_csr),
     ("nbody", particles::nbody),
     ("mandelbrot", particles::mandelbrot),
     ("azimint_hist", particles::azimint_hist),

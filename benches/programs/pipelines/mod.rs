@@ -1,20 +1,27 @@
 //! Short pipelines, as a new user would write them. `peer_pipelines.py` has each peer's best call for the same job.
 
+mod operations;
+
 use crate::bench::{Bench, Pipeline};
 use gpuarray::{Edge, Generator, Result, concatenate, f16, prelude::*, stack};
 
 pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("topk_1d", topk_1d),
+    ("topk_1d:top_k", operations::topk_1d),
     ("topk_rows", topk_rows),
+    ("topk_rows:top_k", operations::topk_rows),
     ("rope_f16", rope_f16),
     ("unique_counts", unique_counts),
     ("life_rolls_u8", life_rolls_u8),
     ("embedding_bag", embedding_bag),
     ("embedding_grad_f16", embedding_grad_f16),
     ("csr_power_law", csr_power_law),
+    ("csr_power_law:csr", operations::csr_power_law),
     ("stack_last", stack_last),
     ("conv_7x7", conv_7x7),
+    ("conv_7x7:correlate", operations::conv_7x7),
     ("median_5x5", median_5x5),
+    ("median_5x5:windows", operations::median_5x5),
     ("resize_u8_to_chw", resize_u8_to_chw),
     ("cdist_128", cdist_128),
     ("bmm_4x4", bmm_4x4),
@@ -23,6 +30,7 @@ pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("barrier_252", barrier_252),
     ("cg_step_item", cg_step_item),
     ("conv_31x31", conv_31x31),
+    ("conv_31x31:correlate", operations::conv_31x31),
     ("mandelbrot_256", mandelbrot_256),
 ];
 
@@ -89,12 +97,19 @@ fn embedding_grad_f16(b: &mut Bench) -> Result<()> {
     })
 }
 
-fn csr_power_law(b: &mut Bench) -> Result<()> {
+/// The rows, columns and values of a square matrix, and a vector.
+type Triplets = (GpuArray<i32>, GpuArray<i32>, GpuArray<f32>, GpuArray<f32>);
+
+fn power_law(b: &mut Bench) -> Result<Triplets> {
     let [n, nnz] = b.size([1 << 21, 1 << 25], [100, 2000]);
     let rows = b.zipf(nnz, n).cast::<i32>().sort();
     let columns = b.random.integers::<i32>([nnz], 0..n as i32);
-    let (rows, columns, values, x) = (b.input(rows)?, b.input(columns)?, b.uniform(&[nnz])?, b.uniform(&[n])?);
-    b.run(|| Ok((&values * x.take(&columns)).segment_sum(&rows, n)))
+    Ok((b.input(rows)?, b.input(columns)?, b.uniform(&[nnz])?, b.uniform(&[n])?))
+}
+
+fn csr_power_law(b: &mut Bench) -> Result<()> {
+    let (rows, columns, values, x) = power_law(b)?;
+    b.run(|| Ok((&values * x.take(&columns)).segment_sum(&rows, x.len())))
 }
 
 fn stack_last(b: &mut Bench) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, DeviceFacts, Dispatch, Geometry};
+use crate::dtype::{DType, class};
 
 /// Talk between the blocks of one launch.
 pub(super) const MAILBOX: &str = include_str!("mailbox.cuh");
@@ -35,5 +36,23 @@ impl Kernel<'_> {
         code.iter().for_each(|part| source.push(part));
         source.push("}  // namespace algorithm\n");
         Dispatch { entry, source: source.finish(), geometry, arguments }
+    }
+}
+
+/// Defines `Value` as `dtype`, `Sum` as the type in which its products add up, and `products.cuh` for those.
+pub(crate) fn products(dtype: DType) -> Source {
+    let mut source = Source::new([dtype]);
+    let (value, sum) = (dtype.name(), sum_of_products(dtype).name());
+    source.push(&format!("typedef {value} Value;\ntypedef {sum} Sum;\n"));
+    source.push(include_str!("products.cuh"));
+    source
+}
+
+/// `f32` for halves. Integers add up unsigned, where overflow wraps.
+pub(crate) fn sum_of_products(dtype: DType) -> DType {
+    match dtype.size() {
+        _ if dtype.is(class::INEXACT) => dtype.widened(),
+        8 => DType::U64,
+        _ => DType::U32,
     }
 }

@@ -7,15 +7,18 @@ mod cumulative;
 mod gradients;
 mod kernel;
 mod order;
+mod rank;
 mod scan;
 mod scatter;
 mod search;
 mod select;
+mod sets;
 mod sort;
 #[cfg(test)]
 mod tests;
 
 pub use cumulative::Running;
-#[allow(unused_imports, reason = "until another folder has such a kernel")]
-pub(crate) use kernel::Kernel;
+pub(crate) use kernel::{Kernel, products, sum_of_products};
+pub(crate) use rank::element_of_rank;
 pub(crate) use scan::Scan;
+pub use sets::Unique;

@@ -193,6 +193,11 @@ impl ScalarValue {
         Some(Self { dtype: DType::of::<T>(), bits })
     }
 
+    /// Of a number type.
+    pub(crate) fn zero(dtype: DType) -> Self {
+        Self { dtype, bits: [0; 16] }
+    }
+
     /// Of either sign, if it is a float. Anything that is not a number counts as zero only if all its bits are.
     #[inline]
     pub(crate) fn is_zero(&self) -> bool {

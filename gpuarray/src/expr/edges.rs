@@ -106,7 +106,7 @@ fn shift(name: &'static str, source: Term, axis: isize, by: isize, edge: Edge<Te
     })
 }
 
-fn pad(mut source: Term, widths: &[(usize, usize)], edge: &Edge<Term>) -> Result<Term> {
+pub(crate) fn pad(mut source: Term, widths: &[(usize, usize)], edge: &Edge<Term>) -> Result<Term> {
     let shape = source.shape()?.to_vec();
     if widths.len() != shape.len() {
         return Err(Error::shape(format!("pad: shape {shape:?} needs one pair of widths an axis, not {widths:?}")));

@@ -28,7 +28,7 @@ pub(crate) use algorithm::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Te
 pub(crate) use bundle::Rule;
 pub(crate) use derivative::{Backward, Partial, Zeros};
 pub use edges::Edge;
-pub(crate) use edges::EdgeRule;
+pub(crate) use edges::{EdgeRule, pad};
 pub use floats::{Float, HostMath, Inexact, Part};
 pub use graph::MAX_NODES;
 pub(crate) use graph::{Bindings, Entry, Graph, Item, Job, Root, Structure, flatten};

@@ -95,6 +95,8 @@ pub(crate) enum Op {
         by: i64,
         rule: EdgeRule,
     },
+    /// Index `i` along this axis and `j` along a new last axis read `i + j`.
+    Windows(usize),
     /// Over these axes, in rising order, which leave the shape.
     Reduce(&'static Reducer, Box<[usize]>),
     /// Reads operand 0 with the `i64` indices of operand 1 along this axis. The indices' axes replace it.

@@ -78,6 +78,7 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
         (Op::Reshape, [Some(from)]) => from.reshape(&shape),
         (Op::View(map), [Some(from)]) => from.view(|_| Ok(for_each(batch, map))),
         (&Op::Shift { axis, by, rule }, _) => rebuilt(Op::Shift { axis: rank + axis, by, rule }, all_batched()?),
+        (&Op::Windows(axis), _) => rebuilt(Op::Windows(rank + axis), all_batched()?),
         (Op::Overwrite(part), _) => rebuilt(Op::Overwrite(Box::new(for_each(batch, part))), all_batched()?),
         (Op::Reduce(reducer, axes), [Some(values)]) => {
             rebuilt(Op::Reduce(reducer, axes.iter().map(|axis| rank + axis).collect()), vec![values.clone()])

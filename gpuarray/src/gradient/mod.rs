@@ -11,6 +11,8 @@ mod reductions;
 mod reverse;
 mod views;
 
+pub(crate) use views::unshifted;
+
 pub use custom::custom_gradient;
 pub(crate) use custom::traced_rule;
 pub(crate) use reverse::pull_back;

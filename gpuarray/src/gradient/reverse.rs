@@ -264,6 +264,7 @@ fn built_in(y: &Term, node: &Node, g: Term, wanted: &[bool], zeros: &mut Zeros) 
             leaves_out(true);
             views::unshifted(&full(), axis, by, rule, old)?
         }
+        &Op::Windows(axis) => views::overlapped(&full(), axis, old)?,
         Op::Reduce(reducer, axes) => reductions::cotangent(reducer, axes, first, y, &g, zeros)?,
         &Op::Concatenate(axis) => return views::split(&full(), axis, &node.operands, wanted),
         Op::Overwrite(part) => {

@@ -82,7 +82,7 @@ pub(super) fn transposed(g: &Term, map: &Reindex, old: &[usize]) -> Term {
 }
 
 /// The transpose of [`Op::Shift`](crate::expr::Op::Shift), whose source has shape `old`.
-pub(super) fn unshifted(g: &Term, axis: usize, by: i64, rule: EdgeRule, old: &[usize]) -> Result<Term> {
+pub(crate) fn unshifted(g: &Term, axis: usize, by: i64, rule: EdgeRule, old: &[usize]) -> Result<Term> {
     let shape = g.shape()?;
     let (len, extent) = (shape[axis] as i64, old[axis] as i64);
     let inside = |g: &Term, by: i64| g.windowed(axis, by, old[axis], 0.0);
@@ -130,6 +130,17 @@ pub(super) fn unshifted(g: &Term, axis: usize, by: i64, rule: EdgeRule, old: &[u
         }
     }
     Ok(parts.into_iter().reduce(|sum, part| sum + part).expect("each index of `g` lies in a period"))
+}
+
+/// The transpose of [`Op::Windows`](crate::expr::Op::Windows): each element's sum over the windows that hold it.
+pub(super) fn overlapped(g: &Term, axis: usize, old: &[usize]) -> Result<Term> {
+    let (rank, size) = (old.len(), g.shape()?[old.len()]);
+    let padded = g.windowed(axis, size as i64 - 1, old[axis] + size - 1, 0.0);
+    let holders = Term::node(crate::expr::Op::Windows(axis), g.dtype(), &[old, &[size, size]].concat(), [padded]);
+    // The later a window starts, the earlier the element comes in it.
+    let mut places = Reindex::identity(&[old, &[size]].concat());
+    places.sources.push(Source { start: size - 1, follows: Some((rank, -1)) });
+    Ok(holders.view(|_| Ok(places)).sum_over(&[rank]))
 }
 
 /// The cotangent of each of the `parts` that were joined along `axis`.

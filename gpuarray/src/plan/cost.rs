@@ -43,7 +43,7 @@ pub(super) fn weight(graph: &Graph<'_>, id: NodeId, index: &Dependence) -> usize
         Op::Take(..) | Op::TakeAlong(_) => 3,
         Op::Shift { .. } if index.edges > 0 || index.on_data => 2,
         Op::Reshape => 2,
-        Op::View(_) => 0,
+        Op::View(_) | Op::Windows(_) => 0,
         _ => 1,
     }
 }
@@ -107,7 +107,7 @@ impl Cost {
                 ref op if op.is_materialized() => Self::load(graph, id),
                 _ => Self::computed(graph, &graph[id], |operand| {
                     let (op, own, load) = (&graph[operand].op, costs[operand.index()], Self::load(graph, operand));
-                    let is_private = users[operand.index()].len() == 1 || matches!(op, Op::View(_));
+                    let is_private = users[operand.index()].len() == 1 || op.is_view();
                     let is_settled = op.is_leaf() || op.is_materialized();
                     if is_private || is_settled {
                         own

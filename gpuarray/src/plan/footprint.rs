@@ -161,6 +161,16 @@ impl Footprint {
                     own.add(Read { strides: (0..rank).map(|k| (k == axis).into()).collect(), elements: 0.0, size: 0 });
                 }
             }
+            Op::Windows(axis) => {
+                let from = &operand(0).footprint;
+                let long = (0..rank).fold(0, |bits, k| bits | u64::from(shape[k] > 1) << k);
+                own.varying = (from.varying | u64::from(from.varies(axis)) << (rank - 1)) & long;
+                own.is_partial = from.is_partial;
+                for read in &from.reads {
+                    let at = Strides { offset: 0, strides: read.strides.clone() }.windows(axis, shape);
+                    own.add(Read { strides: at.strides, ..*read });
+                }
+            }
             Op::Reduce(_, ref axes) => {
                 let kept = |axis: usize| axis - axes.iter().filter(|&&reduced| reduced < axis).count();
                 own.absorb(&operand(0).footprint, rank, |axis| (!axes.contains(&axis)).then(|| (kept(axis), 1)));

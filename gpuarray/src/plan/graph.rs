@@ -52,6 +52,11 @@ impl Strides {
         Self::of(&self.layout(&[]).reindexed(map))
     }
 
+    /// Of [`Op::Windows`], whose shape is `shape`.
+    pub(super) fn windows(&self, axis: usize, shape: &[usize]) -> Self {
+        Self::new(self.offset, shape, self.strides.iter().copied().chain([self.strides[axis]]))
+    }
+
     /// `None` if no strides express it.
     pub(super) fn reshaped(&self, from: &[usize], to: &[usize]) -> Option<Self> {
         self.strides.iter().zip(from).try_for_each(|(stride, &n)| stride.checked_mul(n as i64).map(drop))?;
@@ -121,6 +126,7 @@ pub(super) enum Op<'a> {
         by: i64,
         rule: EdgeRule,
     },
+    Windows(usize),
     Reduce(&'static Reducer, SmallVec<[usize; 4]>),
     Take(usize, Bounds),
     TakeAlong(usize),
@@ -140,6 +146,11 @@ pub(super) enum Op<'a> {
 impl Op<'_> {
     pub(super) fn is_leaf(&self) -> bool {
         matches!(self, Self::Array(..) | Self::Scalar { .. } | Self::Constant(_) | Self::Position(_))
+    }
+
+    /// Whether it only changes indices, and so is never stored.
+    pub(super) fn is_view(&self) -> bool {
+        matches!(self, Self::View(_) | Self::Windows(_))
     }
 
     /// Whether its value is made in memory, whatever uses it.
@@ -275,6 +286,15 @@ impl<'a> Graph<'a> {
         }
     }
 
+    pub(super) fn windows(&mut self, id: NodeId, axis: usize, shape: &[usize]) -> NodeId {
+        let leaf = match self[id].op {
+            Op::Array(input, ref at) => Op::Array(input, at.windows(axis, shape)),
+            Op::Position(ref at) => Op::Position(at.windows(axis, shape)),
+            _ => return self.add(Op::Windows(axis), self[id].dtype, shape, &[id]),
+        };
+        self.add(leaf, self[id].dtype, shape, &[])
+    }
+
     /// The one part of a concatenation in which a view lies, and where that starts.
     fn part_under(&self, joined: NodeId, axis: usize, map: &Reindex) -> Option<(NodeId, usize)> {
         let (wanted, mut start) = (span(map, axis), 0);
@@ -318,7 +338,7 @@ impl<'a> Graph<'a> {
 
     /// The node under any views and reshapes.
     pub(super) fn base(&self, mut id: NodeId) -> NodeId {
-        while matches!(self[id].op, Op::View(_) | Op::Reshape) {
+        while self[id].op.is_view() || self[id].op == Op::Reshape {
             id = self[id].operands[0];
         }
         id
@@ -331,6 +351,7 @@ impl<'a> Graph<'a> {
         let chain: Vec<NodeId> = std::iter::successors(Some(id), below).collect();
         chain.iter().rev().skip(1).try_fold(at, |at, &id| match &self[id].op {
             Op::View(map) => Some(at.viewed(map)),
+            &Op::Windows(axis) => Some(at.windows(axis, &self[id].shape)),
             _ => at.reshaped(&self[self[id].operands[0]].shape, &self[id].shape),
         })
     }

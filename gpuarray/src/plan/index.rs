@@ -231,7 +231,10 @@ impl Maps {
     /// The node under a view, and the map of that. Any other node is itself.
     pub(super) fn through_view(&mut self, graph: &Graph<'_>, node: NodeId, map: MapId) -> (NodeId, MapId) {
         match graph[node].op {
-            Op::View(_) => (graph[node].operands[0], self.operand(graph, node, 0, map, &[])),
+            ref op if op.is_view() => {
+                let map = self.operand(graph, node, 0, map, &[]);
+                self.through_view(graph, graph[node].operands[0], map)
+            }
             _ => (node, map),
         }
     }
@@ -254,6 +257,10 @@ impl Maps {
             Op::Shift { axis, by, rule } => {
                 axes.extend(own.iter().cloned());
                 axes[axis] = self.edge(rule, Linear::sum(-by, [(&own[axis], 1)]), old[axis]);
+            }
+            Op::Windows(axis) => {
+                axes.extend(own[..old.len()].iter().cloned());
+                axes[axis] = Linear::sum(0, [(&own[axis], 1), (&own[old.len()], 1)]);
             }
             Op::Reduce(_, ref reduced) => {
                 let (mut kept, mut bound) = (own.iter().cloned(), bound.iter().map(|&var| Affine::var(var).into()));

@@ -23,7 +23,9 @@ mod reading;
 mod rust_kernels;
 mod sizes;
 mod small;
+mod sparse;
 mod views;
+mod windows;
 mod writing;
 
 use gpuarray::cuda_safe::{Context, Device};

@@ -5,7 +5,7 @@ pub(super) mod compact;
 use crate::dtype::DType;
 use crate::expr::Term;
 use crate::layout::count;
-use crate::{Edge, Element, Error, Expr, GpuArray, Ordered, Result, Scalar, concatenate, s};
+use crate::{Element, Error, Expr, GpuArray, Result, Scalar, concatenate, s};
 use compact::Selection;
 
 fn filter(values: Term, mask: Term) -> Result<Term> {
@@ -25,13 +25,6 @@ fn filter(values: Term, mask: Term) -> Result<Term> {
 fn nonzero<'r>(values: Term) -> Result<Expr<'r, i64>> {
     let mask = values.cast(DType::Bool);
     Ok(Expr::new(Selection::new(&mask, &mask)?.positions()))
-}
-
-/// Whether each element of a sorted vector is the first of its value.
-fn firsts<T: Ordered>(sorted: &GpuArray<T>) -> Expr<'_, bool> {
-    let previous = sorted.shift(0, 1, Edge::Nearest);
-    // NaN is last, so only NaN follows one.
-    Expr::positions(sorted.shape()).equal(0) | (sorted.not_equal(&previous) & previous.equal(&previous))
 }
 
 array_methods! {
@@ -74,28 +67,6 @@ array_methods! {
                 0 => positions.slice(s![.., ..0]).eval(),
                 rank => concatenate(1, (0..rank).map(index)).eval(),
             }
-        }
-    }
-}
-
-array_methods! {
-    impl[T: Ordered] for T {
-        /// The distinct values in rising order, as a vector. All NaNs count as one value, and so do both zeros. It
-        /// waits for the device to count them.
-        #[doc(alias = "dedup", alias = "unique_values")]
-        pub fn unique(&self) -> Result<GpuArray<T>> {
-            let sorted = Expr::<T>::new(self.term().flatten()).sort().eval()?;
-            sorted.filter(firsts(&sorted))
-        }
-
-        /// [`unique`](Self::unique), and how often each value occurs.
-        #[doc(alias = "value_counts")]
-        pub fn unique_counts(&self) -> Result<(GpuArray<T>, GpuArray<i64>)> {
-            let sorted = Expr::<T>::new(self.term().flatten()).sort().eval()?;
-            let starts = firsts(&sorted).nonzero()?;
-            let ends = starts.shift(0, -1, Edge::Constant(sorted.len() as i64));
-            let values = Expr::new(sorted.term().take_in_range(0, starts.term()));
-            Ok((values.eval()?, (ends - &starts).eval()?))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Sorts of rows that fit in a block: one launch, and no temporary memory.
 
-use super::{DIGITS, Job, PARTITION, Sort, matched_bits};
+use super::{DIGITS, Job, PARTITION, matched_bits};
 use crate::algorithms::order::launch_ordered;
 use crate::dispatch::{Arguments, Geometry};
 use crate::dtype::DType;
@@ -39,8 +39,8 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job) {
 
     let mut arguments = Arguments::default();
     arguments.read("const void* from", Some(job.from));
-    arguments.write("void* to", job.result(Sort::Values));
-    arguments.write("i64* indices", job.result(Sort::Indices));
+    arguments.write("void* to", job.values);
+    arguments.write("i64* indices", job.indices);
     arguments.number("i64 count", (job.rows * job.length) as i64);
     arguments.number("u32 length", job.length as u32);
     arguments.number("u32 span", (rows_per_block * job.length) as u32);
@@ -52,5 +52,5 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job) {
         constants.extend([("BLOCKS", RESIDENT_BLOCKS), ("MATCHED_BITS", matched_bits(facts))]);
         ("sort_resident", &[PARTITION, include_str!("resident.cuh")])
     };
-    plan.dispatch(launch_ordered(entry, job.dtype, &constants, code, geometry, arguments));
+    plan.dispatch(launch_ordered(entry, job.keys(), &constants, code, geometry, arguments));
 }

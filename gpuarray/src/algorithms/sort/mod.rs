@@ -5,12 +5,12 @@ mod serial;
 mod sweeps;
 
 use super::kernel::threads_work_alone;
-use crate::Result;
+use super::order::{Keys, on_rows};
 use crate::dispatch::{Arguments, DeviceFacts, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Tensor, Term};
-use crate::layout::{Reindex, count, resolve_axis};
-use crate::{Expr, Ordered};
+use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Term};
+use crate::layout::{Shape, count};
+use crate::{Error, Expr, Ordered, Result};
 
 const PARTITION: &str = include_str!("partition.cuh");
 const ROUTE: &str = include_str!("route.cuh");
@@ -26,48 +26,66 @@ fn matched_bits(facts: DeviceFacts) -> usize {
 }
 
 /// What a sort gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Sort {
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Gives {
     Values,
     Indices,
+    /// As two outputs, for an operand of this dtype and shape.
+    Both(DType, Shape),
+}
+
+/// Along the last axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Sort {
+    pub(super) gives: Gives,
+    pub(super) is_descending: bool,
 }
 
 /// One sort of the rows of a dense array.
 struct Job {
-    sort: Sort,
     dtype: DType,
+    is_descending: bool,
     rows: usize,
     length: usize,
     from: Pointer,
-    to: Pointer,
+    values: Option<Pointer>,
+    indices: Option<Pointer>,
 }
 
 impl Job {
-    fn new(sort: Sort, values: &Tensor, result: &Tensor) -> Self {
-        let length = values.shape[values.shape.len() - 1];
-        let rows = count(&values.shape) / length;
-        Self { sort, dtype: values.dtype, rows, length, from: values.pointer, to: result.pointer }
+    fn new(sort: &Sort, call: &Call) -> Self {
+        let (from, results) = (&call.operands[0], &call.results);
+        let length = from.shape[from.shape.len() - 1];
+        Self {
+            dtype: from.dtype,
+            is_descending: sort.is_descending,
+            rows: count(&from.shape) / length,
+            length,
+            from: from.pointer,
+            values: (sort.gives != Gives::Indices).then(|| results[0].pointer),
+            indices: (sort.gives != Gives::Values).then(|| results[results.len() - 1].pointer),
+        }
     }
 
-    /// The result, if it is of this kind.
-    fn result(&self, kind: Sort) -> Option<Pointer> {
-        (self.sort == kind).then_some(self.to)
+    fn keys(&self) -> Keys {
+        Keys { dtype: self.dtype, is_descending: self.is_descending }
     }
 
     /// For each byte of the elements, the arguments that `route.cuh` reads. An origin takes `count_bytes`.
     fn passes(&self, plan: &mut dyn Recorder, count_bytes: usize) -> Vec<Arguments> {
-        let (passes, origins) = (self.dtype.size(), self.result(Sort::Indices));
+        let (passes, origins) = (self.dtype.size(), self.indices);
         let mut spare = |is_used: bool, bytes: usize| {
             is_used.then(|| Pointer::from(plan.allocate((self.rows * self.length).saturating_mul(bytes))))
         };
         let mut arguments = Arguments::default();
         arguments.read("const void* operand", Some(self.from));
         // The result serves as one of the buffers.
-        arguments.write("void* values0", self.result(Sort::Values).or_else(|| spare(passes > 2, self.dtype.size())));
+        arguments.write("void* values0", self.values.or_else(|| spare(passes > 2, self.dtype.size())));
         arguments.write("void* values1", spare(passes > 1, self.dtype.size()));
         arguments.write("void* origins0", origins);
         arguments.write("void* origins1", spare(passes > 1 && origins.is_some(), count_bytes));
         arguments.number("i64 length", self.length as i64);
+        arguments.number("u32 gives_values", u32::from(self.values.is_some()));
         let numbered = |pass: usize| {
             let mut arguments = arguments.clone();
             arguments.number("i32 pass", pass as i32);
@@ -91,22 +109,31 @@ impl Job {
 
 impl Algorithm for Sort {
     fn name(&self) -> &str {
-        if *self == Self::Values { "sort" } else { "argsort" }
+        if self.gives == Gives::Indices { "argsort" } else { "sort" }
+    }
+
+    fn outputs(&self) -> Vec<(DType, Shape)> {
+        match &self.gives {
+            Gives::Both(dtype, shape) => vec![(*dtype, shape.clone()), (DType::I64, shape.clone())],
+            _ => Vec::new(),
+        }
     }
 
     fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {
-        (axis + 1 < rank).then_some(&[0])
+        (axis + 1 < rank && !matches!(self.gives, Gives::Both(..))).then_some(&[0])
     }
 
     fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
         let (values, shape) = (&step.operands[0], step.operands[0].shape()?);
-        let origins = Self::Indices.along("sort", values.clone(), -1);
+        let origins = match self.gives {
+            Gives::Both(..) => step.results[1].clone(),
+            _ => Self { gives: Gives::Indices, ..*self }.of(values.clone())?,
+        };
         Ok(vec![Some(step.cotangent(0).sent_along(shape.len() - 1, origins, shape))])
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
-        let (operands, result) = (&call.operands, &call.results[0]);
-        let job = Job::new(*self, &operands[0], result);
+        let job = Job::new(self, call);
         job.record(plan, if job.length <= MAX_NARROW_LENGTH { size_of::<u32>() } else { size_of::<u64>() });
         Ok(())
     }
@@ -115,29 +142,42 @@ impl Algorithm for Sort {
 impl Sort {
     /// Records what a row of 2^30 elements gets, whatever the length.
     #[cfg(test)]
-    pub(super) fn record_wide(self, plan: &mut dyn Recorder, values: &Tensor, result: &Tensor) {
-        Job::new(self, values, result).record(plan, size_of::<u64>());
+    pub(super) fn record_wide(&self, plan: &mut dyn Recorder, call: &Call) {
+        Job::new(self, call).record(plan, size_of::<u64>());
     }
 
-    #[track_caller]
-    fn along(self, operation: &'static str, values: Term, axis: isize) -> Term {
-        let dtype = if self == Self::Values { values.dtype() } else { DType::I64 };
-        Term::shaped(dtype, [values], move |[values]| {
-            let rank = values.shape()?.len();
-            let axis = resolve_axis(operation, axis, rank)?;
-            // Both ways, since a swap undoes itself.
-            let swapped = |term: Term| match rank - 1 {
-                last if last == axis => term,
-                last => term.view(|shape| {
-                    let mut axes: Vec<usize> = (0..rank).collect();
-                    axes.swap(axis, last);
-                    Ok(Reindex::keeping(shape, axes))
-                }),
-            };
-            let rows = swapped(values);
-            Ok(swapped(Term::node(Op::algorithm(self), dtype, rows.shape()?, [rows.clone()])))
-        })
+    pub(super) fn of(self, rows: Term) -> Result<Term> {
+        let dtype = if self.gives == Gives::Indices { DType::I64 } else { rows.dtype() };
+        Ok(Term::node(Op::algorithm(self), dtype, rows.shape()?, [rows.clone()]))
     }
+}
+
+/// Which results of a sort a method wants.
+#[derive(Clone, Copy)]
+enum Wanted {
+    Values,
+    Indices,
+    /// This output of a sort that gives both.
+    Output(usize),
+}
+
+#[track_caller]
+fn sorted<'r, R: Ordered>(
+    name: &'static str,
+    x: Term,
+    axis: isize,
+    is_descending: bool,
+    wanted: Wanted,
+) -> Expr<'r, R> {
+    Expr::new(on_rows(name, DType::of::<R>(), x, axis, move |rows| {
+        let gives = match wanted {
+            Wanted::Values => Gives::Values,
+            Wanted::Indices => Gives::Indices,
+            Wanted::Output(_) => Gives::Both(rows.dtype(), rows.shape()?.into()),
+        };
+        let node = Sort { gives, is_descending }.of(rows)?;
+        Ok(if let Wanted::Output(number) = wanted { node.output(number) } else { node })
+    }))
 }
 
 array_methods! {
@@ -156,22 +196,88 @@ array_methods! {
         /// ```
         #[doc(alias = "sorted", alias = "radix_sort")]
         pub fn sort(&self) -> Expr<'r, T> {
-            Expr::new(Sort::Values.along("sort", self.term(), -1))
+            sorted("sort", self.term(), -1, false, Wanted::Values)
         }
 
         /// [`sort`](Self::sort) along `axis`.
         pub fn sort_axis(&self, axis: isize) -> Expr<'r, T> {
-            Expr::new(Sort::Values.along("sort_axis", self.term(), axis))
+            sorted("sort_axis", self.term(), axis, false, Wanted::Values)
         }
 
         /// For each element of [`sort`](Self::sort), the index along the last axis that it came from.
         pub fn argsort(&self) -> Expr<'r, i64> {
-            Expr::new(Sort::Indices.along("argsort", self.term(), -1))
+            sorted("argsort", self.term(), -1, false, Wanted::Indices)
         }
 
         /// [`argsort`](Self::argsort) along `axis`.
         pub fn argsort_axis(&self, axis: isize) -> Expr<'r, i64> {
-            Expr::new(Sort::Indices.along("argsort_axis", self.term(), axis))
+            sorted("argsort_axis", self.term(), axis, false, Wanted::Indices)
+        }
+
+        /// The values in falling order along the last axis, with NaN first. Unlike in the reverse of
+        /// [`sort`](Self::sort), equal elements keep their order.
+        pub fn sort_descending(&self) -> Expr<'r, T> {
+            sorted("sort_descending", self.term(), -1, true, Wanted::Values)
+        }
+
+        /// [`sort_descending`](Self::sort_descending) along `axis`.
+        pub fn sort_descending_axis(&self, axis: isize) -> Expr<'r, T> {
+            sorted("sort_descending_axis", self.term(), axis, true, Wanted::Values)
+        }
+
+        /// For each element of [`sort_descending`](Self::sort_descending), the index that it came from.
+        pub fn argsort_descending(&self) -> Expr<'r, i64> {
+            sorted("argsort_descending", self.term(), -1, true, Wanted::Indices)
+        }
+
+        /// [`argsort_descending`](Self::argsort_descending) along `axis`.
+        pub fn argsort_descending_axis(&self, axis: isize) -> Expr<'r, i64> {
+            sorted("argsort_descending_axis", self.term(), axis, true, Wanted::Indices)
+        }
+
+        /// [`sort`](Self::sort) and [`argsort`](Self::argsort). Evaluated together, they take one sort.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let (values, indices) = GpuArray::from_slice(&[30, 10, 20])?.sort_with_indices().eval()?;
+        /// assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![10, 20, 30], vec![1, 2, 0]));
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        #[doc(alias = "sort_by_key", alias = "sort_pairs")]
+        pub fn sort_with_indices(&self) -> (Expr<'r, T>, Expr<'r, i64>) {
+            let (name, x) = ("sort_with_indices", self.term());
+            (sorted(name, x.clone(), -1, false, Wanted::Output(0)), sorted(name, x, -1, false, Wanted::Output(1)))
+        }
+
+        /// [`sort_with_indices`](Self::sort_with_indices) along `axis`.
+        pub fn sort_with_indices_axis(&self, axis: isize) -> (Expr<'r, T>, Expr<'r, i64>) {
+            let (name, x) = ("sort_with_indices_axis", self.term());
+            (sorted(name, x.clone(), axis, false, Wanted::Output(0)), sorted(name, x, axis, false, Wanted::Output(1)))
+        }
+
+        /// The order that sorts by several keys, which are the entries along the first axis. As in NumPy the last key
+        /// decides first, and the sort is stable and along the last axis. [`stack`](crate::stack) joins keys.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let (day, month) = (GpuArray::from_slice(&[9, 2, 5])?, GpuArray::from_slice(&[1, 3, 1])?);
+        /// assert_eq!(gpuarray::stack(0, [&day, &month]).lexsort().to_vec()?, [2, 0, 1]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn lexsort(&self) -> Expr<'r, i64> {
+            Expr::new(Term::shaped(DType::I64, [self.term()], |[keys]| {
+                let &[count @ (1..), _, ..] = keys.shape()? else {
+                    return Err(Error::shape(format!(
+                        "lexsort: shape {:?} must have an axis of one key or more, and then the axis to sort",
+                        keys.shape()?
+                    )));
+                };
+                let key = |number: usize| Expr::<T>::new(keys.clone()).slice_axis(0, number);
+                let refined = |order: Expr<'static, i64>, number| {
+                    order.take_along_axis(-1, key(number).take_along_axis(-1, &order).argsort())
+                };
+                Ok((1..count).fold(key(0).argsort(), refined).term)
+            }))
         }
     }
 }

@@ -56,10 +56,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_resident(cons
     for (int r = 0; r < ROUNDS; r++) {
         const u32 slot = first + r * 32;
         if (r >= rounds || slot >= count) break;
-        if (p.indices) {
-            p.indices[start + slot] = origins[r] - __umulhi(origins[r], reciprocal) * p.length;
-        } else {
-            static_cast<Bits*>(p.to)[start + slot] = bits[r];
-        }
+        if (p.indices) p.indices[start + slot] = origins[r] - __umulhi(origins[r], reciprocal) * p.length;
+        if (p.to) static_cast<Bits*>(p.to)[start + slot] = bits[r];
     }
 }

@@ -22,7 +22,7 @@ struct Route {
     DEVICE const Count* origins_from(const Params& p) const {
         return static_cast<const Count*>(after % 2 ? p.origins0 : p.origins1);
     }
-    // For all but the last, which writes `indices` and no values.
+    // For all but the last, which writes `indices`.
     DEVICE Count* origins_to(const Params& p) const { return static_cast<Count*>(after % 2 ? p.origins1 : p.origins0); }
     DEVICE i64* indices(const Params& p) const { return static_cast<i64*>(p.origins0); }
 };

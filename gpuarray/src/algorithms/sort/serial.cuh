@@ -34,7 +34,7 @@ extern "C" __global__ void sort_serial(const Params p) {
     }
     const bool gives_indices = p.origins0 && route.after == 0;
     const Count* origins_from = p.origins0 && route.before > 0 ? route.origins_from(p) : nullptr;
-    Bits* to = gives_indices ? nullptr : route.to(p);
+    Bits* to = gives_indices && !p.gives_values ? nullptr : route.to(p);
     Count* origins_to = gives_indices ? nullptr : route.origins_to(p);
     i64* indices = gives_indices ? route.indices(p) : nullptr;
     for (i64 at = first; at < end; at++) {

@@ -17,7 +17,7 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
             arguments.number("u32 only_counts", u32::from(only_counts));
             let (constants, code) = ([("COUNT_BYTES", count_bytes)], [ROUTE, include_str!("serial.cuh")]);
             let geometry = Geometry { grid: [job.rows, parts], block: [1, 1] };
-            plan.dispatch(launch_ordered("sort_serial", job.dtype, &constants, &code, geometry, arguments));
+            plan.dispatch(launch_ordered("sort_serial", job.keys(), &constants, &code, geometry, arguments));
         }
     }
 }

@@ -32,10 +32,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) sort_short(const Params p)
                 slot += (rival < key) | ((rival == key) & (other < own));
             }
         }
-        if (p.indices) {
-            p.indices[start + slot] = own;
-        } else {
-            static_cast<Bits*>(p.to)[start + slot] = bits[r];
-        }
+        if (p.indices) p.indices[start + slot] = own;
+        if (p.to) static_cast<Bits*>(p.to)[start + slot] = bits[r];
     }
 }

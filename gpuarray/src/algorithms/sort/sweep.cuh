@@ -142,7 +142,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     };
     if (WITH_ORIGINS && route.after == 0) {
         i64* indices = route.indices(p) + row_start;
-        for_own_slots(count, [&](u32 slot) { indices[place_of(slot, moved_bits[slot])] = moved_origins[slot]; });
+        for_own_slots(count, [&](u32 slot) {
+            const Bits moved = moved_bits[slot];
+            const Count place = place_of(slot, moved);
+            indices[place] = moved_origins[slot];
+            if (p.gives_values) route.to(p)[row_start + place] = moved;
+        });
     } else {
         Bits* to = route.to(p) + row_start;
         Count* origins_to = WITH_ORIGINS ? route.origins_to(p) + row_start : nullptr;

@@ -1,6 +1,6 @@
 //! Radix sorts of long rows: a histogram, then one sweep over memory for each byte that varies, from the lowest.
 
-use super::{DIGITS, Job, PARTITION, ROUTE, Sort, matched_bits};
+use super::{DIGITS, Job, PARTITION, ROUTE, matched_bits};
 use crate::algorithms::kernel::MAILBOX;
 use crate::algorithms::order::launch_ordered;
 use crate::dispatch::{Arguments, Geometry, Pointer};
@@ -25,7 +25,7 @@ const HISTOGRAM_BLOCKS: usize = 8;
 const MAX_HISTOGRAM_SPAN: usize = 1 << 30;
 
 pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
-    let with_origins = job.sort == Sort::Indices;
+    let with_origins = job.indices.is_some();
     let element_bytes = job.dtype.size() + if with_origins { count_bytes } else { 0 };
     let rounds = (TILE_BYTES / (THREADS * element_bytes)).min(MAX_ROUNDS);
     let tiles = job.length.div_ceil(THREADS * rounds);
@@ -53,7 +53,7 @@ pub(super) fn record(plan: &mut dyn Recorder, job: &Job, count_bytes: usize) {
         ];
         let (code, geometry) =
             ([MAILBOX, PARTITION, ROUTE, include_str!("sweep.cuh")], Geometry::linear(job.rows * tiles, THREADS));
-        plan.dispatch(launch_ordered("sort_sweep", job.dtype, &constants, &code, geometry, arguments));
+        plan.dispatch(launch_ordered("sort_sweep", job.keys(), &constants, &code, geometry, arguments));
     }
 }
 
@@ -71,5 +71,5 @@ fn histogram(plan: &mut dyn Recorder, job: &Job, count_bytes: usize, histograms:
     arguments.number("u32 parts", parts as u32);
     let constants = [("THREADS", HISTOGRAM_THREADS), ("ROUNDS", HISTOGRAM_ROUNDS), ("COUNT_BYTES", count_bytes)];
     let (code, geometry) = ([include_str!("histogram.cuh")], Geometry::linear(job.rows * parts, HISTOGRAM_THREADS));
-    plan.dispatch(launch_ordered("sort_histogram", job.dtype, &constants, &code, geometry, arguments));
+    plan.dispatch(launch_ordered("sort_histogram", job.keys(), &constants, &code, geometry, arguments));
 }

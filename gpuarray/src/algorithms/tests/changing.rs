@@ -1,7 +1,7 @@
 //! A graph on another thread can write to a borrowed array between two launches. Kernels stay in bounds even then.
 
+use super::VALUES;
 use crate::algorithms::select::compact::Compact;
-use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Patch, Place, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Call, Op, Recorder, Term};
@@ -57,7 +57,7 @@ impl Algorithm for SortOfChanging {
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
         let operands = &call.operands;
         let mut plan = Switching { plan, old: operands[0].pointer, new: operands[1].pointer, has_launched: false };
-        Sort::Values.record(&mut plan, call)
+        VALUES.record(&mut plan, call)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What only a GPU or a huge array gets, run on whatever device the tests have.
 
+use super::{INDICES, VALUES};
 use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::expr::{Algorithm, Call, Op, Recorder, Term};
@@ -73,8 +74,7 @@ impl Algorithm for Wide {
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
-        let (operands, result) = (&call.operands, &call.results[0]);
-        self.0.record_wide(plan, &operands[0], result);
+        self.0.record_wide(plan, call);
         Ok(())
     }
 }
@@ -130,7 +130,7 @@ fn voting_and_wide_counts_sort_stably() -> Result<()> {
         }
         let x = GpuArray::from_shape_slice([2, length], &x)?;
         let (sorted, order) = match wide {
-            true => (with(&x.sort(), Wide(Sort::Values)), with(&x.argsort(), Wide(Sort::Indices))),
+            true => (with(&x.sort(), Wide(VALUES)), with(&x.argsort(), Wide(INDICES))),
             false => (for_gpu(&x.sort()), for_gpu(&x.argsort())),
         };
         assert!(sorted.to_vec()? == values && order.to_vec()? == indices, "{length}, {wide}");

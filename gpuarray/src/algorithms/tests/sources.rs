@@ -1,10 +1,10 @@
 //! What the algorithms record for a GPU, checked with no GPU at hand.
 
+use super::{INDICES, VALUES};
 use crate::algorithms::Running;
 use crate::algorithms::cumulative::{MAX, MIN, PRODUCT, SUM};
 use crate::algorithms::search::Side;
 use crate::algorithms::select::compact::{Compact, Count};
-use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::dtype::class;
@@ -62,7 +62,7 @@ fn new_shapes_compile_nothing_and_fit_a_grid() {
         if shape[0].saturating_mul(shape[1]) <= 1 << 37 {
             let values = Term::position(&shape).cast(F32);
             (0..2).for_each(|axis| sources.add_scan(SUM.scan("", values.clone(), Some(axis), Running::Inclusive, F32)));
-            sources.add(&Sort::Values, &shape, &[F32], F32);
+            sources.add(&VALUES, &shape, &[F32], F32);
         }
     }
     // Narrow columns are staged, and long rows are sorted with counts of 32 or 64 bits.
@@ -88,7 +88,7 @@ fn compiles_with_nvrtc() {
             sources.add_scan(merge.scan("", values, Some(axis as isize), forms[turn / 2 % 4], result));
         }
         if dtype.is(class::ORDERED) {
-            let (sort, result) = [(Sort::Values, dtype), (Sort::Indices, I64)][turn % 2];
+            let (sort, result) = if turn % 2 == 0 { (VALUES, dtype) } else { (INDICES, I64) };
             let long = if turn % 3 == 0 { 1 << 30 } else { 1 << 20 };
             [9, 999, long].iter().for_each(|&length| sources.add(&sort, &[length], &[dtype], result));
             sources.add(&Side::Left, &[9], &[dtype, dtype], I64);

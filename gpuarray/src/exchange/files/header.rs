@@ -104,14 +104,18 @@ pub(super) fn encode(subject: &Subject, dtype: DType, order: Order, shape: &[usi
         return Err(subject.refused(format_args!("NumPy has no {dtype}; save `.cast::<f32>()`, which loses nothing")));
     };
     let byte_order = if dtype.size() == 1 { '|' } else { '<' };
+    Ok(with_descr(&format!("{byte_order}{name}"), order, shape))
+}
+
+/// [`encode`] for elements that NumPy calls `descr`.
+pub(super) fn with_descr(descr: &str, order: Order, shape: &[usize]) -> Vec<u8> {
     let fortran_order = if order == Order::ColumnMajor { "True" } else { "False" };
     let extents = shape.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
     let comma = if shape.len() == 1 { "," } else { "" };
-    let text =
-        format!("{{'descr': '{byte_order}{name}', 'fortran_order': {fortran_order}, 'shape': ({extents}{comma}), }}");
+    let text = format!("{{'descr': '{descr}', 'fortran_order': {fortran_order}, 'shape': ({extents}{comma}), }}");
 
     let before_text = MAGIC.len() + 4;
     let length = (before_text + text.len() + 1).next_multiple_of(ALIGNMENT) - before_text;
     let padded = format!("{text:width$}\n", width = length - 1);
-    Ok([MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat())
+    [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), padded.as_bytes()].concat()
 }

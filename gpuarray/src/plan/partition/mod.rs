@@ -130,7 +130,7 @@ pub(super) fn partition(graph: &Graph<'_>, facts: DeviceFacts) -> Partition {
         position: NodeId(0),
     };
     drop(users);
-    for id in graph.ids().rev().filter(|&id| !graph[id].op.is_leaf() && !matches!(graph[id].op, Op::View(_))) {
+    for id in graph.ids().rev().filter(|&id| !graph[id].op.is_leaf() && !graph[id].op.is_view()) {
         partitioner.position = id;
         let uses = std::mem::take(&mut partitioner.uses[id.index()]);
         if graph[id].op == Op::Address {

@@ -99,6 +99,11 @@ fn read_by(graph: &Graph<'_>, node: &Node<'_>, bounds: &Bounds) -> Vec<Option<Bo
                 callee.algorithm.independent_axis(own, rank)?.contains(&number).then_some(own)
             }),
             Op::View(ref map) => read = (0..shape.len()).map(|axis| span(&part_of(map, bounds), axis)).collect(),
+            Op::Windows(axis) => {
+                follow(&Some);
+                let (starts, offsets) = (&bounds[axis], &bounds[rank - 1]);
+                read[axis] = starts.start + offsets.start..starts.end + offsets.end - 1;
+            }
             Op::Concatenate(axis) => {
                 follow(&|k| (k != axis).then_some(k));
                 let (first, wanted) = (start, &bounds[axis]);

@@ -78,6 +78,7 @@ impl<'a> Graph<'a> {
                 _ => return self.reshape(operands[0], shape),
             },
             expr::Op::Shift { axis, by, rule } => return self.shift(operands[0], axis, by, rule, shape),
+            expr::Op::Windows(axis) => return self.windows(operands[0], axis, shape),
             expr::Op::Reduce(reducer, ref axes) => return self.reduce(reducer, axes, dtype, shape, operands[0]),
             expr::Op::Take(axis, bounds) => return self.gather(Op::Take(axis, bounds), shape, operands),
             expr::Op::TakeAlong(axis) => return self.gather(Op::TakeAlong(axis), shape, operands),

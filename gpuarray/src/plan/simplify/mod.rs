@@ -40,6 +40,7 @@ impl<'a> Graph<'a> {
         match &model.op {
             Op::View(map) => self.view(operands[0], map),
             Op::Reshape => self.reshape(operands[0], &model.shape),
+            &Op::Windows(axis) => self.windows(operands[0], axis, &model.shape),
             op => self.add(op.clone(), model.dtype, &model.shape, operands),
         }
     }
@@ -83,7 +84,7 @@ fn separate_roots(graph: &mut Graph<'_>) {
             continue;
         }
         let is_whole = op.is_materialized() || graph[value].compact_shape() == shape;
-        let is_own = is_whole && !op.is_leaf() && !matches!(op, Op::View(_)) && taken.insert(value);
+        let is_own = is_whole && !op.is_leaf() && !op.is_view() && taken.insert(value);
         let value = if is_own { value } else { graph.add_distinct(Op::Copy, dtype, &shape, &[value]) };
         graph.roots.push(Root { value, target });
     }

@@ -1,6 +1,7 @@
 //! Scans, sorting, searching and selection, against plain Rust.
 
 mod large;
+mod ranks;
 mod scans;
 mod selection;
 mod sorting;

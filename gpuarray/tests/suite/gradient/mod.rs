@@ -5,6 +5,7 @@ mod differences;
 mod elementwise;
 mod meaning;
 mod random_graphs;
+mod statistics;
 mod structure;
 
 pub(crate) use differences::{Value, check, check_orders, parts, sample};

@@ -16,6 +16,7 @@ use zip::{CompressionMethod, ZipArchive};
 /// Deflate's best: two bits for a run of 258 bytes.
 const MAX_DEFLATE_RATIO: u64 = 1032;
 const MAX_NAMES_IN_MESSAGE: usize = 20;
+const MAX_WORD_MEMBER_BYTES: u64 = 256;
 
 /// An open `.npz` file, compressed or not. An array is read only when it is asked for.
 #[doc(alias = "NpzFile", alias = "load")]
@@ -107,15 +108,30 @@ impl NpzReader {
         }
     }
 
-    /// A member's header, which agrees with the member's size, and the elements after it.
-    fn start(&mut self, subject: &Subject, name: &str, wanted: Option<DType>) -> Result<(Header, impl Read + use<'_>)> {
+    /// The letters of a short string with no axes, such as the format of a sparse matrix.
+    pub(crate) fn load_word(&mut self, name: &str) -> Result<String> {
+        let (subject, mut bytes) = (Subject::member("NpzReader::load", &self.path, name), Vec::new());
+        let index = self.index(&subject, name)?;
+        let member = self.archive.by_index(index).map_err(|error| subject.zip_failed(error))?;
+        member.take(MAX_WORD_MEMBER_BYTES).read_to_end(&mut bytes).map_err(|error| subject.failed(error))?;
+        // The header ends its line.
+        let after_header = bytes.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+        Ok(after_header.iter().filter(|byte| byte.is_ascii_alphabetic()).map(|&byte| char::from(byte)).collect())
+    }
+
+    fn index(&self, subject: &Subject, name: &str) -> Result<usize> {
         let index =
             self.archive.index_for_name(&format!("{name}{SUFFIX}")).or_else(|| self.archive.index_for_name(name));
-        let index = index.ok_or_else(|| {
+        index.ok_or_else(|| {
             let shown = &self.names[..self.names.len().min(MAX_NAMES_IN_MESSAGE)];
             let more = if shown.len() < self.names.len() { " and more" } else { "" };
             subject.refused(format_args!("there is no such array; the file has {shown:?}{more}"))
-        })?;
+        })
+    }
+
+    /// A member's header, which agrees with the member's size, and the elements after it.
+    fn start(&mut self, subject: &Subject, name: &str, wanted: Option<DType>) -> Result<(Header, impl Read + use<'_>)> {
+        let index = self.index(subject, name)?;
         let mut member = self.archive.by_index(index).map_err(|error| subject.zip_failed(error))?;
         let (size, packed) = (member.size(), member.compressed_size().min(self.file_bytes));
         let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { MAX_DEFLATE_RATIO };

@@ -2,13 +2,14 @@
 
 use super::SUFFIX;
 use super::sink::{Checked, Failure, Sink};
-use crate::exchange::files::Subject;
 use crate::exchange::files::replacement::Replacement;
 use crate::exchange::files::save::Encoder;
+use crate::exchange::files::{Subject, header};
 use crate::expr::Term;
-use crate::{DynArray, Error, Expr, Result, Scalar};
+use crate::{DynArray, Error, Expr, Order, Result, Scalar};
 use std::collections::HashSet;
 use std::fmt;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -70,10 +71,28 @@ impl NpzWriter {
             return Err(subject.refused("a name cannot hold a NUL, or reach 64 KiB"));
         }
         let encoder = Encoder::new(&subject, term)?;
+        self.add_member(&subject, name, |to| encoder.write(to))
+    }
+
+    /// Writes a string of bytes with no axes, under a name that is free.
+    pub(crate) fn add_word(&mut self, name: &str, word: &str) -> Result<()> {
+        let subject = Subject::member("NpzWriter::add", &self.path, name);
+        let header = header::with_descr(&format!("|S{}", word.len()), Order::RowMajor, &[]);
+        let bytes = [&header, word.as_bytes()].concat();
+        self.add_member(&subject, name, |to| to.write_all(&bytes).map_err(|error| subject.failed(error)))
+    }
+
+    fn add_member(
+        &mut self,
+        subject: &Subject,
+        name: &str,
+        write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
         self.names.insert(name.into());
         let options = SimpleFileOptions::default().compression_method(self.method).large_file(true);
-        let started = self.archive.start_file(member, options).map_err(|error| subject.zip_failed(error));
-        let written = started.and_then(|()| encoder.write(&mut Checked(&mut self.archive, &self.file_failure)));
+        let started =
+            self.archive.start_file(format!("{name}{SUFFIX}"), options).map_err(|error| subject.zip_failed(error));
+        let written = started.and_then(|()| write(&mut Checked(&mut self.archive, &self.file_failure)));
         written.inspect_err(|error| self.failure = Some(error.clone()))
     }
 
