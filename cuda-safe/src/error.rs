@@ -79,6 +79,13 @@ pub enum Error {
         /// The matrix's place in its batch, counted in row-major order.
         matrix: usize,
     },
+    /// A loop on the device had not ended after the most steps that it was allowed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Limit {
+        /// The loop and its limit.
+        message: String,
+    },
     /// Bytes are not valid for the type or format that they are read as.
     #[error("{message}")]
     #[non_exhaustive]
@@ -166,7 +173,7 @@ macro_rules! constructors {
 impl Error {
     // `gpuarray` adds the caller's line to these three until they are final.
     constructors!(argument Argument { is_final } shape Shape { is_final } index Index { is_final });
-    constructors!(data Data library Library unsupported Unsupported capture Capture);
+    constructors!(data Data library Library unsupported Unsupported capture Capture limit Limit);
 
     /// Makes an [`Error::LinearAlgebra`].
     #[cold]

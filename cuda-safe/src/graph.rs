@@ -10,7 +10,7 @@ use cuda_sys::*;
 use std::ffi::CString;
 use std::fmt;
 use std::path::Path;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 use std::rc::Rc;
 use std::sync::Mutex;
 
@@ -40,9 +40,9 @@ pub struct Graph<R = ()> {
 }
 
 /// A graph's holds on the slots that it touched.
-struct Holds {
+pub(crate) struct Holds {
     context: Context,
-    touched: Touched,
+    pub(crate) touched: Touched,
 }
 
 impl Drop for Holds {
@@ -61,18 +61,42 @@ impl Drop for Holds {
 }
 
 /// A capture under way. Dropping it, on an error or a panic, ends the capture and discards what it recorded.
-struct Recording(Option<Stream>, Option<Rc<Branches>>);
+pub(crate) struct Recording {
+    stream: Option<Stream>,
+    branches: Option<Rc<Branches>>,
+    /// Or else a conditional node does.
+    owns_graph: bool,
+}
 
 impl Recording {
     fn begin(stream: &Stream) -> Result<Self> {
-        let context = stream.context();
+        // SAFETY: there is no graph.
+        unsafe { Self::begin_in(stream, null_mut()) }
+    }
+
+    /// # Safety
+    ///
+    /// `graph` is null for a new one, or the body of a conditional node that outlives the recording.
+    pub(crate) unsafe fn begin_in(stream: &Stream, graph: CUgraph) -> Result<Self> {
+        let (context, raw) = (stream.context(), stream.as_raw());
         let bound = context.bind()?;
         context.begin_capture(stream.lane());
         // Relaxed, so that allocating and loading code go on working, here and on other threads.
-        // SAFETY: the stream is alive.
-        let begun = unsafe { call!(bound, cuStreamBeginCapture(stream.as_raw(), CU_STREAM_CAPTURE_MODE_RELAXED)) };
+        let mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the stream is alive, and so is any graph.
+        let begun = unsafe {
+            match graph.is_null() {
+                true => call!(bound, cuStreamBeginCapture(raw, mode)),
+                false => call!(bound, cuStreamBeginCaptureToGraph(raw, graph, null(), null(), 0, mode)),
+            }
+        };
         begun.inspect_err(|_| _ = context.end_capture(stream.lane()))?;
-        Ok(Self(Some(stream.clone()), None))
+        Ok(Self { stream: Some(stream.clone()), branches: None, owns_graph: graph.is_null() })
+    }
+
+    /// Ends the recording of a body.
+    pub(crate) fn finish(mut self) -> Result<Holds> {
+        Self::end(self.stream.take().expect("only this and `drop` end a body")).map(|(_, holds)| holds)
     }
 
     /// Returns the graph, which the caller must destroy.
@@ -89,10 +113,12 @@ impl Recording {
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        if self.0.is_some() {
-            _ = self.1.as_ref().map(|branches| branches.join());
+        if self.stream.is_some() {
+            _ = self.branches.as_ref().map(|branches| branches.join());
         }
-        if let Some(Ok((graph, holds))) = self.0.take().map(Self::end) {
+        if let Some(Ok((graph, holds))) = self.stream.take().map(Self::end)
+            && self.owns_graph
+        {
             // SAFETY: the graph is ours and was never used.
             unsafe { holds.context.api().cuGraphDestroy(graph.get()) };
         }
@@ -151,11 +177,11 @@ impl<R> Graph<R> {
         let pushed = stack::push(&context, Some(&stream), true)?;
         let mut recording = Recording::begin(&stream)?;
         if forks {
-            stack::set_branches(recording.1.insert(Rc::new(Branches::new(outer, stream.clone())?)).clone());
+            stack::set_branches(recording.branches.insert(Rc::new(Branches::new(outer, stream.clone())?)).clone());
         }
         let output = work()?;
-        recording.1.as_ref().map_or(Ok(()), |branches| branches.join())?;
-        recording.0 = None;
+        recording.branches.as_ref().map_or(Ok(()), |branches| branches.join())?;
+        recording.stream = None;
         let (graph, holds) = Recording::end(stream)?;
 
         let mut executable = null_mut();

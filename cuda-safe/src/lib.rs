@@ -48,6 +48,7 @@ mod element;
 mod error;
 pub mod gl;
 mod graph;
+mod graph_loop;
 mod green;
 mod growable;
 #[doc(hidden)]

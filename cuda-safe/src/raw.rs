@@ -1,6 +1,7 @@
 //! For libraries built on this one: untyped memory, generated kernels, and other libraries' calls, all ordered and kept
 //! alive like the rest.
 
+pub use crate::graph_loop::repeat_while;
 pub use crate::memory::Memory;
 pub use crate::module::Routine;
 

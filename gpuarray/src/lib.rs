@@ -42,6 +42,7 @@ mod exchange;
 mod function;
 mod gradient;
 mod linalg;
+mod loops;
 mod own_kernels;
 mod random;
 mod rust;
@@ -63,6 +64,7 @@ pub use gradient::{custom_gradient, jvp, vjp};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
 pub use linalg::{Matmul, cublas_version};
+pub use loops::{WHILE_LOOP_LIMIT, for_loop, scan, while_loop, while_loop_with_limit};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex;

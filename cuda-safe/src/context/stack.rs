@@ -13,7 +13,8 @@ struct Entry {
     id: u64,
     context: Context,
     stream: Option<Stream>,
-    /// The stream records a graph. It then takes all of this thread's work, whatever is pushed above it.
+    /// The stream records a graph. It then takes all of this thread's work, whatever is pushed above it, but for a
+    /// stream that records the body of one of its loops.
     capturing: bool,
     /// Unless the graph forks: streams that are pushed above it then each have a branch.
     branches: Option<Rc<Branches>>,
@@ -34,7 +35,7 @@ fn find<R>(look: impl FnOnce(&[Entry]) -> Option<R>) -> Option<R> {
 #[inline]
 fn deciding<'s>(stack: &'s [Entry], context: &Context) -> Option<&'s Entry> {
     let topmost = || stack.iter().rfind(|entry| entry.stream.is_some() && entry.context == *context);
-    stack.iter().find(|entry| entry.capturing).or_else(topmost)
+    stack.iter().rfind(|entry| entry.capturing).or_else(topmost)
 }
 
 /// The branch that takes the work of a capture that forks, unless it is the capture's own stream.
@@ -45,7 +46,7 @@ fn topmost_branch(stack: &[Entry], branches: &Branches) -> Option<Stream> {
 
 /// The branches of this thread's capture, if it forks.
 pub(crate) fn branches() -> Option<Rc<Branches>> {
-    find(|stack| stack.iter().find_map(|entry| entry.branches.clone()))
+    find(|stack| stack.iter().rfind(|entry| entry.capturing)?.branches.clone())
 }
 
 /// Lets the capture that was just pushed fork.
@@ -99,6 +100,7 @@ pub(crate) fn push(context: &Context, stream: Option<&Stream>, capturing: bool) 
     context.usable()?;
     STACK.try_with(|_| ()).map_err(|_| Error::unsupported("nothing can be pushed on a thread that is exiting"))?;
     if let (Some(stream), Some(branches)) = (stream, branches())
+        && !capturing
         && context.is_capturing()
     {
         branches.fork(stream)?;

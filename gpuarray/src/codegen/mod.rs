@@ -3,12 +3,14 @@
 mod body;
 mod functions;
 mod inputs;
+mod loops;
 mod outputs;
 mod pairs;
 mod parameters;
 mod scope;
 mod source;
 mod stages;
+pub(crate) mod sweep;
 
 pub(crate) use source::Source;
 
@@ -53,7 +55,7 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
     let mut blocks = None;
     let cross: Vec<&str>;
     let (entry, skeleton): (_, &[&str]) = match schedule.skeleton {
-        Skeleton::Map { .. } | Skeleton::Strips => {
+        Skeleton::Map { .. } | Skeleton::Strips | Skeleton::Loop { .. } => {
             let strips = matches!(schedule.skeleton, Skeleton::Strips);
             if ragged {
                 extents[last] = loads.ragged_packs(extents[last]);
@@ -64,7 +66,11 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
             }
             let packs = extents.iter().product::<usize>() / if ragged { 1 } else { loads.lanes };
             parameters.index("packs", packs as i64);
-            if strips { ("strips", device!("strips")) } else { ("map", device!("map")) }
+            match schedule.skeleton {
+                Skeleton::Strips => ("strips", device!("strips")),
+                Skeleton::Loop { .. } => ("loop", device!("map")),
+                _ => ("map", device!("map")),
+            }
         }
         Skeleton::Tiles { across, height, width, blocks: wanted, .. } => {
             constants.extend([("ACROSS", across.axis.into()), ("HEIGHT", height), ("WIDTH", width)]);
@@ -184,5 +190,13 @@ pub(crate) fn merge_flags_source(fan_in: usize) -> String {
     let mut source = Source::new([]);
     source.push(&format!("constexpr int FAN_IN = {fan_in};\n"));
     source.push(include_str!("device/merge_flags.cuh"));
+    source.finish()
+}
+
+/// The kernel that ends a loop with a condition.
+pub(crate) fn loop_limit_source(arguments: &Arguments) -> String {
+    let mut source = Source::new([]);
+    source.push(&arguments.declaration());
+    source.push(include_str!("device/loop_limit.cuh"));
     source.finish()
 }

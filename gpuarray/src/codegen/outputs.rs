@@ -3,8 +3,13 @@
 use super::body::{Body, Known};
 use super::scope::{Scope, axis_name};
 use crate::dispatch::PACK_BYTES;
-use crate::plan::{Output, Packing, Skeleton};
+use crate::plan::{Kernel, Kind, Output, Packing, Skeleton};
 use std::fmt::Write;
+
+/// Its loop stores it.
+fn is_stacked(kernel: &Kernel, output: &Output) -> bool {
+    matches!(kernel.values[output.value].kind, Kind::Stacked(_))
+}
 
 impl Body<'_> {
     pub(super) fn outputs(&mut self, known: Known) -> String {
@@ -17,6 +22,9 @@ impl Body<'_> {
             }
             for (n, output) in outputs.iter().enumerate() {
                 let value = scope.value(output.value);
+                if is_stacked(scope.body.kernel, output) {
+                    continue;
+                }
                 scope.assign(&format!("out.y{n}.lane[k]"), &value);
                 let _ = writeln!(members, "    Pack<{}, V> y{n};", values[output.value].dtype.stored_name());
                 if let Some(indexed) = output.indexed {
@@ -73,6 +81,10 @@ DEVICE Outputs<V> compute(const Params& p, const Index* at, const In& in, const 
         let (outputs, mut stores, mut n) = (&self.kernel.outputs, String::new(), 0);
         let stores_ragged = self.schedule.loads.packing == Packing::Ragged && self.kernel.writes_elements();
         while let Some(output) = outputs.get(n) {
+            if is_stacked(self.kernel, output) {
+                n += 1;
+                continue;
+            }
             let (dtype, together) = (self.kernel.values[output.value].dtype, self.interleaved(&outputs[n..]));
             let destination = self.parameters.destination(&output.to, dtype);
             let address = format!("{destination} + {}", self.offset(output, &format!("out.index{n}")));

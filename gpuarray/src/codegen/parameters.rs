@@ -86,7 +86,10 @@ impl Parameters {
 
     /// The pointer to the first element of an access that is read.
     pub(super) fn source(&mut self, access: &Access, dtype: DType) -> String {
-        let pointer = Pointer { place: access.place, offset: access.at.offset };
+        self.pointer(Pointer { place: access.place, offset: access.at.offset }, dtype)
+    }
+
+    pub(super) fn pointer(&mut self, pointer: Pointer, dtype: DType) -> String {
         self.shared(Field::Read(pointer, dtype), "in", |this, name| {
             this.arguments.read(&format!("const {}* {name}", dtype.stored_name()), Some(pointer));
         })

@@ -3,7 +3,7 @@
 use super::body::{Body, Known};
 use crate::dtype::DType;
 use crate::expr::{Indexing, Operation, Reducer};
-use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Packing, Skeleton, Var};
+use crate::plan::{BUILT_IN_EXTENT, Id, Kind, Packing, Schedule, Skeleton, Var};
 
 pub(super) struct Scope<'s, 'a> {
     pub(super) body: &'s mut Body<'a>,
@@ -13,7 +13,7 @@ pub(super) struct Scope<'s, 'a> {
     pub(super) indent: usize,
     variables: usize,
     /// Each statement has a loop over the lanes of its own, and each variable is an array.
-    by_operation: bool,
+    pub(super) by_operation: bool,
     pub(super) code: String,
 }
 
@@ -35,12 +35,12 @@ impl<'s, 'a> Scope<'s, 'a> {
         self.code.extend(std::iter::repeat_n("    ", self.indent).chain([line, "\n"]));
     }
 
-    fn variable(&mut self) -> String {
+    pub(super) fn variable(&mut self) -> String {
         self.variables += 1;
         format!("v{}", self.variables)
     }
 
-    fn bind(&mut self, type_name: &str, expression: &str) -> String {
+    pub(super) fn bind(&mut self, type_name: &str, expression: &str) -> String {
         let name = self.variable();
         if self.by_operation {
             self.line(&format!("{type_name} {name}[V];"));
@@ -63,7 +63,8 @@ impl<'s, 'a> Scope<'s, 'a> {
     /// Makes what `statements` emits run for each of `V` lanes.
     pub(super) fn for_lanes(mut self, statements: impl FnOnce(&mut Self)) -> String {
         self.indent = 1;
-        if matches!(self.body.schedule.skeleton, Skeleton::Map { by_operation: true }) {
+        let Schedule { skeleton, loads, .. } = self.body.schedule;
+        if matches!((skeleton, loads.lanes), (Skeleton::Map { by_operation: true }, _) | (Skeleton::Loop { .. }, 2..)) {
             self.by_operation = true;
             statements(&mut self);
         } else {
@@ -77,7 +78,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         self.code
     }
 
-    fn var_names(&self) -> impl Fn(Var) -> Option<String> + use<> {
+    pub(super) fn var_names(&self) -> impl Fn(Var) -> Option<String> + use<> {
         let (lane, flat) = (self.body.kernel.lane_var(), self.body.schedule.loads.packing == Packing::Flat);
         move |var| match var.level {
             0 if flat => Some(format!("own[{}]", var.axis)),
@@ -130,6 +131,17 @@ impl<'s, 'a> Scope<'s, 'a> {
                 format!("{function}({})", self.values(&value.operands))
             }
             Kind::Fold { reducer, vars } => self.fold(reducer, vars, &value.operands),
+            Kind::Loop(recurrence) => {
+                let name = self.recurrence(id, recurrence);
+                self.known.insert(id, name.clone());
+                return name;
+            }
+            &Kind::Final(number) => {
+                let name = self.value(value.operands[0]);
+                self.state(&name, number)
+            }
+            Kind::Stacked(_) => return self.value(value.operands[0]),
+            Kind::Carried(..) => unreachable!("a state is known in its loop"),
             Kind::Total(_) | Kind::CrossedTotal(_) => unreachable!("totals are known in every scope"),
         };
         let name = self.bind(&dtype.name(), &expression);
@@ -165,9 +177,25 @@ impl<'s, 'a> Scope<'s, 'a> {
         self.bind("i64", &format!("indices::resolve<{from_end}>({flag}, {}, {index}, {extent})", operation as u32))
     }
 
-    fn fold(&mut self, reducer: &Reducer, vars: &[Var], operands: &[Id]) -> String {
+    /// Ends what [`open`](Self::open) began. `known` is what was known before.
+    pub(super) fn close(&mut self, known: Known) {
+        self.levels.pop();
+        self.known = known;
+    }
+
+    pub(super) fn enter(&mut self, header: &str) {
+        self.line(&format!("{header} {{"));
+        self.indent += 1;
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.indent -= 1;
+        self.line("}");
+    }
+
+    /// Emits what `operands` need that depends on no loop which is yet to open, and returns all else that they need.
+    pub(super) fn hoist(&mut self, operands: &[Id]) -> Vec<Id> {
         let values = &self.body.kernel.values;
-        // What does not depend on the loop is computed before it.
         let (mut pending, mut inside): (Vec<Id>, _) = (operands.iter().rev().copied().collect(), Vec::new());
         while let Some(id) = pending.pop() {
             if values[id].is_total() || values.free(id).iter().all(|var| self.levels.contains(&var.level)) {
@@ -177,6 +205,11 @@ impl<'s, 'a> Scope<'s, 'a> {
                 pending.extend(values[id].operands.iter().rev());
             }
         }
+        inside
+    }
+
+    fn fold(&mut self, reducer: &Reducer, vars: &[Var], operands: &[Id]) -> String {
+        let (values, inside) = (&self.body.kernel.values, self.hoist(operands));
         let outer = self.known.clone();
         let is_innermost = inside.iter().all(|&id| values[id].bound().is_empty());
         let unrolled = is_innermost && vars.iter().map(|var| var.extent).product::<usize>() <= BUILT_IN_EXTENT;
@@ -196,18 +229,13 @@ impl<'s, 'a> Scope<'s, 'a> {
             if unrolled {
                 self.line("#pragma unroll");
             }
-            self.line(&format!("for (Index {i} = 0; {i} < {end}; {i}++) {{"));
-            self.indent += 1;
+            self.enter(&format!("for (Index {i} = 0; {i} < {end}; {i}++)"));
         }
         self.levels.push(vars[0].level);
         let element = self.values(operands);
         self.line(&format!("{state} = {reducer}::{merge}({state}, {reducer}::lift({element}));"));
-        self.levels.pop();
-        for _ in vars {
-            self.indent -= 1;
-            self.line("}");
-        }
-        self.known = outer;
+        vars.iter().for_each(|_| self.leave());
+        self.close(outer);
         format!("{reducer}::result({state})")
     }
 

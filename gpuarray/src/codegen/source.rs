@@ -16,6 +16,8 @@ const HEADERS: &[(&str, &str)] = &[
     ("ragged::", include_str!("device/ragged.cuh")),
     ("edge::", include_str!("device/edge.cuh")),
     ("indices::", include_str!("device/bad_index.cuh")),
+    ("condition::", include_str!("device/condition.cuh")),
+    ("sweep::", include_str!("device/sweep_parts.cuh")),
     ("tuple::", include_str!("device/tuple.cuh")),
     ("atomic::", include_str!("device/atomic.cuh")),
     ("atomic::Extreme", include_str!("device/extremes.cuh")),

@@ -18,6 +18,8 @@ pub(crate) struct DeviceFacts {
     pub(crate) generation: Option<u32>,
     /// The driver or the card is too old for CUDA 13's libraries.
     pub(crate) needs_cuda_12: bool,
+    /// A graph can hold a loop that its kernels end.
+    pub(crate) has_conditional_nodes: bool,
 }
 
 impl DeviceFacts {
@@ -33,6 +35,7 @@ impl DeviceFacts {
             serial,
             generation: (!serial).then(|| device.compute_capability().0),
             needs_cuda_12: device.newest_library_version() < 13,
+            has_conditional_nodes: device.driver_version() >= (12, 4),
         })
     }
 }

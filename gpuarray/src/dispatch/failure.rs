@@ -10,10 +10,12 @@ use crate::Error;
 pub(crate) enum Failure {
     /// The matrix's place in its batch.
     Singular = 0x100,
+    /// The limit.
+    LoopLimit = 0x200,
 }
 
 impl Failure {
-    const ALL: &[Self] = &[Self::Singular];
+    const ALL: &[Self] = &[Self::LoopLimit, Self::Singular];
 
     pub(crate) fn from_word(word: i64) -> Option<Self> {
         Self::ALL.iter().copied().find(|&kind| kind as i64 == word)
@@ -22,6 +24,9 @@ impl Failure {
     /// The error for a flag of this kind with these two words.
     pub(crate) fn error(self, [a, _b]: [i64; 2]) -> Error {
         match self {
+            Self::LoopLimit => Error::limit(format!(
+                "while_loop: the condition still held after {a} steps; `while_loop_with_limit` allows more"
+            )),
             Self::Singular => Error::linear_algebra(format!("matrix {a} is singular"), a as usize),
         }
     }

@@ -35,9 +35,11 @@ impl Plan {
         Ok(Self { launches, temporary_bytes })
     }
 
-    /// The number of kernel launches. A call of another library, such as cuBLAS, counts as one.
+    /// The number of kernel launches. A call of another library, such as cuBLAS, counts as one, and so does each launch
+    /// in the step of a loop, however often that runs.
     pub fn kernels(&self) -> usize {
-        self.launches.len()
+        let all = self.launches.iter().flat_map(|step| step.work.all());
+        all.filter(|work| matches!(work, Work::Launch(_) | Work::Callout(_))).count()
     }
 
     /// The most device memory that is held at once, beyond the inputs and results.
@@ -47,10 +49,7 @@ impl Plan {
 
     /// The CUDA C of each launch of our own kernels. It is for reading, and changes between releases.
     pub fn sources(&self) -> impl Iterator<Item = &str> {
-        self.launches.iter().filter_map(|step| match &step.work {
-            Work::Launch(launch) => Some(&*launch.source),
-            _ => None,
-        })
+        self.launches.iter().flat_map(|step| step.work.launches()).map(|launch| &*launch.source)
     }
 }
 
@@ -58,22 +57,33 @@ impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = if self.kernels() == 1 { "" } else { "s" };
         write!(f, "{} kernel{plural}, {} temporary bytes", self.kernels(), self.temporary_bytes)?;
-        for (number, Step { work, summary, .. }) in (1..).zip(&self.launches) {
-            match work {
-                Work::Launch(launch) => {
-                    let Launch { entry, source, geometry: Geometry { grid, block }, batch, .. } = &**launch;
-                    let several = if *batch > 1 { format!("{batch} arrays, the first ") } else { String::new() };
-                    write!(f, "\n{number}. {entry}: {several}{summary}; grid {grid:?}, block {block:?}")?;
-                    if f.alternate() {
-                        write!(f, "\n{source}")?;
-                    }
+        write_steps(f, &self.launches, 0, &mut 0)
+    }
+}
+
+/// `number` is that of the last launch so far.
+fn write_steps(f: &mut fmt::Formatter<'_>, steps: &[Step], indent: usize, number: &mut usize) -> fmt::Result {
+    for Step { work, summary, .. } in steps {
+        *number += usize::from(matches!(work, Work::Launch(_) | Work::Callout(_)));
+        match work {
+            Work::Launch(launch) => {
+                let Launch { entry, source, geometry: Geometry { grid, block }, batch, .. } = &**launch;
+                let several = if *batch > 1 { format!("{batch} arrays, the first ") } else { String::new() };
+                write!(f, "\n{:indent$}{number}. {entry}: {several}{summary}; grid {grid:?}, block {block:?}", "")?;
+                if f.alternate() {
+                    write!(f, "\n{source}")?;
                 }
-                Work::Callout(callout) => write!(f, "\n{number}. {}: {summary}", callout.name)?,
-                Work::Clear(_) => {}
+            }
+            Work::Callout(callout) => write!(f, "\n{:indent$}{number}. {}: {summary}", "", callout.name)?,
+            Work::Clear(_) => {}
+            Work::Repeat(repeat) => {
+                write_steps(f, &repeat.start, indent, number)?;
+                write!(f, "\n{:indent$}{}.", "", repeat.means)?;
+                write_steps(f, &repeat.step, indent + 4, number)?;
             }
         }
-        Ok(())
     }
+    Ok(())
 }
 
 impl fmt::Debug for Plan {

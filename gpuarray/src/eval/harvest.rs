@@ -2,7 +2,7 @@
 //! emulator yields the kernels of every family.
 
 use super::cache::OPTIONS;
-use super::steps::{Steps, Work};
+use super::steps::Steps;
 use crate::dispatch::DeviceFacts;
 use crate::expr::Graph;
 
@@ -23,7 +23,7 @@ pub(crate) fn keep(facts: DeviceFacts, entry: &str, threads: usize, options: &[&
 pub(super) fn keep_kernels_of(graph: &Graph<'_>, at_hand: DeviceFacts) {
     for facts in devices(at_hand).filter(|&facts| facts == at_hand || graph.entries.len() <= MAX_ENTRIES) {
         for step in Steps::plan(graph, facts).into_iter().flat_map(|plan| plan.steps) {
-            if let Work::Launch(launch) = step.work {
+            for launch in step.work.launches() {
                 keep(facts, launch.entry, launch.geometry.block.iter().product(), OPTIONS, &launch.source);
             }
         }

@@ -1,7 +1,7 @@
 //! Keeps down the temporary memory that a plan's steps hold at once.
 
-use super::steps::{Step, Work};
-use crate::dispatch::{Patch, Place};
+use super::steps::{Step, Work, number};
+use crate::dispatch::Place;
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 
@@ -104,6 +104,12 @@ pub(super) fn reordered(steps: Vec<Step>, sizes: &[usize], results: &[usize]) ->
 pub(super) fn share_after(start: usize, steps: &mut [Step], sizes: &[usize], results: &[usize]) {
     let mut lifetimes = lifetimes(steps.iter(), sizes.len());
     results.iter().for_each(|&result| lifetimes[result] = None);
+    // These trade their memory, so they must keep their one size.
+    for work in steps.iter().flat_map(|step| step.work.all()) {
+        if let Work::Repeat(repeat) = work {
+            repeat.swaps.iter().flatten().for_each(|&place| lifetimes[number(place)] = None);
+        }
+    }
     // By time, with what starts at a step before what ends there.
     let events = lifetimes.iter().enumerate().filter_map(|(fresh, life)| Some((fresh, (*life)?)));
     let mut events: Vec<_> = events.flat_map(|(n, (first, last))| [(first, false, n), (last, true, n)]).collect();
@@ -117,25 +123,6 @@ pub(super) fn share_after(start: usize, steps: &mut [Step], sizes: &[usize], res
             homes[fresh] = smallest.1;
         }
     }
-    let rehouse = |place: &mut Place| {
-        if let Place::Fresh(fresh) = place {
-            *fresh = homes[*fresh];
-        }
-    };
-    for step in &mut steps[start..] {
-        match &mut step.work {
-            Work::Launch(launch) => {
-                launch.reads.iter_mut().chain(&mut launch.writes).for_each(rehouse);
-                for (_, patch) in &mut launch.patches {
-                    if let Patch::Address(pointer) = patch {
-                        rehouse(&mut pointer.place);
-                    }
-                }
-            }
-            Work::Callout(callout) => {
-                callout.reads.iter_mut().chain(&mut callout.writes).for_each(|pointer| rehouse(&mut pointer.place));
-            }
-            Work::Clear(fresh) => *fresh = homes[*fresh],
-        }
-    }
+    let home = |place| if let Place::Fresh(fresh) = place { Place::Fresh(homes[fresh]) } else { place };
+    steps[start..].iter_mut().for_each(|step| step.work.rehouse(&home));
 }

@@ -7,6 +7,7 @@ mod display;
 mod explain;
 pub(crate) mod harvest;
 mod key;
+mod loops;
 mod making;
 mod memory;
 mod nests;
@@ -17,6 +18,7 @@ mod rehearsal;
 mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
+mod work;
 mod writing;
 
 pub(crate) use cache::Bounded;

@@ -1,8 +1,9 @@
 //! A plan as a list of launches with their sources, and when each piece of memory is allocated and dropped.
 
+use super::loops::{Ending, Repeat};
 use super::{batches, memory};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Geometry, Patch, Place, Summary};
-use crate::expr::{Algorithm, Call, Graph, Recorder};
+use crate::expr::{Algorithm, Call, Graph, Item, Loop, Recorder};
 use crate::plan::{self, Backend, Kernel, Schedule};
 use crate::{Result, codegen};
 use foldhash::HashSet;
@@ -29,6 +30,7 @@ pub(super) enum Work {
     Launch(Box<Launch>),
     Callout(Box<Callout>),
     Clear(usize),
+    Repeat(Box<Repeat<Step>>),
 }
 
 impl Work {
@@ -40,6 +42,57 @@ impl Work {
                 [&callout.reads, &callout.writes].map(|all| all.iter().map(|to| to.place).collect())
             }
             Self::Clear(fresh) => [Vec::new(), vec![Place::Fresh(*fresh)]],
+            Self::Repeat(repeat) => {
+                let mut all = [HashSet::default(), repeat.swaps.iter().flatten().copied().collect()];
+                for step in repeat.start.iter().chain(&repeat.step) {
+                    all.iter_mut().zip(step.work.places()).for_each(|(all, own)| all.extend(own));
+                }
+                all.map(Vec::from_iter)
+            }
+        }
+    }
+
+    /// Itself, and then any work inside it.
+    pub(super) fn all(&self) -> Vec<&Self> {
+        let Self::Repeat(repeat) = self else { return vec![self] };
+        [self].into_iter().chain(repeat.start.iter().chain(&repeat.step).flat_map(|step| step.work.all())).collect()
+    }
+
+    pub(super) fn launches(&self) -> impl Iterator<Item = &Launch> + Clone {
+        self.all().into_iter().filter_map(|work| if let Self::Launch(launch) = work { Some(&**launch) } else { None })
+    }
+
+    pub(super) fn can_be_captured(&self) -> bool {
+        self.all().into_iter().all(|work| match work {
+            Self::Callout(callout) => callout.callee.can_be_captured(),
+            Self::Repeat(repeat) => !matches!(repeat.ending, Ending::Host(_)),
+            _ => true,
+        })
+    }
+
+    /// Has it use `home(place)` for each place. A fresh one stays fresh.
+    pub(super) fn rehouse(&mut self, home: &dyn Fn(Place) -> Place) {
+        let rehouse = |place: &mut Place| *place = home(*place);
+        match self {
+            Self::Launch(launch) => {
+                launch.reads.iter_mut().chain(&mut launch.writes).for_each(rehouse);
+                for (_, patch) in &mut launch.patches {
+                    if let Patch::Address(pointer) = patch {
+                        rehouse(&mut pointer.place);
+                    }
+                }
+            }
+            Self::Callout(callout) => {
+                callout.reads.iter_mut().chain(&mut callout.writes).for_each(|pointer| rehouse(&mut pointer.place));
+            }
+            Self::Clear(fresh) => *fresh = number(home(Place::Fresh(*fresh))),
+            Self::Repeat(repeat) => {
+                repeat.start.iter_mut().chain(&mut repeat.step).for_each(|step| step.work.rehouse(home));
+                repeat.swaps.iter_mut().flatten().for_each(rehouse);
+                if let Ending::Host(place) = &mut repeat.ending {
+                    rehouse(place);
+                }
+            }
         }
     }
 
@@ -63,18 +116,36 @@ pub(super) struct Steps {
     /// For each root that has no target, the fresh place that holds it in row-major order.
     pub(super) results: Vec<usize>,
     facts: DeviceFacts,
+    /// Each input's address modulo 16.
+    pub(super) misalignments: Vec<u8>,
+    /// The first slot that no scalar has. A loop keeps its step there.
+    pub(super) scalars: usize,
     sources: HashSet<Arc<str>>,
     /// Of the call that is being recorded.
-    summary: Summary,
+    pub(super) summary: Summary,
 }
 
 impl Steps {
     pub(super) fn plan(graph: &Graph<'_>, facts: DeviceFacts) -> Result<Self> {
-        let (steps, fresh, results, sources, summary) = Default::default();
-        let mut plan = Self { steps, fresh, results, facts, sources, summary };
+        let scalars = graph.entries.iter().filter(|entry| matches!(entry.item, Item::Scalar { .. })).count();
+        let mut plan = Self::unplaced(graph, facts, scalars, HashSet::default())?;
+        plan.place_allocations();
+        Ok(plan)
+    }
+
+    /// The plan of a part of a loop, which allocates nothing itself.
+    pub(super) fn plan_inside(&mut self, graph: &Graph<'_>) -> Result<Self> {
+        let mut plan = Self::unplaced(graph, self.facts, self.scalars + 1, std::mem::take(&mut self.sources))?;
+        self.sources = std::mem::take(&mut plan.sources);
+        memory::share_after(0, &mut plan.steps, &plan.fresh, &plan.results);
+        Ok(plan)
+    }
+
+    fn unplaced(graph: &Graph<'_>, facts: DeviceFacts, scalars: usize, sources: HashSet<Arc<str>>) -> Result<Self> {
+        let ((steps, fresh, results, summary), misalignments) = (Default::default(), graph.misalignments.clone());
+        let mut plan = Self { steps, fresh, results, facts, misalignments, scalars, sources, summary };
         plan.results = plan::plan(graph, &mut plan)?.into_iter().map(number).collect();
         plan.steps = batches::merged(memory::reordered(plan.steps, &plan.fresh, &plan.results));
-        plan.place_allocations();
         Ok(plan)
     }
 
@@ -101,11 +172,11 @@ impl Steps {
         }
     }
 
-    fn push(&mut self, work: Work, summary: Summary) {
+    pub(super) fn push(&mut self, work: Work, summary: Summary) {
         self.steps.push(Step { work, summary, allocates: Vec::new(), releases: Vec::new() });
     }
 
-    fn launch(&mut self, Dispatch { entry, source, geometry, arguments }: Dispatch) -> Box<Launch> {
+    pub(super) fn launch(&mut self, Dispatch { entry, source, geometry, arguments }: Dispatch) -> Box<Launch> {
         let source = self.sources.get(&*source).cloned().unwrap_or_else(|| source.into());
         self.sources.insert(source.clone());
         let (parameters, patches, reads, writes) =
@@ -115,7 +186,7 @@ impl Steps {
     }
 }
 
-fn number(place: Place) -> usize {
+pub(super) fn number(place: Place) -> usize {
     let Place::Fresh(number) = place else { unreachable!("the plan allocated it") };
     number
 }
@@ -145,6 +216,10 @@ impl Recorder for Steps {
                 places.iter().map(size).try_fold(0u64, |sum, size| Some(sum.saturating_add(size?))).unwrap_or(*bytes);
         }
         self.push(Work::Launch(launch), summary);
+    }
+
+    fn repeat(&mut self, looped: &Loop, call: &Call) -> Result<()> {
+        self.record_loop(looped, call)
     }
 
     fn call_out(&mut self, callout: Callout) {

@@ -1,6 +1,6 @@
 //! Expression nodes that bring their own kernels: scans, sorts, matrix products, and a user's operations.
 
-use super::{Backward, Op, Term, derivative};
+use super::{Backward, Loop, Op, Term, derivative};
 use crate::Result;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place, Pointer};
 use crate::dtype::DType;
@@ -38,6 +38,11 @@ pub(crate) trait Recorder {
     fn dispatch(&mut self, dispatch: Dispatch);
     fn call_out(&mut self, callout: Callout);
 
+    /// Only a whole plan can hold a loop.
+    fn repeat(&mut self, looped: &Loop, _: &Call) -> Result<()> {
+        Err(crate::Error::unsupported(format!("{}: a loop cannot be recorded here", looped.name)))
+    }
+
     fn zeroed(&mut self, bytes: usize) -> Place {
         let place = self.allocate(bytes);
         self.clear(place);
@@ -70,6 +75,10 @@ pub(crate) struct Call {
     pub(crate) epilogue: Epilogue,
     /// In the shape of the result.
     pub(crate) addend: Option<Tensor>,
+    /// A loop's scalars are not among its operands. Each has its place there, its slot, and whether it is zero if that is known.
+    pub(crate) scalars: Vec<(usize, usize, Option<bool>)>,
+    /// Why a loop does not run in one kernel.
+    pub(crate) refusal: &'static str,
 }
 
 /// The part that an array has in a call.
@@ -108,6 +117,10 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
     /// If each index along this axis of its result is computed apart from the others, the operands that have the axis too,
     /// counted from their last. A slice of the result then takes only that slice of them.
     fn independent_axis(&self, _axis: usize, _rank: usize) -> Option<&'static [usize]> {
+        None
+    }
+
+    fn as_loop(&self) -> Option<&Loop> {
         None
     }
 

@@ -4,6 +4,7 @@ mod algorithm;
 #[macro_use]
 mod operation;
 mod arithmetic;
+mod body;
 mod bundle;
 pub(crate) mod derivative;
 mod differences;
@@ -17,6 +18,8 @@ mod operand;
 mod operators;
 pub(crate) mod reducer;
 mod reductions;
+mod repeat;
+mod stepping;
 mod symbol;
 pub(crate) mod table;
 mod term;
@@ -25,6 +28,7 @@ mod updates;
 mod views;
 
 pub(crate) use algorithm::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
+pub(crate) use body::{Body, Instruction, Line};
 pub(crate) use bundle::Rule;
 pub(crate) use derivative::{Backward, Partial, Zeros};
 pub use edges::Edge;
@@ -39,6 +43,7 @@ pub use operand::Operand;
 pub(crate) use operand::converted;
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
+pub(crate) use repeat::{Loop, Tracer};
 pub(crate) use symbol::{Binder, Origin, Slot};
 pub(crate) use term::{Node, Op, Term};
 

@@ -21,7 +21,7 @@ pub(crate) enum Term {
     Failed(Arc<Error>),
 }
 
-/// An operation on operands, none of which has failed, except in an [`element`](Term::element).
+/// An operation on operands, none of which has failed, except in a [`placeholder`](Term::placeholder).
 pub(crate) struct Node {
     pub(crate) op: Op,
     pub(crate) dtype: DType,
@@ -29,7 +29,7 @@ pub(crate) struct Node {
     pub(crate) operands: Operands,
     /// The longest chain of nodes from here down, this one included.
     pub(crate) depth: u32,
-    /// It is an [`element`](Term::element), or depends on one.
+    /// It is a [`placeholder`](Term::placeholder), or depends on one.
     pub(crate) has_element: bool,
 }
 
@@ -77,7 +77,7 @@ impl Operands {
     }
 }
 
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) enum Op {
     /// On operands that broadcast to the node's shape.
     Apply(&'static Operation),
@@ -273,7 +273,12 @@ impl Term {
     pub(crate) fn element(dtype: DType) -> Self {
         static ESCAPED: LazyLock<Arc<Error>> =
             LazyLock::new(|| Arc::new(Error::argument("map: an element has a value only in what the closure returns")));
-        Self::checked_node(Op::Reshape, dtype, Shape::new(), Operands::One([Self::Failed(ESCAPED.clone())]))
+        Self::placeholder(dtype, &[], ESCAPED.clone())
+    }
+
+    /// Stands for a value while a closure is traced. Evaluating it gives `error`.
+    pub(crate) fn placeholder(dtype: DType, shape: &[usize], error: Arc<Error>) -> Self {
+        Self::checked_node(Op::Reshape, dtype, Shape::from_slice(shape), Operands::One([Self::Failed(error)]))
     }
 
     #[track_caller]

@@ -7,6 +7,8 @@ use crate::layout::{Shape, broadcast_shapes};
 use crate::random::refuse_draws;
 use crate::{Error, Result};
 
+const DRAW: &str = "inside `map`, a draw would be the same for every element; draw an array first, and zip it";
+
 /// Applies `closure` to the elements of `arrays` at each index. The arrays broadcast to one shape.
 ///
 /// The closure runs once, on expressions with no axes that stand for any element, and the result fuses like any other
@@ -46,7 +48,7 @@ pub fn map<'a, Z: Zip<'a>, O: Exprs>(arrays: Z, closure: impl FnOnce(Z::Exprs) -
         elements.push(Term::element(dtype));
         elements[elements.len() - 1].clone()
     });
-    let (outputs, mut lifted) = (Flat::of_exprs(&refuse_draws(|| closure(inputs))), Vec::new());
+    let (outputs, mut lifted) = (Flat::of_exprs(&refuse_draws(DRAW, || closure(inputs))), Vec::new());
     for output in outputs.terms {
         let (dtype, elements) = (output.dtype(), elements.clone());
         let operands = [output].into_iter().chain(arrays.terms.iter().cloned()).collect();

@@ -321,7 +321,13 @@ struct Launches(Vec<Dispatch>);
 
 impl Recorder for Launches {
     fn facts(&self) -> DeviceFacts {
-        DeviceFacts { multiprocessors: 132, serial: false, generation: Some(9), needs_cuda_12: false }
+        DeviceFacts {
+            multiprocessors: 132,
+            serial: false,
+            generation: Some(9),
+            needs_cuda_12: false,
+            has_conditional_nodes: false,
+        }
     }
 
     fn allocate(&mut self, _: usize) -> Place {
@@ -348,7 +354,10 @@ fn compiles_with_nvrtc() {
             let dense = |shape: [usize; 2]| Tensor::dense(Place::Fresh(0).into(), dtype, &shape);
             let (operands, results) = (vec![dense([side, depth]), dense([depth, side])], vec![dense([side, side])]);
             let epilogue = Epilogue { relu: side == 9, ..Epilogue::default() };
-            built_in::record(&mut launches, &Problem::new(&Call { operands, results, epilogue, addend: None }));
+            built_in::record(
+                &mut launches,
+                &Problem::new(&Call { operands, results, epilogue, addend: None, ..Call::default() }),
+            );
         }
     }
     assert_eq!(launches.0.len(), 30);

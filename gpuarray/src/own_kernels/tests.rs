@@ -18,7 +18,13 @@ thread_local! {
 
 pub(super) fn as_tested(facts: DeviceFacts) -> DeviceFacts {
     if AS_ON_A_GPU.get() {
-        DeviceFacts { multiprocessors: 1, serial: false, generation: None, needs_cuda_12: false }
+        DeviceFacts {
+            multiprocessors: 1,
+            serial: false,
+            generation: None,
+            needs_cuda_12: false,
+            has_conditional_nodes: false,
+        }
     } else {
         facts
     }

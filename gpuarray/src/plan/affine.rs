@@ -15,7 +15,24 @@ pub(crate) struct Var {
 
 pub(crate) type Vars = SmallVec<[Var; 4]>;
 
+/// Steps have levels that are multiples of this. Those between are for the folds inside.
+const STEP_LEVELS: u8 = 16;
+
 impl Var {
+    /// The step of a loop inside `depth` others. Even a single one has a variable, so that it needs no other kernel.
+    pub(crate) fn step(depth: u8, steps: usize) -> Self {
+        Self { level: (depth + 1) * STEP_LEVELS, axis: 0, extent: steps.max(2) }
+    }
+
+    pub(crate) fn is_step(&self) -> bool {
+        self.level > 0 && self.level.is_multiple_of(STEP_LEVELS)
+    }
+
+    /// Of a step: a bit for its depth.
+    pub(super) fn loop_bit(self) -> u8 {
+        1 << (self.level / STEP_LEVELS - 1)
+    }
+
     /// The variable of axis `axis` of a kernel over `shape`.
     pub(crate) fn of(shape: &[usize], axis: usize) -> Self {
         Self { level: 0, axis: axis as u8, extent: shape[axis] }

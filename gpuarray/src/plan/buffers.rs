@@ -125,6 +125,7 @@ impl<'g> Lifetimes<'g> {
                 callee.algorithm.accepts(recorder.facts(), Role::Result, &result)
                     && self.in_the_way(id, target, first, false).all(is_addend)
             }
+            Op::Stacked(..) => self.in_the_way(id, target, first, false).count() == 0,
             _ if is_in_place => self.can_change(id, target),
             _ => self.in_the_way(id, target, first + 1, false).count() == 0,
         }

@@ -10,7 +10,7 @@ use crate::expr::Operation;
 use smallvec::SmallVec;
 
 /// A byte to or from device memory.
-const BYTE: f64 = 10.0;
+pub(super) const BYTE: f64 = 10.0;
 /// A load that finds its data in a cache, as most of a stencil's do.
 const CACHED_LOAD: f64 = 2.0;
 /// A load with an address of its own to compute, under nested edge rules.
@@ -20,7 +20,7 @@ const GATHERED_LOAD: f64 = 80.0;
 /// What a kernel computes for each element while it waits for memory anyway, and may spend on one node.
 const HIDDEN: f64 = 12.0;
 /// One more launch, for each multiprocessor: about a microsecond on a GPU, and ten on the emulator.
-const LAUNCH: f64 = 2.5e5;
+pub(super) const LAUNCH: f64 = 2.5e5;
 const SERIAL_LAUNCH: f64 = 2e4;
 /// More nodes than this are not worth compiling twice.
 const LONG_CHAIN: usize = 32;
@@ -57,7 +57,7 @@ pub(super) fn load_weight(index: &Dependence) -> usize {
 }
 
 /// Roughly what the disassembly shows for `f32`. An operation that is not listed is taken for a costly one.
-fn instructions(operation: &Operation, dtype: DType) -> f64 {
+pub(super) fn instructions(operation: &Operation, dtype: DType) -> f64 {
     let plain = match operation.name {
         // It may loop, so it is worth storing sooner than any other.
         _ if operation.rust.is_some() => 200.0,
@@ -102,13 +102,13 @@ impl Cost {
         let mut costs: Vec<Self> = Vec::with_capacity(graph.nodes.len());
         for id in graph.ids() {
             let cost = match graph[id].op {
-                Op::Array(..) => Self::load(graph, id),
-                Op::Address => Self::default(),
+                Op::Array(..) | Op::Final(_) => Self::load(graph, id),
+                Op::Address | Op::Loop(_) => Self::default(),
                 ref op if op.is_materialized() => Self::load(graph, id),
                 _ => Self::computed(graph, &graph[id], |operand| {
                     let (op, own, load) = (&graph[operand].op, costs[operand.index()], Self::load(graph, operand));
                     let is_private = users[operand.index()].len() == 1 || op.is_view();
-                    let is_settled = op.is_leaf() || op.is_materialized();
+                    let is_settled = matches!(op, Op::Final(_)) || op.is_leaf() || op.is_materialized();
                     if is_private || is_settled {
                         own
                     } else {

@@ -129,7 +129,8 @@ impl Footprint {
         let mut own = Self::default();
         match *op {
             _ if count(shape) == 0 => {}
-            Op::Scalar { .. } | Op::Constant(_) | Op::Address => {}
+            Op::Scalar { .. } | Op::Constant(_) | Op::Address | Op::Step(..) | Op::Tuple => {}
+            Op::Carried(..) => own = Self::strided(&Strides::row_major(shape, 1), shape, 0),
             Op::Array(_, ref at) => own = Self::strided(at, shape, dtype.size()),
             Op::Position(ref at) => own = Self::strided(at, shape, 0),
             Op::Apply(_) | Op::Cast => {
@@ -186,7 +187,15 @@ impl Footprint {
                 own.gather(&operand(0).footprint, axis, shape, &axes, |k| k);
                 own.absorb(&operand(1).footprint, rank, |k| Some((k, 1)));
             }
-            Op::Copy | Op::Concatenate(_) | Op::Scatter(..) | Op::Overwrite(_) | Op::Call(..) | Op::Output(_) => {
+            Op::Copy
+            | Op::Concatenate(_)
+            | Op::Scatter(..)
+            | Op::Overwrite(_)
+            | Op::Call(..)
+            | Op::Output(_)
+            | Op::Loop(_)
+            | Op::Final(_)
+            | Op::Stacked(..) => {
                 own = Self::strided(&Strides::row_major(shape, dtype.size()), shape, dtype.size());
             }
         }

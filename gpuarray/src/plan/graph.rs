@@ -1,6 +1,8 @@
 //! The graph that the passes work on. Equal nodes are merged, and views are folded, as they are added.
 
+use super::affine::Var;
 use super::footprint::Footprint;
+use super::value::Recurrence;
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bounds, EdgeRule, Epilogue, Operation, Reducer, Scatter};
 use crate::layout::{Layout, Reindex, Shape, Source, count};
@@ -69,6 +71,9 @@ impl Strides {
 pub(super) struct Callee<'a> {
     pub(super) algorithm: &'a dyn Algorithm,
     identity: Rc<[u8]>,
+    /// As in [`Call`](crate::expr::Call).
+    pub(super) scalars: Rc<[(usize, usize, Option<bool>)]>,
+    pub(super) refusal: &'static str,
 }
 
 impl<'a> Callee<'a> {
@@ -87,13 +92,13 @@ impl<'a> Callee<'a> {
         let mut bytes = Bytes(Vec::new());
         algorithm.dyn_hash(&mut bytes);
         (!algorithm.is_pure()).then_some(serial).hash(&mut bytes);
-        Self { algorithm, identity: bytes.0.into() }
+        Self { algorithm, identity: bytes.0.into(), scalars: Rc::default(), refusal: "" }
     }
 }
 
 impl PartialEq for Callee<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.identity == other.identity
+        self.scalars == other.scalars && self.identity == other.identity
     }
 }
 
@@ -141,11 +146,24 @@ pub(super) enum Op<'a> {
     /// The epilogue's addend, if any, is the last operand.
     Call(Callee<'a>, Epilogue),
     Output(usize),
+    /// The outputs of an algorithm that needs no call, until each has been picked.
+    Tuple,
+    /// In the body of a loop that a thread runs: the step, with the number of steps; and the state of this number, at
+    /// whichever index the loop is wanted.
+    Step(Var, usize),
+    Carried(Var, usize),
+    /// Such a loop for each element. It has no value of its own, and its operands broadcast.
+    Loop(Rc<Recurrence>),
+    /// The last value of this one of the states that its operand carries.
+    Final(usize),
+    /// This one of its operand's slices, for all steps along this axis.
+    Stacked(usize, usize),
 }
 
 impl Op<'_> {
     pub(super) fn is_leaf(&self) -> bool {
         matches!(self, Self::Array(..) | Self::Scalar { .. } | Self::Constant(_) | Self::Position(_))
+            || matches!(self, Self::Step(..) | Self::Carried(..))
     }
 
     /// Whether it only changes indices, and so is never stored.
@@ -155,7 +173,8 @@ impl Op<'_> {
 
     /// Whether its value is made in memory, whatever uses it.
     pub(super) fn is_materialized(&self) -> bool {
-        matches!(self, Self::Copy | Self::Concatenate(_) | Self::Call(..) | Self::Output(_)) || self.is_update()
+        matches!(self, Self::Copy | Self::Concatenate(_) | Self::Call(..) | Self::Output(_) | Self::Stacked(..))
+            || self.is_update()
     }
 
     /// Whether it changes a part of its first operand.
@@ -171,9 +190,15 @@ pub(super) struct Node<'a> {
     pub(super) shape: Shape,
     pub(super) operands: SmallVec<[NodeId; 4]>,
     pub(super) footprint: Rc<Footprint>,
+    /// A [bit](Var::loop_bit) for each loop on whose step or state it depends. With any, it cannot be stored.
+    pub(super) loops: u8,
 }
 
 impl Node<'_> {
+    pub(super) fn is_in_loop(&self, step: Var) -> bool {
+        self.loops & step.loop_bit() != 0
+    }
+
     /// The shape of its distinct elements: 1 along each axis on which it does not depend.
     pub(super) fn compact_shape(&self) -> Shape {
         self.shape.iter().enumerate().map(|(axis, &n)| if self.footprint.varies(axis) { n } else { 1 }).collect()
@@ -205,6 +230,8 @@ pub(super) struct Graph<'a> {
     pub(super) roots: Vec<Root>,
     /// Each input's address modulo 16.
     pub(super) misalignments: Rc<[u8]>,
+    /// How many loops surround the nodes that are being added.
+    pub(super) depth: u8,
     by_hash: HashMap<u64, SmallVec<[NodeId; 2]>>,
 }
 
@@ -244,7 +271,13 @@ impl<'a> Graph<'a> {
     pub(super) fn add_distinct(&mut self, op: Op<'a>, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
         let footprint = Footprint::of(self, &op, dtype, shape, operands);
         let (shape, operands) = (Shape::from_slice(shape), SmallVec::from_slice(operands));
-        self.nodes.push(Node { op, dtype, shape, operands, footprint });
+        let below = operands.iter().fold(0, |loops, &operand| loops | self[operand].loops);
+        let loops = match &op {
+            Op::Step(step, _) | Op::Carried(step, _) => step.loop_bit(),
+            Op::Loop(recurrence) => below & !recurrence.step.loop_bit(),
+            _ => below,
+        };
+        self.nodes.push(Node { op, dtype, shape, operands, footprint, loops });
         NodeId(self.nodes.len() as u32 - 1)
     }
 
@@ -313,7 +346,7 @@ impl<'a> Graph<'a> {
         if self[id].op == Op::Reshape {
             id = self[id].operands[0];
         }
-        let Node { op, dtype, shape: old, footprint, .. } = self[id].clone();
+        let Node { op, dtype, shape: old, footprint, loops, .. } = self[id].clone();
         if let Some(map) = only_ones_differ(&old, shape) {
             return self.view(id, &map);
         }
@@ -325,7 +358,7 @@ impl<'a> Graph<'a> {
         match leaf {
             Some(op) => self.add(op, dtype, shape, &[]),
             None => {
-                let source = if footprint.reshapes(&old, shape) { id } else { self.copy(id) };
+                let source = if loops != 0 || footprint.reshapes(&old, shape) { id } else { self.copy(id) };
                 self.add(Op::Reshape, dtype, shape, &[source])
             }
         }

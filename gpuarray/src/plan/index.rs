@@ -273,8 +273,12 @@ impl Maps {
             Op::Take(axis, _) if number == 1 => axes.extend(own[axis..axis + old.len()].iter().cloned()),
             Op::Take(axis, _) | Op::TakeAlong(axis) if number == 0 => {
                 let bounds = if let Op::Take(_, bounds) = node.op { bounds } else { Bounds::Checked };
-                let index = IndirectSource::Data(node.operands[1], self.operand(graph, id, 1, map, &[]), bounds);
-                axes.extend(own[..axis].iter().cloned().chain([self.add(index, old[axis])]));
+                let data = IndirectSource::Data(node.operands[1], self.operand(graph, id, 1, map, &[]), bounds);
+                let index = match graph[node.operands[1]].op {
+                    Op::Step(step, _) if bounds == Bounds::Known => Affine::var(step).into(),
+                    _ => self.add(data, old[axis]),
+                };
+                axes.extend(own[..axis].iter().cloned().chain([index]));
                 axes.extend(own[own.len() + axis + 1 - old.len()..].iter().cloned());
             }
             _ => axes.extend(own[own.len() - old.len()..].iter().cloned()),

@@ -81,6 +81,7 @@ impl<'g, 'a> Lowering<'g, 'a> {
         let (graph, shape) = (self.graph, &self.group.shape);
         let mut to = self.buffers.location(graph, write.owner());
         match *write {
+            Write::Node(id) if matches!(graph[id].op, Op::Stacked(..)) => self.stacked(id, to),
             Write::Node(id) => Output::new(self.whole(id), access(&to, &to.at.strides, shape)),
             Write::Into { from, ref part, .. } => {
                 if let Some(part) = part {
@@ -99,6 +100,17 @@ impl<'g, 'a> Lowering<'g, 'a> {
                 Output { value: self.whole(values), to: access(&to, &strides, shape), indexed: Some(indexed) }
             }
         }
+    }
+
+    fn stacked(&mut self, id: NodeId, to: Location) -> Output {
+        let (node, looped) = (&self.graph[id], self.graph[id].operands[0]);
+        let (&Op::Stacked(number, axis), Op::Loop(recurrence)) = (&node.op, &self.graph[looped].op) else {
+            unreachable!("it is the stacked array of a loop")
+        };
+        let (mut strides, looped) = (to.at.strides.clone(), self.whole(looped));
+        let (stride, mut to) = (strides.remove(axis), access(&to, &strides, &self.group.shape));
+        to.at = to.at.plus(&Affine::var(recurrence.step), stride);
+        Output::new(self.values.add(Kind::Stacked(number), node.dtype, &[looped]), to)
     }
 
     /// The node at the kernel's own index.
@@ -133,12 +145,19 @@ impl<'g, 'a> Lowering<'g, 'a> {
                 let position = self.maps.locate(at, map);
                 self.integer(&position)
             }
-            Op::Apply(_) | Op::Cast => {
+            Op::Step(step, _) => self.values.add(Kind::Position(Affine::var(step)), DType::I64, &[]),
+            Op::Carried(step, number) => self.values.add(Kind::Carried(step, number), node.dtype, &[]),
+            Op::Apply(_) | Op::Cast | Op::Loop(_) | Op::Final(_) => {
                 let mut operands = SmallVec::<[Id; 4]>::new();
                 for number in 0..node.operands.len() {
                     operands.push(self.operand(id, number, map, &[]));
                 }
-                let kind = if let Op::Apply(operation) = node.op { Kind::Apply(operation) } else { Kind::Cast };
+                let kind = match node.op {
+                    Op::Apply(operation) => Kind::Apply(operation),
+                    Op::Loop(ref recurrence) => Kind::Loop(recurrence.clone()),
+                    Op::Final(number) => Kind::Final(number),
+                    _ => Kind::Cast,
+                };
                 self.values.add(kind, node.dtype, &operands)
             }
             Op::Reshape | Op::Shift { .. } | Op::Take(_, Bounds::Known) => self.operand(id, 0, map, &[]),

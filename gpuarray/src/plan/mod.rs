@@ -25,6 +25,7 @@ mod partition;
 pub(crate) mod print;
 mod schedule;
 mod simplify;
+pub(crate) mod stencil;
 mod summary;
 mod value;
 
@@ -32,7 +33,7 @@ pub(crate) use affine::{Access, Affine, Edge, Var, count};
 pub(crate) use kernel::{Kernel, Output};
 pub(crate) use partition::BUILT_IN_EXTENT;
 pub(crate) use schedule::{INDEX_ROOM, Packing, Pairs, Schedule, Skeleton, Table};
-pub(crate) use value::{Id, Kind};
+pub(crate) use value::{Id, Kind, Recurrence};
 
 use crate::Result;
 use crate::dispatch::{Place, Summary};
@@ -139,7 +140,8 @@ impl<B: Backend> Emitter<'_, '_, B> {
         let Op::Call(callee, epilogue) = &node.op else { unreachable!("it is a call") };
         let (operands, addend) = node.operands.split_at(node.operands.len() - usize::from(epilogue.addend.is_some()));
         let shapes: Vec<Shape> = operands.iter().map(|&operand| graph[operand].shape.clone()).collect();
-        let mut call = Call { epilogue: *epilogue, ..Call::default() };
+        let mut call =
+            Call { epilogue: *epilogue, scalars: callee.scalars.to_vec(), refusal: callee.refusal, ..Call::default() };
         for (number, &operand) in operands.iter().enumerate() {
             call.operands.push(self.readable(operand, callee.algorithm, Role::Operand(number, &shapes)));
         }

@@ -1,8 +1,8 @@
 //! What a step of a plan does, in words for `explain`.
 
-use super::affine::{count, volume};
+use super::affine::{Var, Vars, count, volume};
 use super::graph::{Graph, NodeId, Op};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Output};
 use super::value::Kind;
 use crate::dispatch::Summary;
 use crate::layout::Shape;
@@ -17,6 +17,10 @@ pub(super) fn of_kernel(kernel: &Kernel, shape: &[usize]) -> Summary {
     for &id in &all {
         match values[id].kind {
             Kind::Apply(operation) => summary.count(operation.name),
+            Kind::Loop(ref recurrence) => {
+                let most = if recurrence.has_condition { "up to " } else { "" };
+                summary.count(&format!("{} of {most}{} steps in registers", recurrence.name, recurrence.steps));
+            }
             Kind::Cast => summary.count("cast"),
             Kind::Gather { .. } => summary.count("take"),
             Kind::Fold { reducer, .. } | Kind::Total(reducer) => summary.count(reducer.name),
@@ -32,7 +36,8 @@ pub(super) fn of_kernel(kernel: &Kernel, shape: &[usize]) -> Summary {
         summary.count("scatter");
     }
     let elements = count(&kernel.kept) * if kernel.writes_elements() { count(&kernel.reduced) } else { 1 };
-    let size: usize = kernel.outputs.iter().map(|output| values[output.value].dtype.size()).sum();
+    let steps = |output: &Output| count(&output.to.at.vars().copied().filter(Var::is_step).collect::<Vars>());
+    let size: usize = kernel.outputs.iter().map(|output| values[output.value].dtype.size() * steps(output)).sum();
     Summary {
         bytes_read: reads.values().sum::<f64>() as u64,
         bytes_written: elements.saturating_mul(size) as u64,

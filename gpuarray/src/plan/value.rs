@@ -7,6 +7,7 @@ use crate::dtype::DType;
 use crate::expr::{Operation, Reducer};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
+use std::rc::Rc;
 
 /// A value's number. Operands have lower numbers than their users.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,6 +40,26 @@ pub(crate) enum Kind {
     Total(&'static Reducer),
     /// One over its kept axis, which a later kernel finishes.
     CrossedTotal(&'static Reducer),
+    /// It has no value of its own.
+    Loop(Rc<Recurrence>),
+    /// The state of this number in the innermost loop with this step.
+    Carried(Var, usize),
+    /// The last value of this one of the states that its operand carries.
+    Final(usize),
+    /// Only as an output: this one of its operand's slices, which the loop stores at each step.
+    Stacked(usize),
+}
+
+/// A loop that one thread runs. Its operands are the first states, the next ones, any condition, and the slices.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Recurrence {
+    pub(crate) name: &'static str,
+    pub(crate) step: Var,
+    /// Or the most, with a condition.
+    pub(crate) steps: usize,
+    /// The numbers of its states, rising.
+    pub(crate) carried: Vec<usize>,
+    pub(crate) has_condition: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -82,9 +103,13 @@ impl Value {
         matches!(self.kind, Kind::Total(_))
     }
 
-    /// The variables that a fold binds; none for any other value.
+    /// The variables that a fold or a loop binds; none for any other value.
     pub(crate) fn bound(&self) -> &[Var] {
-        if let Kind::Fold { vars, .. } = &self.kind { vars } else { &[] }
+        match &self.kind {
+            Kind::Fold { vars, .. } => vars,
+            Kind::Loop(recurrence) => std::slice::from_ref(&recurrence.step),
+            _ => &[],
+        }
     }
 
     /// The most that the partial result of a fold or a total takes.
@@ -130,7 +155,8 @@ impl Values {
             return id;
         }
         let operands = || value.operands.iter().map(|&operand| self.slot(operand));
-        let own = value.affines().flat_map(Affine::vars);
+        let step = if let Kind::Carried(step, _) = &value.kind { Some(step) } else { None };
+        let own = value.affines().flat_map(Affine::vars).chain(step);
         let mut free: Vars = operands().flat_map(|slot| &slot.free).chain(own).copied().collect();
         free.sort_unstable();
         free.dedup();

@@ -1,7 +1,7 @@
 //! How far a sequence has been drawn. A function that draws from it moves it on at each call.
 
 use crate::dtype::DType;
-use crate::expr::{Slot, Term};
+use crate::expr::{Slot, Term, table};
 use crate::layout::count;
 use crate::{Error, Result};
 use std::cell::RefCell;
@@ -19,7 +19,7 @@ pub(super) enum Counter {
 /// The first counter of a draw.
 pub(super) enum First {
     Known(u64),
-    /// A `u64` that each call of a function supplies: a multiple of the alignment.
+    /// A `u64` that each call of a function, or each step of a loop, supplies: a multiple of the alignment.
     EachCall(Term),
 }
 
@@ -39,7 +39,10 @@ enum Tracing {
     Nothing,
     /// With the slot of its next draw, and its draws so far.
     Function(Slot, Vec<Draw>),
-    Map,
+    /// With the reason why it cannot draw.
+    Refusing(&'static str),
+    /// The body of a loop, with the step, a term that has an element for each step, and what surrounds the loop.
+    Loop(Term, Term, Box<Tracing>),
 }
 
 thread_local! {
@@ -66,9 +69,25 @@ pub(crate) fn record_draws<R>(first: Slot, trace: impl FnOnce() -> R) -> (R, Vec
     }
 }
 
-/// Runs the closure of a `map`, in which a draw is an error.
-pub(crate) fn refuse_draws<R>(trace: impl FnOnce() -> R) -> R {
-    tracing(Tracing::Map, trace).0
+/// Runs a closure in which a draw is an error.
+pub(crate) fn refuse_draws<R>(problem: &'static str, trace: impl FnOnce() -> R) -> R {
+    tracing(Tracing::Refusing(problem), trace).0
+}
+
+/// Runs the body of a loop, where a draw takes counters for all steps, and each step uses its own.
+pub(crate) fn draw_at_each_step<R>(step: &Term, all_steps: &Term, trace: impl FnOnce() -> R) -> R {
+    /// Also on a panic.
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            if let Tracing::Loop(.., outer) = TRACING.take() {
+                TRACING.set(*outer);
+            }
+        }
+    }
+    TRACING.set(Tracing::Loop(step.clone(), all_steps.clone(), Box::new(TRACING.take())));
+    let _leave = Leave;
+    trace()
 }
 
 impl Draw {
@@ -107,21 +126,53 @@ impl Counter {
 
     /// Takes a counter for each of `positions`: now, or at each call of the function that this thread is tracing.
     pub(super) fn reserve(&mut self, name: &'static str, positions: &Term, alignment: u64) -> Result<First> {
-        let traced = TRACING.try_with(|tracing| match &mut *tracing.borrow_mut() {
+        let traced = TRACING.try_with(|tracing| self.reserve_in(&mut tracing.borrow_mut(), name, positions, alignment));
+        traced.unwrap_or_else(|_| self.reserve_now(name, positions))
+    }
+
+    fn reserve_in(
+        &mut self,
+        tracing: &mut Tracing,
+        name: &'static str,
+        positions: &Term,
+        alignment: u64,
+    ) -> Result<First> {
+        match tracing {
             Tracing::Function(next, draws) if !matches!(positions, Term::Failed(_)) => {
                 draws.push(Draw { name, counter: self.link(), alignment, positions: positions.clone() });
                 let first = Term::slot(*next, DType::U64);
                 next.number += 1;
-                Some(Ok(First::EachCall(first)))
+                Ok(First::EachCall(first))
             }
-            Tracing::Map => Some(Err(Error::argument(format!(
-                "{name}: inside `map`, a draw would be the same for every element; draw an array first, and zip it"
-            )))),
-            _ => None,
-        });
-        if let Ok(Some(outcome)) = traced {
-            return outcome;
+            Tracing::Refusing(problem) => Err(Error::argument(format!("{name}: {problem}"))),
+            Tracing::Loop(step, all_steps, outer) => {
+                let stride = move |positions: &Term| {
+                    positions.shape().map(|shape| count(shape).next_multiple_of(alignment as usize))
+                };
+                let all =
+                    Term::shaped(DType::I64, [all_steps.clone(), positions.clone()], move |[steps, positions]| {
+                        let len = steps.shape()?[0].checked_mul(stride(&positions)?).filter(|&len| len < 1 << 60);
+                        let problem = || format!("{name}: the draws of all steps pass the limit of 2^60 values");
+                        Ok(Term::position(&[len.ok_or_else(|| Error::argument(problem()))?]))
+                    });
+                let first = match self.reserve_in(outer, name, &all, alignment)? {
+                    First::Known(first) => {
+                        self.skip(first.wrapping_neg() % alignment);
+                        Term::scalar(first.wrapping_add(first.wrapping_neg() % alignment))
+                    }
+                    First::EachCall(first) => first,
+                };
+                let stride =
+                    Term::shaped(DType::U64, [positions.clone()], move |[own]| Ok(Term::scalar(stride(&own)? as u64)));
+                Ok(First::EachCall(
+                    first.with(&table::ADD, step.clone().cast(DType::U64).with(&table::MULTIPLY, stride)),
+                ))
+            }
+            _ => self.reserve_now(name, positions),
         }
+    }
+
+    fn reserve_now(&mut self, name: &'static str, positions: &Term) -> Result<First> {
         let len = count(positions.shape()?) as u64;
         Ok(First::Known(match self {
             Self::Own(offset) => {

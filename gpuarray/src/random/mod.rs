@@ -4,7 +4,7 @@ mod counter;
 mod generator;
 mod sobol;
 
-pub(crate) use counter::{Draw, record_draws, refuse_draws};
+pub(crate) use counter::{Draw, draw_at_each_step, record_draws, refuse_draws};
 pub use generator::Generator;
 pub use sobol::Sobol;
 

@@ -12,6 +12,7 @@ mod gradient;
 mod indexing;
 mod linalg;
 mod locations;
+mod loops;
 mod making;
 mod nests;
 #[cfg(target_os = "linux")]

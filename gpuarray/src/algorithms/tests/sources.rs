@@ -19,7 +19,13 @@ struct Sources(BTreeSet<(&'static str, String)>);
 
 impl Recorder for Sources {
     fn facts(&self) -> DeviceFacts {
-        DeviceFacts { multiprocessors: 132, serial: false, generation: None, needs_cuda_12: false }
+        DeviceFacts {
+            multiprocessors: 132,
+            serial: false,
+            generation: None,
+            needs_cuda_12: false,
+            has_conditional_nodes: false,
+        }
     }
 
     fn allocate(&mut self, _: usize) -> Place {

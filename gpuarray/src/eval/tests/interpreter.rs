@@ -119,6 +119,7 @@ impl Thread<'_> {
             Kind::Zero => 0,
             Kind::CrossedTotal(_) => unreachable!("the next kernel has it as a total"),
             Kind::Address(_) => unreachable!("the generated programs apply no function in Rust"),
+            Kind::Loop(_) | Kind::Carried(..) | Kind::Final(_) | Kind::Stacked(_) => unreachable!("they have no loop"),
             Kind::Cast => operands()[0],
             Kind::Apply(operation) => apply(operation.name, &operands()),
             Kind::Checked(extent) => operands()[0].rem_euclid(*extent as i64),

@@ -12,15 +12,27 @@ mod random_programs;
 mod scatters;
 mod skeletons;
 mod snapshots;
+mod sweeps;
 
 use crate::dispatch::DeviceFacts;
 use std::cell::Cell;
 
 /// Few multiprocessors, so that small arrays take the paths of large ones.
-pub(crate) const GPU: DeviceFacts =
-    DeviceFacts { multiprocessors: 2, serial: false, generation: None, needs_cuda_12: false };
+pub(crate) const GPU: DeviceFacts = DeviceFacts {
+    multiprocessors: 2,
+    serial: false,
+    generation: None,
+    needs_cuda_12: false,
+    has_conditional_nodes: false,
+};
 const H100: DeviceFacts = DeviceFacts { multiprocessors: 132, ..GPU };
-const SERIAL: DeviceFacts = DeviceFacts { multiprocessors: 2, serial: true, generation: None, needs_cuda_12: false };
+const SERIAL: DeviceFacts = DeviceFacts {
+    multiprocessors: 2,
+    serial: true,
+    generation: None,
+    needs_cuda_12: false,
+    has_conditional_nodes: false,
+};
 
 thread_local! {
     static PLANNED_FOR: Cell<Option<DeviceFacts>> = const { Cell::new(None) };

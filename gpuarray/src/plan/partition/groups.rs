@@ -27,12 +27,25 @@ pub(super) struct Draft {
     pub(super) destination: Option<Strides>,
     /// The materialized nodes that its reductions read.
     pub(super) held: Vec<NodeId>,
+    /// Its threads then work alone.
+    pub(super) has_loop: bool,
 }
 
 impl Draft {
     pub(super) fn new(group: Group, stage: usize) -> Self {
         let (needs, held) = Default::default();
-        Self { group, stage, weight: 0, scope: 0, needs, cut: None, repeats: 0, destination: None, held }
+        Self {
+            group,
+            stage,
+            weight: 0,
+            scope: 0,
+            needs,
+            cut: None,
+            repeats: 0,
+            destination: None,
+            held,
+            has_loop: false,
+        }
     }
 
     /// Whether it already reads nearly the same elements, as a stencil does.
@@ -113,6 +126,10 @@ impl Partitioner<'_, '_> {
         if let Some(group) = candidates.into_iter().find(|&group| self.admits(group, write, values, weigh)) {
             return group;
         }
+        self.new_group(shape, stage)
+    }
+
+    pub(super) fn new_group(&mut self, shape: &[usize], stage: usize) -> usize {
         let (shape, group, scope) = (Shape::from_slice(shape), self.drafts.len(), self.scopes.len());
         self.scopes.push(Scope { parent: scope, level: 0, iterations: count(&shape) as f64, in_fold: false });
         self.by_shape.entry(shape.clone()).or_default().push(group);

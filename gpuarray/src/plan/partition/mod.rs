@@ -6,6 +6,7 @@
 mod cuts;
 mod groups;
 mod held;
+mod loops;
 mod reductions;
 
 use super::cost::{self, Cost, Storing};
@@ -19,6 +20,7 @@ use groups::Draft;
 use reductions::Placement;
 use smallvec::SmallVec;
 
+pub(super) use loops::{MAX_LOOP_WORDS, loop_needs};
 pub(crate) use reductions::BUILT_IN_EXTENT;
 pub(super) use reductions::{MANY_ROWS, RESIDENT_THREADS, Rows, bound_vars, is_cheap_to_repeat, resident_items};
 
@@ -129,11 +131,19 @@ pub(super) fn partition(graph: &Graph<'_>, facts: DeviceFacts) -> Partition {
         is_root: graph.is_root(),
         position: NodeId(0),
     };
+    let is_loop = |id: &NodeId| matches!(graph[*id].op, Op::Loop(_));
+    let outputs: HashMap<_, _> = graph.ids().filter(is_loop).map(|id| (id, users[id.index()].clone())).collect();
     drop(users);
     for id in graph.ids().rev().filter(|&id| !graph[id].op.is_leaf() && !graph[id].op.is_view()) {
         partitioner.position = id;
+        // These go where their loop does.
+        if graph[id].loops != 0 || matches!(graph[id].op, Op::Final(_) | Op::Stacked(..)) {
+            continue;
+        }
         let uses = std::mem::take(&mut partitioner.uses[id.index()]);
-        if graph[id].op == Op::Address {
+        if let Op::Loop(_) = graph[id].op {
+            partitioner.place_loop(id, &outputs[&id]);
+        } else if graph[id].op == Op::Address {
             let array = graph[id].operands[0];
             partitioner.load_in(array, &uses);
             partitioner.store_by(array, partitioner.stage_before(id, &uses));

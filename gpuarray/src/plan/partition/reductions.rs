@@ -157,7 +157,7 @@ impl Partitioner<'_, '_> {
         let (fold, index) = (Fold::new(self.graph, id), self.maps.dependence(used.map));
         let is_serial = index.level() < MAX_LEVEL && self.runs_serially(&fold, used);
         let total = match rows {
-            _ if index.on_data || index.level() > 0 => None,
+            _ if index.on_data || index.level() > 0 || self.drafts[used.group].has_loop => None,
             None => self.first_rows(&fold, used, is_serial),
             Some(rows) if rows.kept == index.vars && rows.reduced.iter().map(|var| var.extent).eq(fold.extents()) => {
                 let Op::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };

@@ -3,6 +3,7 @@
 
 mod cross;
 mod elementwise;
+mod loops;
 mod packing;
 mod pairs;
 mod reductions;
@@ -57,7 +58,8 @@ struct Scheduler<'k> {
 
 pub(super) fn schedule(kernel: &Kernel, facts: DeviceFacts) -> Schedule {
     let scheduler = Scheduler::new(kernel, facts);
-    scheduler.finish(if facts.serial { scheduler.for_serial_device() } else { scheduler.for_gpu() })
+    let plain = || if facts.serial { scheduler.for_serial_device() } else { scheduler.for_gpu() };
+    scheduler.finish(scheduler.loops(facts.serial).unwrap_or_else(plain))
 }
 
 impl<'k> Scheduler<'k> {
@@ -117,7 +119,7 @@ impl<'k> Scheduler<'k> {
     /// How often a value's code appears for one element, once short loops are unrolled.
     fn repeats(&self, id: Id) -> usize {
         let unrolled = self.values.free(id).iter().filter(|var| var.level > 0 && var.extent <= super::BUILT_IN_EXTENT);
-        volume(unrolled).min(MAX_UNROLLED_OPERATIONS as f64) as usize
+        volume(unrolled.filter(|var| !var.is_step())).min(MAX_UNROLLED_OPERATIONS as f64) as usize
     }
 
     /// Bytes for one element that come from memory and not from a cache. Views of one array count once.

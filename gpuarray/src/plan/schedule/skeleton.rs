@@ -53,6 +53,10 @@ pub(crate) enum Skeleton {
         by_operation: bool,
     },
     Strips,
+    /// `map`, for a kernel with a loop. Its lanes take each step together.
+    Loop {
+        threads: usize,
+    },
     /// `crossed` loads are contiguous along `across`, so they pass through a tile of shared memory.
     Tiles {
         across: Var,
@@ -109,7 +113,7 @@ impl Skeleton {
     /// The most threads that a block of this kernel has.
     pub(crate) fn threads(&self) -> usize {
         match *self {
-            Self::Resident { threads, .. } | Self::Passes { threads } => threads,
+            Self::Resident { threads, .. } | Self::Passes { threads } | Self::Loop { threads } => threads,
             _ => super::THREADS,
         }
     }

@@ -57,6 +57,7 @@ fn window(has: &Bounds, read: &Bounds) -> Reindex {
 fn can_crop(node: &Node<'_>, axis: usize) -> bool {
     match &node.op {
         Op::Reshape | Op::Scatter(..) | Op::Overwrite(_) | Op::Output(_) => false,
+        Op::Loop(_) | Op::Final(_) | Op::Stacked(..) => false,
         Op::Call(callee, _) => callee.algorithm.independent_axis(axis, node.shape.len()).is_some(),
         _ => true,
     }

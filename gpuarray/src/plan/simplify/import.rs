@@ -1,24 +1,19 @@
 //! Takes an expression's entries into the planner's graph.
 
 use crate::dtype::DType;
-use crate::expr::{self, EdgeRule, Epilogue, Item, Reducer, reducer, table};
+use crate::expr::{self, Bounds, EdgeRule, Epilogue, Item, Reducer, reducer, table};
 use crate::layout::{Reindex, Shape, Source, count};
 use crate::plan::graph::{Callee, Graph, Node, NodeId, Op, Root, Strides, Target};
 use crate::plan::partition::is_cheap_to_repeat;
 use smallvec::SmallVec;
 
-pub(super) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
+pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
     let mut graph = Graph::new(expression.misalignments[..].into());
     let mut nodes: Vec<NodeId> = Vec::with_capacity(expression.entries.len());
     for entry in &expression.entries {
         let (dtype, shape) = (entry.dtype, entry.shape);
         let node = match entry.item {
-            Item::Node { op: &expr::Op::Output(number), ref operands }
-                if passed_on(expression, operands[0]).is_some() =>
-            {
-                nodes[passed_on(expression, operands[0]).expect("the guard found them")[number] as usize]
-            }
-            Item::Node { op, ref operands } if count(shape) > 0 || matters_when_empty(op) => {
+            Item::Node { op, ref operands } => {
                 let operands: SmallVec<[NodeId; 4]> = operands.iter().map(|&entry| nodes[entry as usize]).collect();
                 graph.import(op, dtype, shape, &operands)
             }
@@ -39,14 +34,6 @@ pub(super) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
     graph
 }
 
-/// The operands of an entry, if it is an algorithm whose outputs they are.
-fn passed_on<'e>(expression: &'e expr::Graph<'_>, entry: u32) -> Option<&'e [u32]> {
-    match &expression.entries[entry as usize].item {
-        Item::Node { op: expr::Op::Algorithm(algorithm), operands } if algorithm.is_transparent() => Some(operands),
-        _ => None,
-    }
-}
-
 /// Nothing reads an empty value, but a scatter into one has bad indices to report.
 fn matters_when_empty(op: &expr::Op) -> bool {
     matches!(op, expr::Op::Scatter(..))
@@ -59,8 +46,9 @@ fn array(entry: &expr::Entry<'_>) -> Target {
 }
 
 impl<'a> Graph<'a> {
-    fn import(&mut self, op: &'a expr::Op, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
+    pub(super) fn import(&mut self, op: &'a expr::Op, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
         let op = match *op {
+            _ if count(shape) == 0 && !matters_when_empty(op) => return self.add(Op::Constant(0), dtype, shape, &[]),
             expr::Op::Apply(operation) if operation == &expr::derivative::STOP_GRADIENT => return operands[0],
             expr::Op::Apply(operation) => Op::Apply(operation),
             expr::Op::ApplyWithArrays(operation) => {
@@ -80,16 +68,25 @@ impl<'a> Graph<'a> {
             expr::Op::Shift { axis, by, rule } => return self.shift(operands[0], axis, by, rule, shape),
             expr::Op::Windows(axis) => return self.windows(operands[0], axis, shape),
             expr::Op::Reduce(reducer, ref axes) => return self.reduce(reducer, axes, dtype, shape, operands[0]),
-            expr::Op::Take(axis, bounds) => return self.gather(Op::Take(axis, bounds), shape, operands),
+            expr::Op::Take(axis, bounds) => {
+                let is_inside = matches!(self[operands[1]].op, Op::Step(_, steps) if (1..=self[operands[0]].shape[axis]).contains(&steps));
+                // A loop with a condition runs one step past its limit, but there the step only numbers draws.
+                return self.gather(Op::Take(axis, if is_inside { Bounds::Known } else { bounds }), shape, operands);
+            }
             expr::Op::TakeAlong(axis) => return self.gather(Op::TakeAlong(axis), shape, operands),
             expr::Op::Concatenate(axis) => return self.concatenate(axis, shape, operands),
             expr::Op::Scatter(axis, mode) => Op::Scatter(axis, mode),
             expr::Op::Overwrite(ref part) if count(&part.shape) == 0 => return operands[0],
             expr::Op::Overwrite(ref part) if **part == Reindex::identity(shape) => return operands[1],
             expr::Op::Overwrite(ref part) => Op::Overwrite(part.clone()),
+            expr::Op::Algorithm(ref algorithm) if algorithm.is_transparent() => Op::Tuple,
             expr::Op::Algorithm(ref algorithm) => {
+                if let Some(looped) = algorithm.as_loop() {
+                    return self.import_loop(&**algorithm, looped, operands);
+                }
                 Op::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default())
             }
+            expr::Op::Output(number) if self[operands[0]].op == Op::Tuple => return self[operands[0]].operands[number],
             expr::Op::Output(number) => Op::Output(number),
         };
         self.add(op, dtype, shape, operands)

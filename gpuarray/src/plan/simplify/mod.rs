@@ -3,7 +3,9 @@
 mod calls;
 mod crop;
 mod import;
+mod loops;
 mod order;
+mod rows;
 
 use super::graph::{Graph, Node, NodeId, Op, Root, Target, only_ones_differ};
 use crate::dispatch::DeviceFacts;
@@ -11,9 +13,11 @@ use crate::expr;
 use crate::layout::count;
 
 pub(super) use calls::tensor;
+pub(super) use import::import;
+pub(super) use rows::inside;
 
 pub(super) fn simplify<'a>(expression: &expr::Graph<'a>, facts: DeviceFacts) -> Graph<'a> {
-    let mut graph = crop::crop(import::import(expression));
+    let mut graph = crop::crop(import(expression));
     peel_roots(&mut graph);
     if graph.nodes.iter().any(|node| matches!(node.op, Op::Call(..))) {
         graph = calls::prepare(graph, facts);

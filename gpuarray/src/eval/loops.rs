@@ -1,0 +1,306 @@
+//! Plans a loop that one kernel cannot run: its step is a plan of its own, whose launches repeat.
+
+use super::steps::{Step, Steps, Work};
+use crate::codegen::sweep::Pass;
+use crate::dispatch::{Arguments, Dispatch, Failure, Geometry, Place, Pointer, Summary};
+use crate::dtype::DType;
+use crate::expr::{Body, Call, Entry, Graph, Instruction, Item, Loop, Op, Recorder, Root, Tensor};
+use crate::layout::{Shape, count};
+use crate::plan::stencil::stencil;
+use crate::{Result, codegen};
+use smallvec::SmallVec;
+
+/// The bytes that an H100 moves in the time of one launch in a graph.
+const LAUNCH_BYTES: u64 = 3 << 20;
+/// With more states than this, either all get two buffers or none does.
+const MAX_TRIALS: usize = 6;
+/// A conditional node holds every launch of a step, and each takes 5 us to add. Beside so many, a wait is nothing.
+const MAX_NODE_LAUNCHES: usize = 1024;
+
+/// What ends a loop.
+#[derive(Clone, Copy)]
+pub(super) enum Ending {
+    Count,
+    /// A conditional node, whose condition the kernels set.
+    Device,
+    /// The host, when the `bool` in this place is false.
+    Host(Place),
+}
+
+/// Work that repeats. Its memory is allocated before it.
+pub(super) struct Repeat<S> {
+    pub(super) start: Vec<S>,
+    pub(super) step: Vec<S>,
+    /// Or the most, with a condition.
+    pub(super) steps: usize,
+    pub(super) ending: Ending,
+    /// Fresh places of one size that trade their memory after each step.
+    pub(super) swaps: Vec<[Place; 2]>,
+    /// For `explain`.
+    pub(super) means: String,
+}
+
+/// What a parameter of a body is.
+#[derive(Clone)]
+pub(super) enum Argument {
+    Array(Tensor),
+    Scalar { slot: usize, is_zero: Option<bool> },
+}
+
+/// A body on its arguments, with the strides that its graph borrows.
+pub(super) struct Bound<'b> {
+    body: &'b Body,
+    /// With the targets of the results last.
+    arguments: Vec<(Argument, SmallVec<[isize; 4]>)>,
+    /// One for each input of the graph.
+    pub(super) places: Vec<Place>,
+}
+
+impl<'b> Bound<'b> {
+    pub(super) fn new(body: &'b Body, arguments: &[Argument], targets: &[Tensor]) -> Self {
+        let mut bound = Self { body, arguments: Vec::new(), places: Vec::new() };
+        for argument in arguments.iter().cloned().chain(targets.iter().cloned().map(Argument::Array)) {
+            let mut strides = SmallVec::new();
+            if let Argument::Array(Tensor { pointer, strides: own, .. }) = &argument {
+                strides.extend(own.iter().map(|&stride| stride as isize));
+                bound.places.extend((!bound.places.contains(&pointer.place)).then_some(pointer.place));
+            }
+            bound.arguments.push((argument, strides));
+        }
+        bound
+    }
+
+    /// `misalignments` are those of the outer plan's inputs.
+    pub(super) fn graph(&self, misalignments: &[u8]) -> Graph<'_> {
+        let of = |place: &Place| if let Place::Input(input) = place { misalignments[*input] } else { 0 };
+        let mut graph = Graph { misalignments: self.places.iter().map(of).collect(), ..Graph::default() };
+        let mut entries = Vec::new();
+        for line in &self.body.lines {
+            let item = match &line.instruction {
+                &Instruction::Parameter(number) => self.item(number, line.dtype, &mut graph),
+                Instruction::Node(op, operands) => {
+                    Item::Node { op, operands: operands.iter().map(|&line| entries[line as usize]).collect() }
+                }
+            };
+            entries.push(graph.entries.len() as u32);
+            graph.entries.push(Entry { item, dtype: line.dtype, shape: &line.shape });
+        }
+        let first_target = self.arguments.len() - self.body.results.len();
+        for (number, &result) in self.body.results.iter().enumerate() {
+            let line = self.body.result(number);
+            let item = self.item(first_target + number, line.dtype, &mut graph);
+            graph.roots.push(Root { value: entries[result as usize], target: Some(graph.entries.len() as u32) });
+            graph.entries.push(Entry { item, dtype: line.dtype, shape: &line.shape });
+        }
+        graph
+    }
+
+    fn item<'g>(&'g self, number: usize, dtype: DType, graph: &mut Graph<'g>) -> Item<'g> {
+        match &self.arguments[number] {
+            (Argument::Array(Tensor { pointer, .. }), strides) => {
+                let input = self.places.iter().position(|&place| place == pointer.place).expect("all are listed");
+                Item::Array { input, offset: pointer.offset, strides }
+            }
+            &(Argument::Scalar { slot, is_zero: Some(is_zero) }, _) => Item::Scalar { slot, is_zero },
+            &(Argument::Scalar { slot, is_zero: None }, _) => {
+                graph.entries.push(Entry { item: Item::Scalar { slot, is_zero: false }, dtype, shape: &[] });
+                Item::Node { op: &Op::Reshape, operands: [graph.entries.len() as u32 - 1][..].into() }
+            }
+        }
+    }
+}
+
+/// A loop while it is planned.
+pub(super) struct Parts<'l> {
+    pub(super) looped: &'l Loop,
+    /// The step, or the handle of the condition.
+    pub(super) slot: usize,
+    pub(super) first: Vec<Argument>,
+    /// The operands after the first states.
+    operands: Vec<Argument>,
+    pub(super) types: Vec<(DType, Shape)>,
+    pub(super) buffers: Vec<Tensor>,
+    /// A second buffer for each state.
+    pub(super) spares: Vec<Tensor>,
+}
+
+impl Parts<'_> {
+    fn swaps(&self, states: impl IntoIterator<Item = usize>) -> Vec<[Place; 2]> {
+        states.into_iter().map(|state| [&self.buffers, &self.spares].map(|all| all[state].pointer.place)).collect()
+    }
+
+    /// For a body of the loop, if it reads `states` in place of the first buffers.
+    pub(super) fn arguments(&self, states: &[Argument]) -> Vec<Argument> {
+        let buffers = self.buffers[states.len()..].iter().cloned().map(Argument::Array);
+        let first = Argument::Scalar { slot: self.slot, is_zero: None };
+        [first].into_iter().chain(states.iter().cloned()).chain(buffers).chain(self.operands.iter().cloned()).collect()
+    }
+}
+
+impl Steps {
+    pub(super) fn record_loop(&mut self, looped: &Loop, call: &Call) -> Result<()> {
+        let parts = self.parts(looped, call);
+        let refusals = format!("Not in one kernel: {}", call.refusal);
+        if !looped.has_condition {
+            let Err(in_passes) = self.record_passes(&parts, &refusals) else { return Ok(()) };
+            let mut repeat = self.counted(&parts)?;
+            let means = format!("{}: {} steps, replayed as graphs", looped.name, looped.steps);
+            repeat.means = format!("{means}. {refusals}. Not several steps to a pass: {in_passes}");
+            self.push(Work::Repeat(Box::new(repeat)), Summary::default());
+            return Ok(());
+        }
+
+        let holds = parts.buffers[looped.states + 1].pointer;
+        let mut repeat = self.conditional(&parts, self.facts().has_conditional_nodes, holds)?;
+        let obstacle = match repeat.ending {
+            Ending::Host(_) => Some("conditional nodes need a driver for CUDA 12.4"),
+            _ if !repeat.start.iter().chain(&repeat.step).all(|step| step.work.can_be_captured()) => {
+                Some("a step waits for the device")
+            }
+            _ => (launches(&repeat.step) > MAX_NODE_LAUNCHES).then_some("a step has too many launches for a node"),
+        };
+        if let (Some(_), Ending::Device) = (obstacle, repeat.ending) {
+            repeat = self.conditional(&parts, false, holds)?;
+        }
+        let means =
+            obstacle.map_or("a conditional graph node".into(), |why| format!("tested on the host, since {why}"));
+        repeat.means = format!("{}: up to {} steps, {means}. {refusals}", looped.name, looped.steps);
+        self.push(Work::Repeat(Box::new(repeat)), Summary::default());
+
+        let mut arguments = Arguments::default();
+        arguments.read("const u8* holds", Some(holds));
+        arguments.number("i64 limit", looped.steps as i64);
+        arguments.may_fail(Failure::LoopLimit);
+        let source = codegen::loop_limit_source(&arguments);
+        self.summary = Summary { operations: vec![("checking the limit".into(), 1)], ..Summary::default() };
+        self.dispatch(Dispatch { entry: "loop_limit", source, geometry: Geometry::linear(1, 1), arguments });
+        Ok(())
+    }
+
+    fn parts<'l>(&mut self, looped: &'l Loop, call: &Call) -> Parts<'l> {
+        let mut first: Vec<Argument> = call.operands.iter().cloned().map(Argument::Array).collect();
+        call.scalars
+            .iter()
+            .for_each(|&(number, slot, is_zero)| first.insert(number, Argument::Scalar { slot, is_zero }));
+        let operands = first.split_off(looped.states);
+        let type_of = |(number, operand): (usize, &Argument)| match operand {
+            Argument::Array(tensor) => (tensor.dtype, tensor.shape.clone()),
+            Argument::Scalar { .. } => {
+                let is_it = |line: &&crate::expr::Line| matches!(line.instruction, Instruction::Parameter(own) if own == 1 + looped.states + number);
+                (looped.body.lines.iter().find(is_it).expect("each operand has a line").dtype, Shape::new())
+            }
+        };
+        let types = operands.iter().enumerate().map(type_of).collect();
+        // Memory that no step uses is never allocated.
+        let mut allocate = |(dtype, shape): &(DType, Shape)| {
+            Tensor::dense(self.allocate(count(shape) * dtype.size()).into(), *dtype, shape)
+        };
+        let (all, mut buffers) = (looped.buffers(), call.results.clone());
+        buffers.extend(all[buffers.len()..].iter().map(&mut allocate));
+        let spares = all[..looped.states].iter().map(allocate).collect();
+        Parts { looped, slot: self.scalars, first, operands, types, buffers, spares }
+    }
+
+    fn conditional(&mut self, parts: &Parts<'_>, on_device: bool, holds: Pointer) -> Result<Repeat<Step>> {
+        let (looped, targets) = (parts.looped, &parts.buffers);
+        let start = self.inline(&looped.start(&parts.types, on_device), &parts.arguments(&parts.first), targets)?;
+        let step = self.inline(&looped.step(&parts.types, on_device), &parts.arguments(&[]), targets)?;
+        let ending = if on_device { Ending::Device } else { Ending::Host(holds.place) };
+        Ok(Repeat { start, step, steps: looped.steps, ending, swaps: Vec::new(), means: String::new() })
+    }
+
+    /// Several steps for each pass over memory, or why not.
+    fn record_passes(&mut self, parts: &Parts<'_>, refusals: &str) -> Result<(), &'static str> {
+        let (looped, states) = (parts.looped, &parts.buffers);
+        let array = |first: &Argument| if let Argument::Array(tensor) = first { Some(tensor.clone()) } else { None };
+        let first: Vec<Tensor> = parts.first.iter().filter_map(array).collect();
+        if !looped.stacked.is_empty() {
+            return Err("it stacks outputs");
+        } else if first.len() < states.len()
+            || states.iter().any(|own| own.shape != states[0].shape || count(&own.shape) == 0)
+        {
+            return Err("the state is not one grid");
+        }
+        let body = looped.step(&parts.types, false);
+        let bound = Bound::new(&body, &parts.arguments(&[]), &parts.spares);
+        let (stencil, sweep) = stencil(&bound.graph(&self.misalignments), &states[0].shape, parts.slot, self.facts())?;
+
+        let [bytes_read, bytes_written] = stencil.bytes().map(|bytes| (bytes * count(&states[0].shape)) as u64);
+        let operations = vec![(format!("up to {} steps", sweep.steps).into(), 1)];
+        let summary = Summary { shape: states[0].shape.clone(), operations, bytes_read, bytes_written };
+        let mut pass = |from, to, done| {
+            let pass = Pass { places: &bound.places, from, to, steps: looped.steps, done, slot: parts.slot };
+            let work = Work::Launch(self.launch(codegen::sweep::render(&stencil, &sweep, &pass)));
+            vec![Step { work, summary: summary.clone(), allocates: Vec::new(), releases: Vec::new() }]
+        };
+        let (start, passes) = (pass(&first, states, 0), looped.steps.div_ceil(sweep.steps));
+        let (step, swaps) = match passes {
+            1 => Default::default(),
+            _ => (pass(states, &parts.spares, sweep.steps), parts.swaps(0..states.len())),
+        };
+        let means =
+            format!("{}: {} steps, {} to each pass over memory. {refusals}", looped.name, looped.steps, sweep.steps);
+        let repeat = Repeat { start, step, steps: passes - 1, ending: Ending::Count, swaps, means };
+        self.push(Work::Repeat(Box::new(repeat)), Summary::default());
+        Ok(())
+    }
+
+    /// Each state is updated in place, unless a second buffer saves a copy.
+    fn counted(&mut self, parts: &Parts<'_>) -> Result<Repeat<Step>> {
+        let (looped, body) = (parts.looped, parts.looped.step(&parts.types, false));
+        let mut attempt = |doubled: &[usize]| {
+            let mut targets = parts.buffers.clone();
+            doubled.iter().for_each(|&state| targets[state] = parts.spares[state].clone());
+            self.inline(&body, &parts.arguments(&[]), &targets)
+        };
+        let (mut doubled, mut step) = (Vec::new(), attempt(&[])?);
+        let all: Vec<usize> = (0..looped.states).filter(|&state| count(&parts.buffers[state].shape) > 0).collect();
+        for more in all.chunks(if all.len() > MAX_TRIALS { all.len() } else { 1 }) {
+            let other = attempt(&[&doubled, more].concat())?;
+            if cost(&other) < cost(&step) {
+                step = other;
+                doubled.extend(more);
+            }
+        }
+        let start = self.inline(&looped.start(&parts.types, false), &parts.arguments(&parts.first), &parts.buffers)?;
+        let swaps = parts.swaps(doubled);
+        Ok(Repeat { start, step, steps: looped.steps, ending: Ending::Count, swaps, means: String::new() })
+    }
+
+    /// The steps that write the results of `body` to `targets`, on this plan's places.
+    pub(super) fn inline(&mut self, body: &Body, arguments: &[Argument], targets: &[Tensor]) -> Result<Vec<Step>> {
+        let bound = Bound::new(body, arguments, targets);
+        let Steps { mut steps, fresh, .. } = self.plan_inside(&bound.graph(&self.misalignments))?;
+        let homes: Vec<Place> = fresh.into_iter().map(|bytes| self.allocate(bytes)).collect();
+        for step in &mut steps {
+            step.work.rehouse(&|place| match place {
+                Place::Input(input) => bound.places[input],
+                Place::Fresh(fresh) => homes[fresh],
+                Place::IndexFlag => place,
+            });
+        }
+        Ok(steps)
+    }
+}
+
+/// Adds up what `each` gives for every launch that `steps` make.
+fn total(steps: &[Step], each: &dyn Fn(&Step) -> u64) -> u64 {
+    let own = |step: &Step| match &step.work {
+        Work::Repeat(repeat) => {
+            let times = if let Ending::Count = repeat.ending { repeat.steps as u64 } else { 1 };
+            total(&repeat.step, each).saturating_mul(times).saturating_add(total(&repeat.start, each))
+        }
+        _ => each(step),
+    };
+    steps.iter().map(own).fold(0, u64::saturating_add)
+}
+
+fn launches(steps: &[Step]) -> usize {
+    total(steps, &|_| 1).try_into().unwrap_or(usize::MAX)
+}
+
+fn cost(steps: &[Step]) -> u64 {
+    total(steps, &|step| {
+        step.summary.bytes_read.saturating_add(step.summary.bytes_written).saturating_add(LAUNCH_BYTES)
+    })
+}

@@ -1,0 +1,163 @@
+//! The body of a loop: expressions that are closed over their parameters, and laid flat.
+
+use super::{Op, Term};
+use crate::dtype::DType;
+use crate::layout::Shape;
+use foldhash::HashMap;
+use smallvec::SmallVec;
+use std::sync::Arc;
+
+#[derive(Debug, Hash)]
+pub(crate) enum Instruction {
+    Parameter(usize),
+    /// On earlier lines.
+    Node(Op, SmallVec<[u32; 4]>),
+}
+
+#[derive(Debug, Hash)]
+pub(crate) struct Line {
+    pub(crate) instruction: Instruction,
+    pub(crate) dtype: DType,
+    pub(crate) shape: Shape,
+}
+
+/// It holds no array and no scalar, so its hash tells all that a plan can depend on.
+#[derive(Debug, Default, Hash)]
+pub(crate) struct Body {
+    pub(crate) lines: Vec<Line>,
+    pub(crate) results: Vec<u32>,
+}
+
+/// What tells a term from others, if anything does.
+fn address(term: &Term) -> Option<usize> {
+    match term {
+        Term::Array(array) => Some(Arc::as_ptr(array).addr()),
+        Term::Node(node) => Some(Arc::as_ptr(node).addr()),
+        _ => None,
+    }
+}
+
+/// Positions cost nothing in a body, and would take memory outside it.
+fn is_position(mut term: &Term) -> bool {
+    loop {
+        let Term::Node(node) = term else { return false };
+        match node.op {
+            Op::View(_) => term = &node.operands[0],
+            ref op => return matches!(op, Op::Position),
+        }
+    }
+}
+
+struct Closing {
+    body: Body,
+    /// By address. `None` is a node that depends on no parameter, and that nothing has captured yet.
+    lines: HashMap<usize, Option<u32>>,
+    /// By line.
+    varies: Vec<bool>,
+    parameters: usize,
+    captured: Vec<Term>,
+}
+
+impl Closing {
+    fn push(&mut self, term: &Term, instruction: Instruction, varies: bool) -> u32 {
+        let (line, shape) = (self.body.lines.len() as u32, term.shape().expect("no operand has failed"));
+        self.body.lines.push(Line { instruction, dtype: term.dtype(), shape: Shape::from_slice(shape) });
+        self.varies.push(varies);
+        self.lines.extend(address(term).map(|address| (address, Some(line))));
+        line
+    }
+
+    fn known(&self, term: &Term) -> Option<u32> {
+        *self.lines.get(&address(term)?)?
+    }
+
+    /// The term's line. One that has none depends on no parameter, so it is captured.
+    fn line(&mut self, term: &Term) -> u32 {
+        if let Some(line) = self.known(term) {
+            return line;
+        }
+        let instruction = match term {
+            Term::Node(node) if is_position(term) => {
+                Instruction::Node(node.op.clone(), node.operands.iter().map(|operand| self.line(operand)).collect())
+            }
+            _ => {
+                self.captured.push(term.clone());
+                Instruction::Parameter(self.parameters + self.captured.len() - 1)
+            }
+        };
+        self.push(term, instruction, false)
+    }
+
+    /// With a stack of its own, since a chain can be long.
+    fn visit(&mut self, root: &Term) {
+        let mut pending = vec![(root, false)];
+        while let Some((term, has_operands)) = pending.pop() {
+            let (Term::Node(node), Some(address)) = (term, address(term)) else { continue };
+            if !has_operands {
+                if node.has_element && !self.lines.contains_key(&address) {
+                    pending.push((term, true));
+                    pending.extend(node.operands.iter().rev().map(|operand| (operand, false)));
+                }
+            } else if node.operands.iter().filter_map(|term| self.known(term)).any(|line| self.varies[line as usize]) {
+                let operands = node.operands.iter().map(|operand| self.line(operand)).collect();
+                self.push(term, Instruction::Node(node.op.clone(), operands), true);
+            } else {
+                self.lines.insert(address, None);
+            }
+        }
+    }
+}
+
+impl Body {
+    /// `results` as a function of `parameters`, which are [placeholders](Term::placeholder), and of the largest terms
+    /// in them that depend on none. Those are returned, and are the body's further parameters. All terms have shapes.
+    pub(crate) fn close(parameters: &[Term], results: &[Term]) -> (Self, Vec<Term>) {
+        let (body, lines, varies, captured) = Default::default();
+        let mut closing = Closing { body, lines, varies, parameters: parameters.len(), captured };
+        for (number, parameter) in parameters.iter().enumerate() {
+            closing.push(parameter, Instruction::Parameter(number), true);
+        }
+        for result in results {
+            closing.visit(result);
+            let line = closing.line(result);
+            closing.body.results.push(line);
+        }
+        (closing.body, closing.captured)
+    }
+
+    /// The results for these arguments, which have the shapes and dtypes of the parameters.
+    pub(crate) fn apply(&self, arguments: &[Term]) -> Vec<Term> {
+        self.evaluate(
+            |number| arguments[number].clone(),
+            |line, op, operands| Term::node(op.clone(), line.dtype, &line.shape, operands.iter().cloned()),
+        )
+    }
+
+    /// The results, where a value is whatever `parameter` and `node` make of it.
+    pub(crate) fn evaluate<'b, V: Clone>(
+        &'b self,
+        parameter: impl Fn(usize) -> V,
+        mut node: impl FnMut(&'b Line, &'b Op, &[V]) -> V,
+    ) -> Vec<V> {
+        let mut values: Vec<V> = Vec::with_capacity(self.lines.len());
+        for line in &self.lines {
+            values.push(match &line.instruction {
+                &Instruction::Parameter(number) => parameter(number),
+                Instruction::Node(op, operands) => {
+                    let operands: SmallVec<[V; 4]> = operands.iter().map(|&k| values[k as usize].clone()).collect();
+                    node(line, op, &operands)
+                }
+            });
+        }
+        self.results.iter().map(|&line| values[line as usize].clone()).collect()
+    }
+
+    /// The line of one of the parameters that were given to [`close`](Self::close).
+    pub(crate) fn parameter(&self, number: usize) -> &Line {
+        &self.lines[number]
+    }
+
+    pub(crate) fn result(&self, number: usize) -> &Line {
+        &self.lines[self.results[number] as usize]
+    }
+}
