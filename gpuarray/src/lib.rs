@@ -59,11 +59,12 @@ pub use exchange::{Copying, DynArray, RawParts, dlpack};
 #[cfg(feature = "npz")]
 pub use exchange::{NpzEntry, NpzReader, NpzWriter};
 pub use expr::{Edge, Expr, Exprs, Float, HostMath, Inexact, MAX_NODES, Operand, Part, Zip, concatenate, stack};
+pub use expr::{broadcast_arrays, broadcast_shapes, meshgrid, meshgrid_ij};
 pub use function::{Bind, Elements, Function, Op, OpCall, Shared, Updates, map};
 pub use gradient::{custom_gradient, jvp, vjp};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
-pub use linalg::{Matmul, cublas_version};
+pub use linalg::{Matmul, cublas_version, einsum, einsum_with};
 pub use loops::{WHILE_LOOP_LIMIT, for_loop, scan, while_loop, while_loop_with_limit};
 #[cfg(feature = "ndarray")]
 pub use ndarray;

@@ -77,6 +77,12 @@ fn sorting_and_searching_compile() {
     compiles(&cases::order::expressions(), false);
 }
 
+#[test]
+#[ignore = "needs NVRTC"]
+fn scatters_compile() {
+    compiles(&cases::small::scatters(), true);
+}
+
 #[cuda_safe::device]
 fn in_rust(i: i32, table: &[f32], z: gpuarray::Complex<f32>, half: gpuarray::f16) -> (f32, gpuarray::f16, bool) {
     (table[i.rem_euclid(7) as usize].sqrt() + z.exp().re, half * half, i > 0)

@@ -5,6 +5,7 @@
 
 mod cumulative;
 mod gradients;
+mod histogram;
 mod kernel;
 mod order;
 mod rank;

@@ -12,7 +12,7 @@ const MAX_ROWS_PER_INDEX: usize = 8;
 
 /// `old` with `values` added at `indices` along its first axis.
 #[track_caller]
-fn added(old: Term, blame: Indexing, indices: Term, values: Term) -> Result<Term> {
+pub(super) fn added(old: Term, blame: Indexing, indices: Term, values: Term) -> Result<Term> {
     added_along(old, 0, Scatter::new(Combine::Add, blame), indices, values)
 }
 

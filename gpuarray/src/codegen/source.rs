@@ -11,6 +11,7 @@ const HEADERS: &[(&str, &str)] = &[
     ("polygamma::", include_str!("device/polygamma.cuh")),
     ("cx::", include_str!("device/complex_math.cuh")),
     ("rng::", include_str!("../random/random.cuh")),
+    ("variate::", include_str!("../random/variates.cuh")),
     ("reduce::", include_str!("device/reducers.cuh")),
     ("reduce::Deviations", include_str!("device/deviations.cuh")),
     ("ragged::", include_str!("device/ragged.cuh")),

@@ -12,10 +12,12 @@ pub(crate) enum Failure {
     Singular = 0x100,
     /// The limit.
     LoopLimit = 0x200,
+    /// Of a random choice.
+    Weights = 0x400,
 }
 
 impl Failure {
-    const ALL: &[Self] = &[Self::LoopLimit, Self::Singular];
+    const ALL: &[Self] = &[Self::LoopLimit, Self::Singular, Self::Weights];
 
     pub(crate) fn from_word(word: i64) -> Option<Self> {
         Self::ALL.iter().copied().find(|&kind| kind as i64 == word)
@@ -28,6 +30,9 @@ impl Failure {
                 "while_loop: the condition still held after {a} steps; `while_loop_with_limit` allows more"
             )),
             Self::Singular => Error::linear_algebra(format!("matrix {a} is singular"), a as usize),
+            Self::Weights => {
+                Error::argument("choice: the weights must be 0 or more, with a finite sum, and enough of them above 0")
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Differences between neighbours, and derivatives estimated from them.
 
 use super::edges::window;
+use super::grids::several;
 use super::reductions::inexact;
 use super::{Edge, Expr, Term, table};
 use crate::dtype::DType;
@@ -107,19 +108,12 @@ array_methods! {
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
         pub fn gradient[const N: usize](&self, spacings: [f64; N]) -> [Expr<'r, T::Mean>; N] {
-            let values = Term::shaped(DType::of::<T>(), [self.term()], |[values]| match values.shape()? {
+            several(&[self.term()], move |axis, values| match values[0].shape()? {
                 shape if shape.len() == N => {
-                    (0..N).try_for_each(|axis| Line::new("gradient", shape, axis as isize).map(drop))?;
-                    Ok(values)
+                    let slopes = Line::new("gradient", shape, axis as isize)?.evenly(inexact(values[0].clone()), spacings[axis])?;
+                    Ok(slopes.cast(DType::of::<T::Mean>()))
                 }
                 shape => Err(Error::shape(format!("gradient: shape {shape:?} needs one spacing an axis, not {N}"))),
-            });
-            let dtype = DType::of::<T::Mean>();
-            std::array::from_fn(|axis| {
-                Expr::new(Term::shaped(dtype, [values.clone()], move |[values]| {
-                    let line = Line::new("gradient", values.shape()?, axis as isize)?;
-                    Ok(line.evenly(inexact(values), spacings[axis])?.cast(dtype))
-                }))
             })
         }
 

@@ -232,8 +232,39 @@ reductions! {
     [Inexact] nanstd nanstd_axis nanstd_axes -> T::Real = |over, x| root(over.variance(x.clone(), Some(&nans(&x)), 0));
 }
 
+/// `weights` have the rank of `values` and broadcast to them, or are a vector along the one axis.
+#[track_caller]
+fn weighted<'r, R: Scalar>(name: &'static str, values: Term, weights: Term, axis: Option<isize>) -> Expr<'r, R> {
+    Expr::new(Term::shaped(DType::of::<R>(), [values, weights], move |[values, weights]| {
+        let over = Over::new(name, values.shape()?, axis.as_ref().map(std::slice::from_ref))?;
+        let (shape, own) = (&over.shape, weights.shape()?);
+        let weights = match (axis, own) {
+            (Some(_), &[len]) if len == shape[over.axes[0]] => weights.view(|_| {
+                Ok(Reindex { shape: shape.clone(), sources: [crate::layout::Source::along(over.axes[0])][..].into() })
+            }),
+            _ if own.len() == shape.len() => weights.broadcast(name, shape),
+            _ => return Err(Error::shape(format!("{name}: weights of shape {own:?} do not fit shape {shape:?}"))),
+        };
+        let values = inexact(values);
+        let weights = weights.cast(values.dtype());
+        let total = over.sum(values.with(&table::MULTIPLY, weights.clone()));
+        Ok(total.with(&table::DIVIDE, over.sum(weights)).cast(DType::of::<R>()))
+    }))
+}
+
 array_methods! {
     impl[T: Scalar] for T {
+        /// The weighted [`mean`](Self::mean). `weights` has as many axes as this array, and broadcasts to it. If they add up to
+        /// zero, the result is not finite.
+        pub fn average[W: Ordered](&self, weights: impl Into<Expr<'r, W>>) -> Expr<'r, T::Mean> {
+            weighted("average", self.term(), weights.into().term, None)
+        }
+
+        /// [`average`](Self::average) along `axis`, which the result lacks. `weights` may also be a vector along that axis.
+        pub fn average_axis[W: Ordered](&self, axis: isize, weights: impl Into<Expr<'r, W>>) -> Expr<'r, T::Mean> {
+            weighted("average_axis", self.term(), weights.into().term, Some(axis))
+        }
+
         /// The inner product of two vectors of one length, with no conjugation.
         #[doc(alias = "inner")]
         pub fn dot(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T::Sum> {

@@ -205,7 +205,7 @@ impl Expr<'_, i64> {
     /// assert_eq!((10 * row + column).to_vec()?, [0, 1, 2, 10, 11, 12]);
     /// # Ok::<(), gpuarray::Error>(())
     /// ```
-    #[doc(alias = "iota", alias = "meshgrid", alias = "fromfunction")]
+    #[doc(alias = "iota", alias = "fromfunction")]
     #[track_caller]
     pub fn indices(shape: impl AsRef<[usize]>, axis: isize) -> Self {
         let shape = shape.as_ref();

@@ -8,7 +8,7 @@ use crate::layout::{MAX_RANK, Reindex, broadcast_shapes, checked_shape, count};
 use crate::{Complex, Error, Expr, Result, Scalar, bf16, f16};
 
 /// Results of up to this many elements a matrix would leave nearly all of a tile idle.
-const TINY: usize = 16;
+pub(super) const TINY: usize = 16;
 
 /// How [`matmul_with`](Expr::matmul_with) multiplies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -7,10 +7,13 @@
 //! | `problem` | A product as lengths and strides |
 //! | `gemm`, `cublas` | A problem as calls of cuBLAS; the library and its handles |
 //! | `built_in` | Our own kernels |
+//! | `einsum`, `contractions`, `covariance` | Other sums of products, built from views, reductions and `matmul` |
 
 mod built_in;
 mod contractions;
+mod covariance;
 mod cublas;
+mod einsum;
 mod gemm;
 mod lt;
 mod matmul;
@@ -21,4 +24,5 @@ mod product_gradient;
 mod tests;
 
 pub use cublas::cublas_version;
+pub use einsum::{einsum, einsum_with};
 pub use matmul::Matmul;

@@ -18,8 +18,8 @@ operations! {
     PERMUTED = "permutation", { UNSIGNED => "rng::permuted(a, b, c, d)" }
 }
 
-/// Counts stay exact in `f64` up to this rate. `rng::poisson` has the same limit.
-const MAX_RATE: f64 = 1e15;
+/// Counts stay exact in `f64` up to this rate, or number of trials. The device code has the same limit.
+pub(super) const MAX_RATE: f64 = 1e15;
 
 /// Random numbers from the counter-based Philox4x32-10. Not for cryptography.
 ///
@@ -40,7 +40,7 @@ const MAX_RATE: f64 = 1e15;
 #[doc(alias = "default_rng", alias = "curandom", alias = "XORWOWRandomNumberGenerator", alias = "Philox")]
 pub struct Generator {
     seed: u64,
-    offset: Counter,
+    pub(super) offset: Counter,
 }
 
 impl Generator {
@@ -203,7 +203,7 @@ impl Generator {
 
     /// `0..len` in random order, for [`take`](crate::GpuArray::take). It needs no sort and no memory, so a slice of it
     /// is a cheap sample without replacement.
-    #[doc(alias = "shuffle", alias = "randperm", alias = "choice")]
+    #[doc(alias = "shuffle", alias = "randperm")]
     #[track_caller]
     pub fn permutation(&mut self, len: usize) -> Expr<'static, i64> {
         Expr::new(Term::attempt(|| {
@@ -238,7 +238,7 @@ impl Generator {
     }
 
     /// The `seed`, `base` and `index` of a distribution whose neighbours share a block.
-    fn counters(&mut self, name: &'static str, positions: Term) -> Result<[Term; 3]> {
+    pub(super) fn counters(&mut self, name: &'static str, positions: Term) -> Result<[Term; 3]> {
         // Adding even a zero would hide from the compiler which lanes share a block, so a function starts at a whole one.
         let (base, index) = match self.offset.reserve(name, &positions, 4)? {
             First::Known(first) if first % 4 != 0 => {
@@ -251,12 +251,12 @@ impl Generator {
 }
 
 /// The row-major position of each value of a draw.
-fn positions(name: &str, shape: &[usize]) -> Result<Term> {
+pub(super) fn positions(name: &str, shape: &[usize]) -> Result<Term> {
     checked_shape(name, shape, size_of::<i64>()).map(|shape| Term::position(&shape))
 }
 
 /// [`positions`] in the shape of `model`, which may be symbolic.
-fn positions_like(name: &'static str, model: Term) -> Term {
+pub(super) fn positions_like(name: &'static str, model: Term) -> Term {
     Term::shaped(DType::I64, [model], move |[model]| positions(name, model.shape()?))
 }
 

@@ -1,8 +1,10 @@
 //! Random and quasi-random numbers, as expressions that fuse with whatever uses them.
 
+mod choice;
 mod counter;
 mod generator;
 mod sobol;
+mod variates;
 
 pub(crate) use counter::{Draw, draw_at_each_step, record_draws, refuse_draws};
 pub use generator::Generator;
@@ -36,8 +38,12 @@ mod tests {
         let continuous = random.uniform::<T>([99])
             + random.normal::<T>([99])
             + random.log_normal::<T>([99], 0.0, 1.0)
-            + random.uniform_range([99], T::ZERO..T::ONE);
+            + random.uniform_range([99], T::ZERO..T::ONE)
+            + random.exponential::<T>([99], 1.0)
+            + random.gamma::<T>([99], 2.0, 1.0)
+            + random.beta::<T>([99], 2.0, 1.0);
         let discrete = random.integers::<i64>([99], 0..9) + random.poisson([99], 3.0) + random.permutation(99);
+        let discrete = discrete + random.binomial([99], 9, 0.5) + random.choice([99], &continuous);
         let quasi = sobol.uniform::<T>(33) + sobol.normal::<T>(33);
         let plan = (random.poisson_each(&continuous), discrete, Expr::flatten(&quasi)).explain()?;
         for source in plan.sources() {

@@ -6,7 +6,7 @@
 namespace rng {
 
 // The third word of the counter. Each use has a sequence of its own, so no two values share bits.
-enum Use : u32 { BITS_32, BITS_64, NORMAL_32, NORMAL_64, INTEGER, POISSON, PERMUTATION };
+enum Use : u32 { BITS_32, BITS_64, NORMAL_32, NORMAL_64, INTEGER, POISSON, PERMUTATION, GAMMA, BETA_FIRST, BETA_SECOND, BINOMIAL };
 
 struct Block {
     u32 x, y, z, w;

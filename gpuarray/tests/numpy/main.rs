@@ -47,3 +47,18 @@ fn scans_match() {
 fn sorting_and_searching_match() {
     check(&cases::order::everything());
 }
+
+#[test]
+fn small_functions_match() {
+    check(&cases::small::functions());
+}
+
+#[test]
+fn contractions_match() {
+    check(&cases::small::contractions());
+}
+
+#[test]
+fn scatters_and_histograms_match() {
+    check(&cases::small::scatters());
+}

@@ -34,6 +34,7 @@ pub(crate) mod order;
 pub(crate) mod record;
 pub(crate) mod reductions;
 pub(crate) mod scans;
+pub(crate) mod small;
 
 use gpuarray::{Expr, GpuArray};
 use record::{Lazy, Record, Words, words_per_element};

@@ -3,10 +3,10 @@
 use gpuarray::prelude::*;
 use gpuarray::{Generator, Result};
 
-const N: usize = 200_000;
+pub(super) const N: usize = 200_000;
 
 /// Kolmogorov and Smirnov's test.
-fn assert_uniform(mut values: Vec<f64>) {
+pub(super) fn assert_uniform(mut values: Vec<f64>) {
     values.sort_by(f64::total_cmp);
     let n = values.len() as f64;
     let distance = values.iter().enumerate().map(|(k, x)| (x - (k as f64 + 0.5) / n).abs()).fold(0.0, f64::max);
@@ -14,7 +14,7 @@ fn assert_uniform(mut values: Vec<f64>) {
 }
 
 /// Pearson's test, on the bins that expect enough.
-fn assert_counts(bins: impl Iterator<Item = usize>, probabilities: &[f64]) {
+pub(super) fn assert_counts(bins: impl Iterator<Item = usize>, probabilities: &[f64]) {
     let mut counts = vec![0.0; probabilities.len()];
     bins.for_each(|bin| counts[bin] += 1.0);
     let total: f64 = counts.iter().sum();
@@ -26,7 +26,7 @@ fn assert_counts(bins: impl Iterator<Item = usize>, probabilities: &[f64]) {
 }
 
 /// Uniform, and independent of the next few.
-fn assert_independent_uniform(values: Vec<f64>) {
+pub(super) fn assert_independent_uniform(values: Vec<f64>) {
     assert!(values.iter().all(|x| (0.0..1.0).contains(x)));
     for lag in 1..=4 {
         let cells = values.chunks_exact(8).map(|run| (run[0] * 8.0) as usize * 8 + (run[lag] * 8.0) as usize);
@@ -36,7 +36,7 @@ fn assert_independent_uniform(values: Vec<f64>) {
 }
 
 /// Good to 1e-7 (Abramowitz and Stegun, 26.2.17).
-fn normal_cdf(x: f64) -> f64 {
+pub(super) fn normal_cdf(x: f64) -> f64 {
     assert!(x.is_finite());
     let t = 1.0 / (1.0 + 0.2316419 * x.abs());
     let series =

@@ -35,7 +35,7 @@ fn differences_and_slopes() -> Result<()> {
 
     refused(m.sum().diff().eval(), &["diff", "rank 0"]);
     refused(m.gradient([1.0])[0].eval(), &["gradient", "[2, 3]", "one spacing", "matrices.rs"]);
-    refused(m.at(s![..1]).gradient([1.0; 2])[1].eval(), &["gradient", "fewer than two", "matrices.rs"]);
+    refused(m.at(s![..1]).gradient([1.0; 2])[0].eval(), &["gradient", "fewer than two", "matrices.rs"]);
     refused(m.gradient_at(0, Expr::full([3], 1.0)).eval(), &["gradient_at", "[3]", "length 2"]);
     Ok(())
 }

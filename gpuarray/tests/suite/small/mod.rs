@@ -1,7 +1,10 @@
 //! The small functions, contractions and scatters: shapes, errors and cost. `tests/numpy` has their values.
 
+mod einsum;
 mod matrices;
 mod scatters;
+mod shapes;
+mod statistics;
 
 use gpuarray::prelude::*;
 use gpuarray::{Element, Result};
