@@ -227,7 +227,7 @@ def special(x: Array, rough: Any, precise: Callable[[Any], Any], reach: float) -
     points = x.astype(np.float64)
     result = rough(points)
     for k, point in enumerate(points):
-        if 0 < abs(point) < reach and (np.isfinite(result[k]) or point % 1):
+        if 0 < abs(point) < reach and (np.isfinite(result[k]) or point % 1 or rough is np.sinc):
             value = precise(mpmath.mpf(point))
             result[k] = math.copysign(float(value), mpmath.sign(value))
     return result
@@ -242,6 +242,9 @@ def real_functions(out: Fixture, dtype: str, x: Array) -> None:
         out.expect(dtype, name, rounded(function(wide(x)), dtype))
     for name, reach in [("erf", 1e3), ("erfc", 1e3), ("gamma", 2.0**53)]:
         out.expect(dtype, name, rounded(special(x, getattr(scipy.special, name), getattr(mpmath, name), reach), dtype))
+    out.expect(dtype, "erfinv", rounded(np.copysign(special(x, scipy.special.erfinv, mpmath.erfinv, 1), wide(x)), dtype))
+    out.expect(dtype, "sinc", rounded(special(x, np.sinc, mpmath.sincpi, INF), dtype), 0)
+    out.expect(dtype, "signbit", np.signbit(x))
     lgamma = special(x, lambda x: np.where(np.isinf(x), INF, scipy.special.gammaln(x)), real_loggamma, INF)
     among_zeros = (wide(x) > -24) & (wide(x) < -2)
     scale = np.where(among_zeros, 4 + scipy.special.gammaln(1 - x.astype(np.float64)), NAN)
@@ -271,6 +274,8 @@ def floats(out: Fixture) -> None:
         real_arithmetic(out, dtype, x, a, b)
         real_functions(out, dtype, x)
         expect_exact(out, dtype, {"divide": np.divide, "copysign": np.copysign}, a, b)
+        # Of two zeros, NumPy's halves give the first, and C the second.
+        out.expect(dtype, "nextafter", np.where(a == b, b, np.nextafter(a, b)))
         expect_exact(out, dtype, {"ldexp": np.ldexp}, x, n)
         out.expect(dtype, "uncontracted", a * b + c)
         out.expect(dtype, "mul_add", fused(a, b, c, dtype))
@@ -294,8 +299,20 @@ def expect_quotient(out: Fixture, dtype: str, name: str, a: Array, b: Array) -> 
     out.expect(dtype, name, rounded(quotient, dtype), np.where(size(quotient) > 0, size(quotient), NAN))
 
 
+def complex_near_zero(out: Fixture, dtype: str, x: Array) -> None:
+    """`expm1` and `log1p`: mpmath near their zeros, where NumPy loses digits."""
+    z = wide(x)
+    for name, result in [("expm1", np.exp(z) - 1), ("log1p", np.log(from_parts(z.real + 1, z.imag)))]:
+        for k in np.flatnonzero(np.isfinite(x) & (abs(result) < 0.5)):
+            result[k] = complex(getattr(mpmath, name)(mpmath.mpc(complex(x[k]))))
+        out.expect(dtype, name, rounded(result, dtype), np.nan_to_num(size(result), posinf=0))
+
+
 def complex_functions(out: Fixture, dtype: str, x: Array) -> None:
-    for name, function in (INEXACT_FUNCTIONS | {"sqrt": np.sqrt, "sign": np.sign}).items():
+    complex_near_zero(out, dtype, x)
+    out.expect(dtype, "round", np.rint(x))
+    more = {"sqrt": np.sqrt, "sign": np.sign, "log2": np.log2, "log10": np.log10}
+    for name, function in (INEXACT_FUNCTIONS | more).items():
         result = rounded(function(wide(x)), dtype)
         # C leaves open the sign of a zero that stands for a NaN.
         unsigned = np.isnan(x) & ~np.isnan(result)

@@ -138,6 +138,16 @@ pub(super) fn bell(a: &Term) -> Term {
     table::EXP.of(&-table::SQUARE.of(a)) * std::f64::consts::FRAC_2_SQRT_PI
 }
 
+/// The derivative of `sinc`, whose value is `y`. Near 0 the closed form cancels, and the Taylor series takes over.
+pub(super) fn sinc_slope(a: &Term, y: &Term) -> Term {
+    let is_near = table::LESS.holds(&table::ABS.of(a), 0.25);
+    let (angle, one) = (a * std::f64::consts::PI, Term::constant(1.0, a.dtype()));
+    let square = table::SQUARE.of(&angle.only_where(&is_near));
+    let series = (1..8).rev().fold(one.clone(), |rest, k| &one - &square * rest / f64::from(2 * k * (2 * k + 3)));
+    let closed = (table::COS.of(&angle) - y) / is_near.clone().select(one, a.clone());
+    is_near.select(angle * series * -std::f64::consts::FRAC_PI_3, closed)
+}
+
 /// `a / (a² + b²)`, with no overflow on the way.
 pub(super) fn over_squared_radius(a: &Term, b: &Term) -> Term {
     let radius = table::HYPOT.of_two(a, b);

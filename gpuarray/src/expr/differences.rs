@@ -51,7 +51,7 @@ impl Line {
 
     fn evenly(&self, values: Term, spacing: f64) -> Result<Term> {
         let (dtype, [before, after]) = (values.dtype(), self.neighbours(&values, self.axis)?);
-        let [one, two] = [spacing, 2.0 * spacing].map(|run| Term::number(run, dtype));
+        let [one, two] = [spacing, 2.0 * spacing].map(|run| Term::constant(run, dtype));
         Ok(after.with(&table::SUBTRACT, before).with(&table::DIVIDE, self.is_end().select(one, two)))
     }
 
@@ -67,7 +67,7 @@ impl Line {
         let ([before, after], [x_before, x_after]) = (self.neighbours(&values, self.axis)?, self.neighbours(&x, 0)?);
         let minus = |a: &Term, b: &Term| a.clone().with(&table::SUBTRACT, b.clone());
         let (back, ahead, whole) = (minus(&x, &x_before), minus(&x_after, &x), minus(&x_after, &x_before));
-        let (is_end, one) = (self.is_end(), Term::number(1.0, x.dtype()));
+        let (is_end, one) = (self.is_end(), Term::constant(1.0, x.dtype()));
         // At an end one side has neither rise nor run, and the other has all the weight.
         let side = |rise: Term, run: &Term, other: &Term| {
             let [run, other] = [run, other].map(|run| is_end.clone().select(one.clone(), run.clone()));

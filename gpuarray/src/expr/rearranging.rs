@@ -61,11 +61,12 @@ fn repeated(name: &'static str, array: Term, axis: isize, times: usize) -> Term 
     Term::shaped(array.dtype(), [array], move |[array]| {
         let mut shape = Shape::from_slice(array.shape()?);
         let axis = resolve_axis(name, axis, shape.len())?;
-        // The repeats are an axis of their own until the reshape.
-        let mut map = Reindex::insert_axis(name, &shape, axis as isize + 1)?;
-        (map.shape[axis + 1], shape[axis]) = (times, shape[axis].saturating_mul(times));
-        checked_shape(name, &map.shape, array.dtype().size())?;
-        Ok(array.view(|_| Ok(map)).reshape(&shape))
+        shape[axis] = shape[axis].saturating_mul(times);
+        checked_shape(name, &shape, array.dtype().size().max(size_of::<i64>()))?;
+        // A gather fuses, where the reshape of a broadcast would be stored. A GPU divides 32 bits much quicker than 64.
+        let word = if u32::try_from(shape[axis]).is_ok() { DType::U32 } else { DType::U64 };
+        let sources = Term::position(&shape[axis..=axis]).cast(word) / Term::scalar(times as u64).cast(word);
+        Ok(array.take_in_range(axis, sources))
     })
 }
 

@@ -146,17 +146,23 @@ functions! {
     EXP2 exp2() [Float] -> T { FLOAT => "exp2(a)"; d(_, y) = [y * LN_2] }
     /// `exp(self) - 1`, accurate near 0.
     #[doc(alias = "exp_m1")]
-    EXPM1 expm1() [Float] -> T { FLOAT => "expm1(a)"; d(a) = [EXP.of(a)] }
+    EXPM1 expm1() [Inexact] -> T { FLOAT => "expm1(a)", COMPLEX => "cx::exp_less_one(a)"; d(a) = [EXP.of(a)] }
     /// The natural logarithm.
     #[doc(alias = "ln")]
     LOG log() [Inexact] -> T { FLOAT => "log(a)", COMPLEX => "cx::log(a)"; d(a) = [RECIP.of(a)] }
     /// The logarithm to base 2.
-    LOG2 log2() [Float] -> T { FLOAT => "log2(a)"; d(a) = [RECIP.of(a) * LOG2_E] }
+    LOG2 log2() [Inexact] -> T {
+        FLOAT => "log2(a)", COMPLEX => "cx::scaled_log(a, 1.442695040888963407)"; d(a) = [RECIP.of(a) * LOG2_E]
+    }
     /// The logarithm to base 10.
-    LOG10 log10() [Float] -> T { FLOAT => "log10(a)"; d(a) = [RECIP.of(a) * LOG10_E] }
+    LOG10 log10() [Inexact] -> T {
+        FLOAT => "log10(a)", COMPLEX => "cx::scaled_log(a, 0.434294481903251828)"; d(a) = [RECIP.of(a) * LOG10_E]
+    }
     /// `log(1 + self)`, accurate near 0.
     #[doc(alias = "ln_1p")]
-    LOG1P log1p() [Float] -> T { FLOAT => "log1p(a)"; d(a) = [RECIP.of(&(a + 1.0))] }
+    LOG1P log1p() [Inexact] -> T {
+        FLOAT => "log1p(a)", COMPLEX => "cx::log_one_plus(a)"; d(a) = [RECIP.of(&(a + 1.0))]
+    }
     /// `log(exp(self) + exp(other))`, with no overflow on the way.
     LOGADDEXP logaddexp(other) [Float] -> T {
         FLOAT => "num::logaddexp(a, b)"; d(a, b) = [softer_share(a, b), softer_share(b, a)]
@@ -171,6 +177,8 @@ functions! {
     COS cos() [Inexact] -> T { FLOAT => "cos(a)", COMPLEX => "cx::cos(a)"; d(a) = [-SIN.of(a)] }
     /// The tangent, of radians.
     TAN tan() [Inexact] -> T { FLOAT => "tan(a)", COMPLEX => "cx::tan(a)"; d(_, y) = [y * y + 1.0] }
+    /// `sin(π self) / (π self)`, and 1 at 0.
+    SINC sinc() [Float] -> T { FLOAT => "num::sinc(a)"; d(a, y) = [sinc_slope(a, y)] }
     /// The inverse sine.
     #[doc(alias = "arcsin")]
     ASIN asin() [Inexact] -> T { FLOAT => "asin(a)", COMPLEX => "cx::asin(a)"; d(a) = [inverse_sine(a)] }
@@ -209,6 +217,8 @@ functions! {
     ERF erf() [Float] -> T { FLOAT => "special::error_function(a)"; d(a) = [bell(a)] }
     /// `1 - erf(self)`, accurate for large values.
     ERFC erfc() [Float] -> T { FLOAT => "erfc(a)"; d(a) = [-bell(a)] }
+    /// The inverse of [`erf`](Self::erf); NaN outside `[-1, 1]`.
+    ERFINV erfinv() [Float] -> T { FLOAT => "erfinv(a)"; d(_, y) = [RECIP.of(&bell(y))] }
     /// The gamma function.
     #[doc(alias = "tgamma")]
     GAMMA gamma() [Float] -> T { FLOAT => "tgamma(a)"; d(a, y) = [y * POLYGAMMA.of_two(a, 0.0)] }
@@ -220,13 +230,21 @@ functions! {
     FLOOR floor() [Float] -> T { FLOAT => "floor(a)"; d() = [0.0] }
     /// Rounded up.
     CEIL ceil() [Float] -> T { FLOAT => "ceil(a)"; d() = [0.0] }
-    /// Rounded to the nearest integer, and to the even one at a tie, as in NumPy.
+    /// Rounded to the nearest integer, and to the even one at a tie, as in NumPy; each part of a complex number.
     #[doc(alias = "rint", alias = "round_ties_even")]
-    ROUND round() [Float] -> T { FLOAT => "rint(a)"; d() = [0.0] }
+    ROUND round() [Inexact] -> T { FLOAT => "rint(a)", COMPLEX => "T(rint(a.re), rint(a.im))"; d() = [0.0] }
     /// Rounded towards zero.
     TRUNC trunc() [Float] -> T { FLOAT => "trunc(a)"; d() = [0.0] }
     /// The magnitude of `self` with the sign of `sign`.
     COPYSIGN copysign(sign) [Float] -> T { FLOAT => "copysign(a, b)"; d(a, b) = [sign_bit(a) * sign_bit(b), 0.0] }
+    /// Whether the sign bit is set, as it is for -0.
+    #[doc(alias = "is_sign_negative")]
+    SIGNBIT signbit() [Float] -> bool { HALF => "half_a.bits >> 15", FLOAT => "signbit(a)" }
+    /// The next value of the type in the direction of `towards`, or that itself if the two are equal.
+    #[doc(alias = "next_up", alias = "next_down")]
+    NEXTAFTER nextafter(towards) [Float] -> T {
+        HALF => "half_math::next_after(half_a, half_b)", FLOAT => "nextafter(a, b)"; d() = [1.0, 0.0]
+    }
 
     /// Whether the value, or either part of it, is NaN.
     #[doc(alias = "isnan")]

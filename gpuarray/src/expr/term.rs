@@ -149,14 +149,6 @@ impl Term {
         Self::Scalar(ScalarValue::new(value).expect("every number fits"))
     }
 
-    /// `value` rounded to `dtype`. Below double precision, no `f64` reaches the device.
-    pub(crate) fn number(value: f64, dtype: DType) -> Self {
-        match dtype.real().widened() {
-            DType::F32 => Self::scalar(value as f32).cast(dtype),
-            _ => Self::scalar(value).cast(dtype),
-        }
-    }
-
     /// Runs `build`, and carries its error, which names the caller.
     #[inline]
     #[track_caller]

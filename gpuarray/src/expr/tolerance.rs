@@ -23,9 +23,9 @@ fn close(name: &'static str, values: Term, references: Term, relative: f64, abso
         let (values, references) = (inexact(values), inexact(references));
         let real = values.dtype().real();
         let size = |term: Term| Term::apply(&table::ABS, real, [term]);
-        let share = size(references.clone()).with(&table::MULTIPLY, Term::number(relative, real));
+        let share = size(references.clone()).with(&table::MULTIPLY, Term::constant(relative, real));
         let distance = size(values.with(&table::SUBTRACT, references.clone()));
-        let allowed = share.with(&table::ADD, Term::number(absolute, real));
+        let allowed = share.with(&table::ADD, Term::constant(absolute, real));
         let is_near = Term::apply(&table::LESS_EQUAL, DType::Bool, [distance, allowed]);
         Ok(is_near
             .with(&table::AND, Term::apply(&table::IS_FINITE, DType::Bool, [references]))

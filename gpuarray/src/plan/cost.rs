@@ -64,11 +64,12 @@ pub(super) fn instructions(operation: &Operation, dtype: DType) -> f64 {
         "real" | "imag" | "complex" | "reinterpret" => 0.0,
         "add" | "subtract" | "multiply" | "negate" | "square" | "mul_add" | "conj" | "norm_sqr" | "and" | "or"
         | "xor" | "not" | "select" | "equal" | "not_equal" | "less" | "less_equal" | "greater" | "greater_equal"
-        | "is_nan" | "is_finite" | "is_infinite" | "copysign" | "within" => 1.0,
+        | "is_nan" | "is_finite" | "is_infinite" | "copysign" | "signbit" | "within" => 1.0,
         "abs" | "sign" if !dtype.is(class::COMPLEX) => 1.0,
         "minimum" | "maximum" | "clamp" | "shift_left" | "shift_right" | "floor" | "ceil" | "round" | "trunc" => 3.0,
         "divide" | "recip" | "sqrt" | "rsqrt" | "exp" | "exp2" if !dtype.is(class::INTEGER) => 10.0,
         "pow" | "gamma" | "lgamma" | "erfc" => 80.0,
+        "random_gamma" | "beta" | "binomial" => 200.0,
         _ => 30.0,
     };
     // Doubles run at half the rate, and their functions are longer too.

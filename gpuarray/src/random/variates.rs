@@ -23,7 +23,7 @@ fn parameter(name: &str, what: &str, value: f64, working: DType, may_be_zero: bo
             "{name}: {what} is {value:?}, and must be {least} and finite in {working}"
         )));
     }
-    Ok(Term::number(value, working))
+    Ok(Term::constant(value, working))
 }
 
 /// [`positions`] in the shape to which two parameters broadcast.

@@ -105,6 +105,27 @@ DEVICE T log_abs(Complex<T> z) {
 template <class T>
 DEVICE Complex<T> log(Complex<T> z) { return Complex<T>(log_abs(z), atan2(z.im, z.re)); }
 
+template <class T>
+DEVICE Complex<T> scaled_log(Complex<T> z, f64 factor) {
+    const Complex<T> w = log(z);
+    return Complex<T>(w.re * T(factor), w.im * T(factor));
+}
+
+template <class T>
+DEVICE Complex<T> log_one_plus(Complex<T> z) {
+    if (!(fabs(z.re) < T(0.5) && fabs(z.im) < T(0.5))) return log(Complex<T>(1 + z.re, z.im));
+    return Complex<T>(T(0.5) * log1p(fma(z.re, 2 + z.re, z.im * z.im)), atan2(z.im, 1 + z.re));
+}
+
+// Near the imaginary axis, cos y - 1 comes from the sine of half the angle, which keeps its digits.
+template <class T>
+DEVICE Complex<T> exp_less_one(Complex<T> z) {
+    const Complex<T> w = exp(z);
+    if (!(fabs(z.re) < 1)) return Complex<T>(w.re - 1, w.im);
+    const T half_sine = ::sin(T(0.5) * z.im), fall = 2 * half_sine * half_sine;
+    return Complex<T>(fma(expm1(z.re), 1 - fall, -fall), w.im);
+}
+
 // The direction of an infinite number; of any other, the number with NaN parts as zeros.
 template <class T>
 DEVICE Complex<T> direction(Complex<T> z) {

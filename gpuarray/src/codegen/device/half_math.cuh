@@ -38,4 +38,12 @@ DEVICE f32 divide(f32 a, f32 b) {
 // The product's rounding moves the result by less than a hundredth of a half's last place.
 DEVICE f32 exp(f32 a) { return exp2f(a * 1.44269504f); }
 
+template <class H>
+DEVICE H next_after(H from, H towards) {
+    const f32 a = widen(from), b = widen(towards);
+    if (!(a < b || a > b)) return a != a ? from : towards;
+    from.bits = a == 0 ? (towards.bits & 0x8000) | 1 : from.bits + ((a < b) == (a > 0) ? 1 : -1);
+    return from;
+}
+
 }  // namespace half_math

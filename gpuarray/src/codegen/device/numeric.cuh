@@ -106,6 +106,10 @@ DEVICE T sigmoid(T a) {
     return (a < 0 ? small : T(1)) / (T(1) + small);
 }
 
+// `sinpi` needs no rounded π, so whole numbers give zeros. A subnormal would lose digits in it.
+template <class T>
+DEVICE T sinc(T a) { return fabs(a) < T(0x1p-30) ? T(1) : sinpi(a) / a * T(0.318309886183790671538); }
+
 template <class T>
 DEVICE T mantissa(T a) {
     int exponent;

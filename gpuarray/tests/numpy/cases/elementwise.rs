@@ -59,6 +59,7 @@ fn integer<T: Words<Real: Words> + Integer>(sheet: &mut Sheet) {
 fn inexact<T: Words<Real: Words> + Inexact>(sheet: &mut Sheet) {
     let [x] = sheet.operands::<T, 1>(["x"]);
     methods!(sheet, x(): recip sqrt exp log arg norm_sqr sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh);
+    methods!(sheet, x(): expm1 log2 log10 log1p round);
 }
 
 fn float<T: Words + Float>(sheet: &mut Sheet) {
@@ -66,7 +67,7 @@ fn float<T: Words + Float>(sheet: &mut Sheet) {
     real_number(sheet, T::from_f64(3.0));
     inexact::<T>(sheet);
     let [x] = sheet.operands::<T, 1>(["x"]);
-    methods!(sheet, x(): rsqrt cbrt exp2 expm1 log2 log10 log1p sigmoid erf erfc gamma lgamma floor ceil round trunc);
+    methods!(sheet, x(): rsqrt cbrt exp2 sigmoid sinc erf erfc erfinv gamma lgamma floor ceil trunc signbit);
     let ((mantissa, exponent), (fraction, whole)) = (x.frexp(), x.modf());
     sheet.add("mantissa", mantissa);
     sheet.add("exponent", exponent);
@@ -75,7 +76,7 @@ fn float<T: Words + Float>(sheet: &mut Sheet) {
     let n = sheet.operand::<i32>("n");
     sheet.add("ldexp", x.ldexp(n));
     let [a, b] = sheet.operands::<T, 2>(["a", "b"]);
-    methods!(sheet, a(&b): hypot atan2 logaddexp copysign);
+    methods!(sheet, a(&b): hypot atan2 logaddexp copysign nextafter);
     let c = sheet.operand::<T>("c");
     sheet.add("uncontracted", a * b + c);
 }

@@ -1,6 +1,7 @@
 //! The small functions, contractions and scatters: shapes, errors and cost. `tests/numpy` has their values.
 
 mod einsum;
+mod gradients;
 mod matrices;
 mod scatters;
 mod shapes;
