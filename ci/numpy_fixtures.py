@@ -242,7 +242,9 @@ def real_functions(out: Fixture, dtype: str, x: Array) -> None:
         out.expect(dtype, name, rounded(function(wide(x)), dtype))
     for name, reach in [("erf", 1e3), ("erfc", 1e3), ("gamma", 2.0**53)]:
         out.expect(dtype, name, rounded(special(x, getattr(scipy.special, name), getattr(mpmath, name), reach), dtype))
-    out.expect(dtype, "erfinv", rounded(np.copysign(special(x, scipy.special.erfinv, mpmath.erfinv, 1), wide(x)), dtype))
+    out.expect(
+        dtype, "erfinv", rounded(np.copysign(special(x, scipy.special.erfinv, mpmath.erfinv, 1), wide(x)), dtype)
+    )
     out.expect(dtype, "sinc", rounded(special(x, np.sinc, mpmath.sincpi, INF), dtype), 0)
     out.expect(dtype, "signbit", np.signbit(x))
     lgamma = special(x, lambda x: np.where(np.isinf(x), INF, scipy.special.gammaln(x)), real_loggamma, INF)

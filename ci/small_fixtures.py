@@ -117,7 +117,9 @@ def contractions(out: Fixture) -> None:
         left, right = stored[0, :2, :2], stored[1, :2, :2]
         blocks = product(np.kron(left, np.ones((2, 2))), np.tile(right, (2, 2))) if dtype in COMPLEXES else None
         out.expect(dtype, "kron", np.kron(left, right) if blocks is None else blocks)
-        out.expect(dtype, "outer", product(left.reshape(4, 1), right.ravel()) if dtype in COMPLEXES else np.outer(left, right))
+        out.expect(
+            dtype, "outer", product(left.reshape(4, 1), right.ravel()) if dtype in COMPLEXES else np.outer(left, right)
+        )
         for subscripts in EINSUMS if dtype == "i16" else EINSUMS[-2:-1]:
             ranks = [len(own.replace("...", ".").replace(" ", "")) for own in subscripts.split("->")[0].split(",")]
             if subscripts == "i...,i":

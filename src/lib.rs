@@ -18,5 +18,7 @@
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
 #[doc = include_str!("../docs/linear-algebra.md")]
+#[doc = include_str!("../docs/contractions.md")]
+#[doc = include_str!("../docs/routines.md")]
 #[doc = include_str!("../docs/several-gpus.md")]
 struct Manual;
