@@ -72,6 +72,14 @@ class NumPy:
     def tally(self, bins: Array, n: int, weights: Array = None) -> Array:
         return self.xp.bincount(bins, weights=weights, minlength=n)
 
+    def count_between(self, a: Array, bins: int, low: float, high: float) -> Array:
+        return self.xp.histogram(a, bins, (low, high))[0]
+
+    def segment_max(self, a: Array, labels: Array, n: int) -> Array:
+        result = self.full((n,), -np.inf, "float32")
+        self.xp.maximum.at(result, labels, a)
+        return result
+
     def unit_diagonal(self, a: Array) -> Array:
         self.xp.fill_diagonal(a, 1.0)
         return a
@@ -156,6 +164,15 @@ class Torch(NumPy):
     def unit_diagonal(self, a: Array) -> Array:
         return a.fill_diagonal_(1.0)
 
+    def repeat(self, a: Array, times: int, axis: int) -> Array:
+        return a.repeat_interleave(times, axis)
+
+    def count_between(self, a: Array, bins: int, low: float, high: float) -> Array:
+        return self.xp.histc(a, bins, low, high).long()
+
+    def segment_max(self, a: Array, labels: Array, n: int) -> Array:
+        return self.full((n,), -np.inf, "float32").scatter_reduce_(0, labels, a, "amax")
+
     def gradient(self, program: Program, leading: int) -> Program:
         def differentiate(*inputs: Array) -> Any:
             leaves = [a.requires_grad_() for a in inputs[:leading]]
@@ -193,6 +210,9 @@ class Jax(NumPy):
 
     def tally(self, bins: Array, n: int, weights: Array = None) -> Array:
         return self.xp.bincount(bins, weights=weights, length=n)
+
+    def segment_max(self, a: Array, labels: Array, n: int) -> Array:
+        return self.jax.ops.segment_max(a, labels, n)
 
     def unit_diagonal(self, a: Array) -> Array:
         return self.xp.fill_diagonal(a, 1.0, inplace=False)

@@ -23,6 +23,12 @@ SCIENCE: dict[str, Program] = {
     "eigh_many_3": lambda o, a: o.linalg.eigh(a),
     "cholesky_many_16": lambda o, a: o.linalg.cholesky(a),
     "einsum_chain": lambda o, x, w, y: o.einsum("bij,jk,bik->bi", x, w, y),
+    "einsum_heads": lambda o, q, k: o.einsum("bqhd,bkhd->bhqk", q, k),
+    "cross_3": lambda o, a, b: o.linalg.cross(a, b),
+    "kron": lambda o, a, b: o.kron(a, b),
+    "upsample_2": lambda o, x: o.repeat(o.repeat(x, 2, 0), 2, 1),
+    "histogram_256": lambda o, x: o.count_between(x, 256, -4.0, 4.0),
+    "segment_max": lambda o, x, labels: o.segment_max(x, labels, 1000),
     "median": lambda o, x: o.median(x),
 }
 

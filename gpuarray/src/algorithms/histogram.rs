@@ -141,7 +141,7 @@ array_methods! {
                 let (values, edges) = (Expr::<T>::new(values), Expr::<T>::new(edges));
                 let is_inside = values.greater_equal(edges.slice_axis(0, 0)).term;
                 let is_inside = is_inside.with(&table::AND, values.less_equal(edges.slice_axis(0, -1)).term);
-                let indices = edges.slice_axis(0, 1..-1).searchsorted_right(values).term;
+                let indices = edges.slice(crate::s![1..-1]).searchsorted_right(values).term;
                 Binned { bins: len - 1, indices, is_inside }.counts()
             }))
         }

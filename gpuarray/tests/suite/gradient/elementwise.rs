@@ -42,7 +42,7 @@ fn reals(check: Check) {
         Value::erf,
         Value::erfc,
         Value::erfinv,
-        |x| x.sinc() + (x * 0.25).sinc() + (x - x).sinc(),
+        |x| x.sinc() + (x * 0.25).sinc() + (x * 0.0).sinc(),
         Value::gamma,
         Value::lgamma,
         |x| (x - 3.0).lgamma(),
