@@ -116,7 +116,7 @@ impl Generator {
         Expr::new(Term::attempt(|| {
             let (keys, is_valid) = self.keys("choice_distinct", &weights.cast::<f64>())?;
             let is_enough = weights.count_nonzero().greater_equal(count as i64);
-            Ok((keys.argsort().slice_axis(0, ..count) + zero_if(is_valid.all() & is_enough)).term)
+            Ok(((-keys).top_k(count).1 + zero_if(is_valid.all() & is_enough)).term)
         }))
     }
 
