@@ -4,7 +4,7 @@
 
 use cuda_safe::{Context, Device, Graph, InOut, Launch, SourceModule, sys};
 use gpuarray::prelude::*;
-use gpuarray::{Error, Result, cublas_version, f16, nccl_version};
+use gpuarray::{Error, Result, cublas_version, cufft_version, f16, nccl_version};
 use std::fmt::Display;
 use std::process::ExitCode;
 
@@ -42,6 +42,7 @@ fn libraries(device: Option<&Device>) {
         report(header, path.map(|path| path.display().to_string()).ok_or(Error::library(advice)), "optional");
     }
     report("cuBLAS, for the fastest matrix products", cublas_version().map(dotted), "optional");
+    report("cuFFT, for the fastest long Fourier transforms", cufft_version().map(dotted), "optional");
     report("NCCL, for several GPUs", nccl_version().map(dotted), "optional");
     report("NVTX, for profilers", cuda_safe::profiling::check_nvtx().map(|()| "found"), "optional");
 }

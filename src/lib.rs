@@ -17,6 +17,7 @@
 #[doc = include_str!("../docs/random.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
+#[doc = include_str!("../docs/fft.md")]
 #[doc = include_str!("../docs/linear-algebra.md")]
 #[doc = include_str!("../docs/contractions.md")]
 #[doc = include_str!("../docs/routines.md")]

@@ -3,6 +3,7 @@
 mod body;
 mod functions;
 mod inputs;
+mod lines;
 mod loops;
 mod outputs;
 mod pairs;
@@ -12,6 +13,7 @@ mod source;
 mod stages;
 pub(crate) mod sweep;
 
+pub(crate) use lines::render_lines;
 pub(crate) use source::Source;
 
 use crate::dispatch::{Arguments, Dispatch, Geometry, Place};

@@ -12,6 +12,7 @@ const HEADERS: &[(&str, &str)] = &[
     ("cx::", include_str!("device/complex_math.cuh")),
     ("rng::", include_str!("../random/random.cuh")),
     ("variate::", include_str!("../random/variates.cuh")),
+    ("roots::", include_str!("../fft/roots.cuh")),
     ("reduce::", include_str!("device/reducers.cuh")),
     ("reduce::Deviations", include_str!("device/deviations.cuh")),
     ("ragged::", include_str!("device/ragged.cuh")),

@@ -4,7 +4,7 @@ use super::loops::{Ending, Repeat};
 use super::{batches, memory};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Geometry, Patch, Place, Summary};
 use crate::expr::{Algorithm, Call, Graph, Item, Loop, Recorder};
-use crate::plan::{self, Backend, Kernel, Schedule};
+use crate::plan::{self, Backend, Kernel, LineKernel, LineSchedule, Schedule};
 use crate::{Result, codegen};
 use foldhash::HashSet;
 use std::sync::Arc;
@@ -231,6 +231,11 @@ impl Backend for Steps {
     fn call(&mut self, algorithm: &dyn Algorithm, call: &Call, summary: Summary) -> Result<()> {
         self.summary = summary;
         algorithm.record(self, call)
+    }
+
+    fn generate_lines(&mut self, kernel: &LineKernel, schedule: &LineSchedule, summary: Summary) {
+        let launch = self.launch(codegen::render_lines(kernel, schedule));
+        self.push(Work::Launch(launch), summary);
     }
 
     fn generate(&mut self, kernel: &Kernel, schedule: &Schedule, summary: Summary, fills_parts: bool) {

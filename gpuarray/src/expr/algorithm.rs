@@ -1,6 +1,6 @@
 //! Expression nodes that bring their own kernels: scans, sorts, matrix products, and a user's operations.
 
-use super::{Backward, Loop, Op, Term, derivative};
+use super::{AlongLines, Backward, Loop, Op, Term, derivative};
 use crate::Result;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place, Pointer};
 use crate::dtype::DType;
@@ -121,6 +121,18 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
     }
 
     fn as_loop(&self) -> Option<&Loop> {
+        None
+    }
+
+    /// Its device code, if it works on each line of its one operand in registers. The planner then generates the kernel, with
+    /// the work before and after fused into its loads and stores, and never calls [`record`](Self::record).
+    fn along_lines(&self, _: DeviceFacts) -> Option<AlongLines> {
+        None
+    }
+
+    /// If its last operand is its own result, composed of other nodes: whether that is to stand for it. A call that stays
+    /// does not get that operand.
+    fn prefers_composed(&self, _: DeviceFacts) -> Option<bool> {
         None
     }
 

@@ -97,6 +97,13 @@ pub(super) fn window(name: &str, source: Term, axis: usize, by: i128, len: usize
     Ok(along_axis.select(values, outside))
 }
 
+impl Term {
+    /// At length `len` along `axis`, with `edge` saying what follows the end.
+    pub(crate) fn extended(self, axis: usize, len: usize, edge: Edge<Self>) -> Result<Self> {
+        window("pad", self, axis, 0, len, edge)
+    }
+}
+
 #[track_caller]
 fn shift(name: &'static str, source: Term, axis: isize, by: isize, edge: Edge<Term>) -> Term {
     Term::shaped(source.dtype(), [source], move |[source]| {

@@ -14,6 +14,7 @@ mod graph;
 mod grids;
 mod indexing;
 mod joining;
+mod lines;
 pub(crate) mod nest;
 mod operand;
 mod operators;
@@ -31,6 +32,7 @@ mod updates;
 mod views;
 
 pub(crate) use algorithm::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
+pub(crate) use arithmetic::Beside;
 pub(crate) use body::{Body, Instruction, Line};
 pub(crate) use bundle::Rule;
 pub(crate) use derivative::{Backward, Partial, Zeros};
@@ -42,6 +44,7 @@ pub(crate) use graph::{Bindings, Entry, Graph, Item, Job, Root, Structure, flatt
 pub use grids::{broadcast_arrays, broadcast_shapes, meshgrid, meshgrid_ij};
 pub(crate) use indexing::{Bounds, Combine, Indexing, Scatter};
 pub use joining::{concatenate, stack};
+pub(crate) use lines::{AlongLines, HELD_BYTES, Holding};
 pub use nest::{Exprs, Zip};
 pub use operand::Operand;
 pub(crate) use operand::converted;

@@ -14,6 +14,13 @@ pub(crate) struct Reducer {
     pub(crate) state_bytes: usize,
 }
 
+impl Reducer {
+    /// Whether its state is a value, so that results of parts merge as any values do.
+    pub(crate) fn merges_results(&self) -> bool {
+        matches!(self.device, "Sum" | "Min" | "Max")
+    }
+}
+
 const fn combining(name: &'static str, device: &'static str, empty: Option<u8>) -> Reducer {
     Reducer { name, device, empty, finds_position: false, state_bytes: 16 }
 }

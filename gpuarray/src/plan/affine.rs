@@ -151,7 +151,8 @@ pub(crate) struct Access {
     pub(crate) edges: Vec<Edge>,
 }
 
-/// An index of an access that can leave its axis, by less than the axis's length, and the rule that brings it back.
+/// An index of an access that can leave its axis, and the rule that brings it back. Only a clamp can from more than the
+/// axis's length away.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Edge {
     pub(crate) rule: EdgeRule,

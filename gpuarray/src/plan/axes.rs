@@ -31,12 +31,12 @@ pub(super) fn arrange(kernel: &mut Kernel) {
 }
 
 /// Axes along which `guide` stands still go first, and its finest stride last.
-fn sort_by_stride(vars: &mut Vars, guide: &Affine) {
+pub(super) fn sort_by_stride(vars: &mut Vars, guide: &Affine) {
     vars.sort_by_key(|&var| Reverse(guide.finest_stride(&[var])));
 }
 
 /// The merged axes, numbered from `first`. Adds to `substitution` what becomes of each old one.
-fn merged(vars: &[Var], first: usize, affines: &[&Affine], substitution: &mut Vec<(Var, Affine)>) -> Vars {
+pub(super) fn merged(vars: &[Var], first: usize, affines: &[&Affine], substitution: &mut Vec<(Var, Affine)>) -> Vars {
     let continues = |outer: &Var, inner: &Var| {
         affines.iter().all(|at| at.stride(*inner).checked_mul(inner.extent as i64) == Some(at.stride(*outer)))
     };

@@ -39,6 +39,15 @@ pub(super) struct Buffers {
 }
 
 impl Buffers {
+    /// As if each of `ids` were stored in a place of its own, which no plan has.
+    pub(super) fn provisional(graph: &Graph<'_>, ids: impl IntoIterator<Item = NodeId>) -> Self {
+        let location = |id: NodeId| {
+            let at = Strides::row_major(&graph[id].compact_shape(), graph[id].dtype.size());
+            (id, Location { place: Place::Fresh(usize::MAX - id.index()), at })
+        };
+        Self { locations: ids.into_iter().map(location).collect(), ..Self::default() }
+    }
+
     pub(super) fn location(&self, graph: &Graph<'_>, id: NodeId) -> Location {
         match &graph[id].op {
             Op::Array(input, at) => Location { place: Place::Input(*input), at: at.clone() },

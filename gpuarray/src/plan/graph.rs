@@ -3,6 +3,7 @@
 use super::affine::Var;
 use super::footprint::Footprint;
 use super::value::Recurrence;
+use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bounds, EdgeRule, Epilogue, Operation, Reducer, Scatter};
 use crate::layout::{Layout, Reindex, Shape, Source, count};
@@ -232,6 +233,8 @@ pub(super) struct Graph<'a> {
     pub(super) misalignments: Rc<[u8]>,
     /// How many loops surround the nodes that are being added.
     pub(super) depth: u8,
+    /// While it is imported for a device.
+    pub(super) facts: Option<DeviceFacts>,
     by_hash: HashMap<u64, SmallVec<[NodeId; 2]>>,
 }
 

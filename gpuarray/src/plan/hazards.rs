@@ -103,7 +103,7 @@ fn save(kernel: &mut Kernel, loads: &[Id], recorder: &mut dyn Recorder) -> Vec<K
 }
 
 /// Sends some outputs to temporaries, and returns the kernel that writes them from there.
-fn divert(kernel: &mut Kernel, numbers: impl Iterator<Item = usize>, recorder: &mut dyn Recorder) -> Kernel {
+pub(super) fn divert(kernel: &mut Kernel, numbers: impl Iterator<Item = usize>, recorder: &mut dyn Recorder) -> Kernel {
     let mut domain = domain(kernel);
     domain.sort_unstable();
     let (mut after, mut stored) = (elementwise(kernel, domain.clone()), Vec::new());

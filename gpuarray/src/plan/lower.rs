@@ -265,5 +265,7 @@ impl<'g, 'a> Lowering<'g, 'a> {
 /// Whether the index is affine, and stays so near its axis that one turn of the rule brings it back.
 fn is_near(rule: EdgeRule, index: &Linear, extent: usize) -> bool {
     let ((low, high), reach) = (index.affine.range(), extent as i64 - i64::from(rule == EdgeRule::Reflect));
-    index.indirect.is_empty() && low >= -reach && high < extent as i64 + reach
+    // A clamp works from any distance, as in padding to several times the length. The bound keeps addresses in range.
+    let reach = if rule == EdgeRule::Nearest { reach.saturating_mul(4).max(1 << 16) } else { reach };
+    index.indirect.is_empty() && low >= -reach && high - (extent as i64) < reach
 }

@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `simplify` | A graph with equal nodes merged, views folded, unread parts cropped, and epilogues in their calls |
 //! | `partition` | Groups: what is stored, what is computed again and what shares a kernel, by the model in `cost` |
+//! | `lines` | Those groups joined to the calls that work along lines, as their loads and stores |
 //! | `buffers` | The memory of each stored node, in place wherever the old value is dead |
 //! | `lower` | For each group, a kernel: values as functions of an index. `hazards` and `axes` finish it |
 //! | `schedule` | For each kernel, its skeleton, vector width and launch shape |
@@ -18,6 +19,7 @@ mod graph;
 mod hazards;
 mod index;
 mod kernel;
+mod lines;
 mod lower;
 mod overlap;
 mod partition;
@@ -31,8 +33,9 @@ mod value;
 
 pub(crate) use affine::{Access, Affine, Edge, Var, count};
 pub(crate) use kernel::{Kernel, Output};
+pub(crate) use lines::{LineKernel, Section};
 pub(crate) use partition::BUILT_IN_EXTENT;
-pub(crate) use schedule::{INDEX_ROOM, Packing, Pairs, Schedule, Skeleton, Table};
+pub(crate) use schedule::{INDEX_ROOM, LineSchedule, Packing, Pairs, Schedule, Skeleton, Table};
 pub(crate) use value::{Id, Kind, Recurrence};
 
 use crate::Result;
@@ -49,6 +52,7 @@ use partition::Group;
 pub(crate) trait Backend: Recorder {
     /// `fills_parts` if the kernel only fills parts of concatenations, which no other kernel touches meanwhile.
     fn generate(&mut self, kernel: &Kernel, schedule: &Schedule, summary: Summary, fills_parts: bool);
+    fn generate_lines(&mut self, kernel: &LineKernel, schedule: &LineSchedule, summary: Summary);
     fn call(&mut self, algorithm: &dyn Algorithm, call: &Call, summary: Summary) -> Result<()>;
 }
 
@@ -56,6 +60,7 @@ pub(crate) trait Backend: Recorder {
 pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> Result<Vec<Place>> {
     let graph = simplify::simplify(expression, backend.facts());
     let mut partition = partition::partition(&graph, backend.facts());
+    lines::fuse(&graph, &mut partition, backend.facts());
     let buffers = buffers::assign(&graph, &mut partition, backend);
     let mut outputs = HashMap::<NodeId, Vec<NodeId>>::default();
     for id in graph.ids().filter(|&id| matches!(graph[id].op, Op::Output(_))) {
@@ -66,7 +71,9 @@ pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> 
     while let Some(group) = groups.next() {
         if let Some(id) = group.call {
             emitter.call(id, outputs.get(&id).map_or(&[id], Vec::as_slice))?;
-        } else if groups.next_if(|next| emitter.both_directions([&group, next])).is_none() {
+        } else if let Some(chain) = &group.chain {
+            emitter.lines(&group, chain);
+        } else if groups.next_if(|next| next.chain.is_none() && emitter.both_directions([&group, next])).is_none() {
             let fills_parts = group.writes.iter().all(|write| matches!(graph[write.owner()].op, Op::Concatenate(_)));
             emitter.kernel(lower::lower(&graph, &group, &buffers), &group.shape, fills_parts);
         }
@@ -101,6 +108,14 @@ impl<B: Backend> Emitter<'_, '_, B> {
             axes::arrange(&mut kernel);
             let schedule = schedule::schedule(&kernel, self.backend.facts());
             self.backend.generate(&kernel, &schedule, summary, fills_parts && is_alone);
+        }
+    }
+
+    fn lines(&mut self, group: &Group, chain: &lines::Chain) {
+        let (kernel, summary, after) = lines::lower(self.graph, (group, chain), self.buffers, self.backend);
+        self.backend.generate_lines(&kernel, &schedule::schedule_lines(&kernel, self.backend.facts()), summary);
+        if let Some(after) = after {
+            self.kernel(after, &group.shape, false);
         }
     }
 

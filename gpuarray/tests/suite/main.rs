@@ -5,6 +5,7 @@ mod bad_input;
 mod batches;
 mod collective;
 mod exchange;
+mod fft;
 mod function;
 mod fusion;
 mod generic;

@@ -1,4 +1,4 @@
-// Indices that can leave their axis by less than its length, and the rules that bring them back.
+// Indices that can leave their axis by less than its length, or by more for Nearest, and the rules that bring them back.
 
 namespace edge {
 

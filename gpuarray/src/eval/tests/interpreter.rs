@@ -180,6 +180,10 @@ fn apply(name: &str, operands: &[i64]) -> i64 {
 }
 
 impl Backend for Interpreter {
+    fn generate_lines(&mut self, _: &crate::plan::LineKernel, _: &crate::plan::LineSchedule, _: Summary) {
+        unreachable!("the interpreted graphs have no algorithms")
+    }
+
     fn generate(&mut self, kernel: &Kernel, schedule: &Schedule, _: Summary, _: bool) {
         let launches = codegen::render(kernel, schedule, Some(Place::Fresh(0)));
         assert!(launches.iter().all(|launch| launch.arguments.bytes().len() <= 4096));

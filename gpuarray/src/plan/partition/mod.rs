@@ -55,6 +55,8 @@ pub(super) struct Group {
     /// The arrays and stored nodes that it reads. It computes every other node that it needs.
     pub(super) loads: Vec<NodeId>,
     pub(super) rows: Option<Rows>,
+    /// The calls that the kernel makes on its way. Only `lines` sets it.
+    pub(super) chain: Option<Box<super::lines::Chain>>,
 }
 
 pub(super) struct Partition {

@@ -3,6 +3,7 @@
 
 mod cross;
 mod elementwise;
+mod lines;
 mod loops;
 mod packing;
 mod pairs;
@@ -12,6 +13,8 @@ mod serial;
 mod skeleton;
 
 pub(super) use cross::crossed;
+pub(crate) use lines::LineSchedule;
+pub(super) use lines::schedule_lines;
 pub(crate) use skeleton::{Loads, Packing, Pairs, Schedule, Skeleton, Split, Table};
 
 use super::affine::{count, volume};

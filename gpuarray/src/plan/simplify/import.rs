@@ -1,5 +1,6 @@
 //! Takes an expression's entries into the planner's graph.
 
+use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
 use crate::expr::{self, Bounds, EdgeRule, Epilogue, Item, Reducer, reducer, table};
 use crate::layout::{Reindex, Shape, Source, count};
@@ -7,8 +8,9 @@ use crate::plan::graph::{Callee, Graph, Node, NodeId, Op, Root, Strides, Target}
 use crate::plan::partition::is_cheap_to_repeat;
 use smallvec::SmallVec;
 
-pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>) -> Graph<'a> {
+pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>, facts: Option<DeviceFacts>) -> Graph<'a> {
     let mut graph = Graph::new(expression.misalignments[..].into());
+    graph.facts = facts;
     let mut nodes: Vec<NodeId> = Vec::with_capacity(expression.entries.len());
     for entry in &expression.entries {
         let (dtype, shape) = (entry.dtype, entry.shape);
@@ -84,7 +86,12 @@ impl<'a> Graph<'a> {
                 if let Some(looped) = algorithm.as_loop() {
                     return self.import_loop(&**algorithm, looped, operands);
                 }
-                Op::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default())
+                let call = Op::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default());
+                match self.facts.and_then(|facts| algorithm.prefers_composed(facts)).zip(operands.split_last()) {
+                    Some((true, (&composed, _))) => return composed,
+                    Some((false, (_, own))) => return self.add(call, dtype, shape, own),
+                    None => call,
+                }
             }
             expr::Op::Output(number) if self[operands[0]].op == Op::Tuple => return self[operands[0]].operands[number],
             expr::Op::Output(number) => Op::Output(number),

@@ -17,7 +17,7 @@ pub(super) use import::import;
 pub(super) use rows::inside;
 
 pub(super) fn simplify<'a>(expression: &expr::Graph<'a>, facts: DeviceFacts) -> Graph<'a> {
-    let mut graph = crop::crop(import(expression));
+    let mut graph = crop::crop(import(expression, Some(facts)));
     peel_roots(&mut graph);
     if graph.nodes.iter().any(|node| matches!(node.op, Op::Call(..))) {
         graph = calls::prepare(graph, facts);

@@ -113,7 +113,7 @@ pub(crate) fn stencil(
         [height, width] => [height, width],
         _ => return Err("the state is no grid of one or two axes"),
     };
-    let (fields, streams) = fields::of(&import(step), grid, slot)?;
+    let (fields, streams) = fields::of(&import(step, None), grid, slot)?;
     let stencil = Stencil::timed(grid, fields, streams);
     let sweep = shape::choose(&stencil, facts)?;
     Ok((stencil, sweep))

@@ -1,0 +1,208 @@
+//! A transform of any length along one axis, composed of transforms that fit a block and of elementwise work. The planner
+//! fuses that work into their loads and stores, so it takes no pass of its own.
+
+use super::in_block::InBlock;
+use super::{Kind, lengths};
+use crate::Result;
+use crate::dtype::{DType, class};
+use crate::expr::{Beside, Edge, Op, Term, table};
+use crate::layout::{Index, Reindex, Shape, count};
+
+operations! {
+    // exp(2 pi i a b / 2^64), in single precision.
+    PHASE = "twiddle", { SIGNED => "roots::at_phase(wrap(a) * b)" }
+    // exp(2 pi i a / b).
+    ROOT = "twiddle", { SIGNED => "roots::of_order<R>(a, b)" }
+}
+
+/// `exp(-2 pi i k / order)` for `k` in `0..order`, or its conjugate.
+fn roots(k: Term, order: usize, is_inverse: bool, complex: DType) -> Term {
+    if complex == DType::ComplexF32 && order <= 1 << 36 {
+        let step = (((1u128 << 64) + order as u128 / 2) / order as u128) as u64;
+        return Term::apply(&PHASE, complex, [k, Term::scalar(if is_inverse { step } else { step.wrapping_neg() })]);
+    }
+    let order = if is_inverse { order as i64 } else { -(order as i64) };
+    Term::apply(&ROOT, DType::ComplexF64, [k, Term::scalar(order)]).cast(complex)
+}
+
+fn parts(z: &Term) -> [Term; 2] {
+    [&table::REAL, &table::IMAG].map(|part| Term::apply(part, z.dtype().real(), [z.clone()]))
+}
+
+fn from_parts(parts: [Term; 2]) -> Term {
+    Term::apply(&table::FROM_PARTS, parts[0].dtype().complex(), parts)
+}
+
+/// Times a real `factor`, part by part, so that an infinite part leaves the other as it is.
+pub(super) fn scaled(x: &Term, factor: impl Beside + Copy) -> Term {
+    if x.dtype().is(class::COMPLEX) { from_parts(parts(x).map(|part| part * factor)) } else { x * factor }
+}
+
+fn index(value: usize) -> Term {
+    Term::scalar(value as i64)
+}
+
+/// One axis of the arrays in a transform.
+#[derive(Clone, Copy)]
+pub(super) struct Along {
+    axis: usize,
+    /// The axes after it, and whether they hold only one element.
+    behind: usize,
+    is_contiguous: bool,
+}
+
+impl Along {
+    pub(super) fn new(shape: &[usize], axis: usize) -> Self {
+        Self { axis, behind: shape.len() - 1 - axis, is_contiguous: count(&shape[axis + 1..]) <= 1 }
+    }
+
+    /// The shape that broadcasts `extents` from this axis on.
+    fn line(self, extents: &[usize]) -> Shape {
+        extents.iter().copied().chain(std::iter::repeat_n(1, self.behind)).collect()
+    }
+
+    fn indices(self, len: usize) -> Term {
+        Term::position(&self.line(&[len]))
+    }
+
+    /// The shape of `x` with `extents` in place of this axis.
+    fn replaced(self, x: &Term, extents: &[usize]) -> Result<Shape> {
+        let shape = x.shape()?;
+        Ok([&shape[..self.axis], extents, &shape[shape.len() - self.behind..]].concat().into())
+    }
+
+    /// Cut to `len`, or filled up with zeros.
+    pub(super) fn resized(self, x: Term, len: usize) -> Result<Term> {
+        match x.shape()?[self.axis] {
+            own if own == len => Ok(x),
+            own if own > len => Ok(x.view(|shape| Ok(Reindex::window(shape, self.axis, 0, len)))),
+            _ => x.clone().extended(self.axis, len, Edge::Constant(Term::constant(0.0, x.dtype()))),
+        }
+    }
+
+    /// The passes over memory that a transform of `len` takes, if it needs no convolution.
+    fn passes(self, len: usize, complex: DType) -> Option<Vec<usize>> {
+        lengths::passes(len, complex, self.is_contiguous)
+    }
+
+    /// The kernels that go over the whole array in a transform of `len`, give or take one after a real line.
+    pub(super) fn kernels(self, kind: Kind, len: usize, complex: DType) -> usize {
+        let len = if kind.is_real() && len.is_multiple_of(2) { len / 2 } else { len };
+        let convolved = || self.passes(lengths::convolution_len(len), complex).map_or(0, |passes| 2 * passes.len() - 1);
+        self.passes(len, complex).map_or_else(convolved, |passes| passes.len())
+    }
+
+    /// With no scaling. `len` is the length of a real line.
+    pub(super) fn transform(self, x: Term, kind: Kind, len: usize) -> Result<Term> {
+        let complex = x.dtype().real().complex();
+        let fits = len.is_multiple_of(2) && self.passes(len / 2, complex).is_some_and(|passes| passes.len() == 1);
+        match kind {
+            Kind::Forward | Kind::Inverse => self.complex(x, kind),
+            _ if fits => in_block(x, kind, self.axis, len),
+            Kind::FromReal => self.of_real(x, len),
+            Kind::ToReal => self.to_real(x, len),
+        }
+    }
+
+    fn complex(self, x: Term, kind: Kind) -> Result<Term> {
+        let len = x.shape()?[self.axis];
+        match self.passes(len, x.dtype()) {
+            _ if len == 1 => Ok(x),
+            Some(passes) if passes.len() == 1 => in_block(x, kind, self.axis, len),
+            Some(passes) => self.in_passes(x, kind, passes),
+            None => self.by_convolution(x, kind, len),
+        }
+    }
+
+    /// Cooley and Tukey's algorithm, with an axis for each factor. The first pass reads the digits of the index in reverse,
+    /// so the last leaves the result in order.
+    fn in_passes(self, x: Term, kind: Kind, mut factors: Vec<usize>) -> Result<Term> {
+        // An inverse then starts with the lines that a forward transform ends with, and the two passes can be one.
+        if kind.is_inverse() {
+            factors.reverse();
+        }
+        let (whole, last) = (Shape::from_slice(x.shape()?), factors.len() - 1);
+        let reversed: Vec<usize> = factors.iter().rev().copied().collect();
+        let mirrored = |k: usize| match k.checked_sub(self.axis) {
+            Some(digit) if digit <= last => self.axis + last - digit,
+            _ => k,
+        };
+        let split = x.reshape(&self.replaced(&x, &reversed)?);
+        let mut x = split.view(|shape| Ok(Reindex::keeping(shape, (0..shape.len()).map(mirrored))));
+        for (digit, &len) in factors.iter().enumerate().rev() {
+            if digit < last {
+                let done = Term::position(&self.line(&factors[digit + 1..]));
+                let own = Term::position(&self.line(&[vec![len], vec![1; last - digit]].concat()));
+                x = &x * roots(own * done, count(&factors[digit..]), kind.is_inverse(), x.dtype());
+            }
+            x = in_block(x, kind, self.axis + digit, len)?;
+        }
+        Ok(x.reshape(&whole))
+    }
+
+    /// Bluestein's algorithm: as `2 j k = j² + k² - (k - j)²`, the transform is a convolution between two chirps.
+    fn by_convolution(self, x: Term, kind: Kind, len: usize) -> Result<Term> {
+        let (padded, complex) = (lengths::convolution_len(len), x.dtype());
+        let chirp = |k: &Term, is_inverse: bool| {
+            roots(table::REMAINDER.of_two(&(k * k), index(2 * len)), 2 * len, is_inverse, complex)
+        };
+        let forwards = Term::position(&[padded]);
+        let distance = table::MINIMUM.of_two(&forwards, index(padded) - &forwards);
+        let kernel = scaled(&chirp(&distance, !kind.is_inverse()), 1.0 / padded as f64);
+        let kernel = kernel.only_where(&table::LESS.holds(&distance, index(len)));
+        let response = Self::new(&[padded], 0).complex(kernel, Kind::Forward)?.reshape(&self.line(&[padded]));
+
+        let chirp = chirp(&self.indices(len), kind.is_inverse());
+        let spectrum = self.complex(self.resized(x * &chirp, padded)?, Kind::Forward)?;
+        Ok(self.resized(self.complex(spectrum * response, Kind::Inverse)?, len)? * chirp)
+    }
+
+    /// From `a`, and its mirror image `b`: `(a + conj b) + w (a - conj b)`, where `w` is `-i exp(-2 pi i k / len)` or its
+    /// conjugate. That leads from the spectrum of pairs to the spectrum of a real line, and back.
+    fn untangled(self, a: Term, len: usize, is_inverse: bool) -> Term {
+        let b = a.view(|shape| Reindex::flip(shape, self.axis as isize)).conj();
+        let w = roots(self.indices(len / 2 + 1) * index(4) + index(len), 4 * len, is_inverse, a.dtype());
+        &a + &b + (&a - &b) * w
+    }
+
+    /// For the first `count` frequencies of a real line, whether each is its own mirror image, and so real.
+    pub(super) fn is_own_mirror(self, count: usize, len: usize) -> Term {
+        let k = self.indices(count);
+        table::OR.holds(&table::EQUAL.holds(&k, index(0)), table::EQUAL.holds(&(&k + &k), index(len)))
+    }
+
+    fn of_real(self, x: Term, len: usize) -> Result<Term> {
+        let (complex, half) = (x.dtype().complex(), len / 2);
+        if len % 2 == 1 {
+            return self.resized(self.complex(x.cast(complex), Kind::Forward)?, half + 1);
+        }
+        let pairs = x.reshape(&self.replaced(&x, &[half, 2])?);
+        let part = |k: isize| pairs.view(|shape| Reindex::slice_axis(shape, self.axis as isize + 1, Index::from(k)));
+        let spectrum = self.complex(from_parts([0, 1].map(|k| part(k) * 0.5)), Kind::Forward)?;
+        Ok(self.untangled(spectrum.extended(self.axis, half + 1, Edge::Wrap)?, len, false))
+    }
+
+    fn to_real(self, x: Term, len: usize) -> Result<Term> {
+        let (real, half) = (x.dtype().real(), len / 2);
+        let whole = if len % 2 == 1 { x.extended(self.axis, len, Edge::Symmetric)? } else { x };
+        let [re, im] = parts(&whole);
+        let im = self.is_own_mirror(whole.shape()?[self.axis], len).select(Term::constant(0.0, real), im);
+        if len % 2 == 1 {
+            let im = table::GREATER.holds(&self.indices(len), index(half)).select(-&im, im);
+            return Ok(self.complex(from_parts([re, im]), Kind::Inverse)?.cast(real));
+        }
+        let pairs =
+            self.complex(self.resized(self.untangled(from_parts([re, im]), len, true), half)?, Kind::Inverse)?;
+        let (apart, together) = (self.replaced(&pairs, &[half, 1])?, self.replaced(&pairs, &[half, 2])?);
+        let parts = parts(&pairs).map(|part| part.reshape(&apart));
+        Ok(Term::node(Op::Concatenate(self.axis + 1), real, &together, parts).reshape(&self.replaced(&pairs, &[len])?))
+    }
+}
+
+/// `len` is that of the real line, if there is one.
+fn in_block(x: Term, kind: Kind, axis: usize, len: usize) -> Result<Term> {
+    let (mut shape, complex) = (Shape::from_slice(x.shape()?), x.dtype().real().complex());
+    shape[axis] = kind.result_len(len);
+    let len = if kind.is_real() { len / 2 } else { len };
+    Ok(Term::node(Op::algorithm(InBlock { kind, axis, len, complex }), kind.result_dtype(complex), &shape, [x]))
+}

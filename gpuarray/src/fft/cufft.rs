@@ -1,0 +1,250 @@
+//! cuFFT, loaded on first use, and its plans.
+
+use super::Kind;
+use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
+use crate::dtype::{DType, ScalarValue};
+use crate::expr::{Call, Recorder};
+use crate::layout::{Shape, count};
+use crate::{Error, Result};
+use cuda_safe::raw::{self, Memory};
+use cuda_safe::sys::{self, CUstream};
+use cuda_safe::{Context, Device};
+use std::ffi::c_int;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+type Handle = c_int;
+type Status = c_int;
+
+/// The plans that a context keeps. Each holds its twiddles on the device; work areas come from the pool at each call.
+const MAX_PLANS: usize = 16;
+
+const REMEDY: &str = "Install the CUDA toolkit, or run `pip install nvidia-cufft` (CUDA 13 drivers) or \
+    `pip install nvidia-cufft-cu12` (CUDA 12 drivers, and GPUs before Turing), or set CUDA_CUFFT_LIBRARY to its path.";
+
+library_table! {
+    /// Device addresses are passed as integers.
+    Cufft, "cuFFT" {
+        create = c"cufftCreate": fn(plan: *mut Handle) -> Status;
+        destroy = c"cufftDestroy": fn(plan: Handle) -> Status;
+        property = c"cufftGetProperty": fn(which: c_int, value: *mut c_int) -> Status;
+        set_auto_allocation = c"cufftSetAutoAllocation": fn(plan: Handle, allocates: c_int) -> Status;
+        make_plan = c"cufftMakePlanMany64": fn(
+            plan: Handle, rank: c_int, lengths: *mut i64, in_shape: *mut i64, in_stride: i64, in_distance: i64,
+            out_shape: *mut i64, out_stride: i64, out_distance: i64, kind: c_int, batch: i64, work_bytes: *mut usize,
+        ) -> Status;
+        set_stream = c"cufftSetStream": fn(plan: Handle, stream: CUstream) -> Status;
+        set_work_area = c"cufftSetWorkArea": fn(plan: Handle, area: u64) -> Status;
+        c2c = c"cufftExecC2C": fn(plan: Handle, from: u64, to: u64, sign: c_int) -> Status;
+        z2z = c"cufftExecZ2Z": fn(plan: Handle, from: u64, to: u64, sign: c_int) -> Status;
+        r2c = c"cufftExecR2C": fn(plan: Handle, from: u64, to: u64) -> Status;
+        d2z = c"cufftExecD2Z": fn(plan: Handle, from: u64, to: u64) -> Status;
+    }
+}
+
+/// The library, or why there is none and whether it is installed all the same.
+fn installed(needs_cuda_12: bool) -> &'static Result<Cufft, (Error, bool)> {
+    static LIBRARIES: [OnceLock<Result<Cufft, (Error, bool)>>; 2] = [const { OnceLock::new() }; 2];
+    LIBRARIES[usize::from(needs_cuda_12)].get_or_init(|| {
+        // Its major version is one less than CUDA's.
+        let names =
+            if cfg!(windows) { ["cufft64_12.dll", "cufft64_11.dll"] } else { ["libcufft.so.12", "libcufft.so.11"] };
+        // SAFETY: NVIDIA's initialisers need nothing of their caller.
+        let found = unsafe { sys::load_library("cuFFT", "CUDA_CUFFT_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) };
+        let library = found.map_err(|error| {
+            let is_installed = !error.is_not_found();
+            (error.into(), is_installed)
+        })?;
+        // SAFETY: these names have these signatures in cuFFT 11 and 12.
+        unsafe { Cufft::resolve(&library) }.map_err(|error| (error, true))
+    })
+}
+
+/// `None` on the emulator, and where cuFFT is not installed.
+pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cufft>> {
+    match facts.generation.map(|_| installed(facts.needs_cuda_12)) {
+        Some(Ok(library)) => Ok(Some(library)),
+        Some(Err((error, true))) => Err(Error::library(format!("fft: `Fft::built_in` works without cuFFT. {error}"))),
+        _ => Ok(None),
+    }
+}
+
+/// The major, minor and patch version of the cuFFT that [`fft`](crate::Expr::fft) and its kin use on the default GPU.
+///
+/// # Errors
+///
+/// There is none. The error lists the places tried, and says what to install.
+pub fn cufft_version() -> Result<(u32, u32, u32)> {
+    let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
+    let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13)).as_ref();
+    let library = library.map_err(|(error, _)| error.clone())?;
+    let part = |which: c_int| {
+        let mut value = 0;
+        // SAFETY: the pointer is to a live local.
+        check("cufftGetProperty", unsafe { (library.property)(which, &mut value) }).map(|()| value as u32)
+    };
+    Ok((part(0)?, part(1)?, part(2)?))
+}
+
+fn check(call: &str, status: Status) -> Result<()> {
+    let cause = match status {
+        0 => return Ok(()),
+        2 => ", for lack of memory",
+        0x11..=0x13 => ", in NVRTC or nvJitLink, which it loads itself",
+        _ => "",
+    };
+    Err(Error::library(format!("fft: {call} failed with status {status}{cause}; `Fft::built_in` avoids cuFFT")))
+}
+
+/// Transforms of the middle axes of a row-major array. There are other axes on one side only.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Problem {
+    pub(super) lengths: Shape,
+    pub(super) outer: usize,
+    pub(super) inner: usize,
+    /// Then nothing is inside.
+    pub(super) is_real: bool,
+    pub(super) complex: DType,
+}
+
+impl Problem {
+    pub(super) fn record(self, library: &'static Cufft, kind: Kind, plan: &mut dyn Recorder, call: &Call) {
+        plan.call_out(Callout {
+            name: format!("cuFFT {}, {} of {:?}", kind.name(), self.outer * self.inner, self.lengths),
+            reads: vec![call.operands[0].pointer],
+            writes: vec![call.results[0].pointer],
+            callee: Arc::new(Execution { library, problem: self, sign: if kind.is_inverse() { 1 } else { -1 } }),
+        });
+    }
+}
+
+struct Plan {
+    library: &'static Cufft,
+    /// Locked from when it is given a stream and a work area until it has launched.
+    handle: Mutex<Handle>,
+    work_bytes: usize,
+}
+
+impl Plan {
+    /// # Safety
+    ///
+    /// The context is current in the driver, now and when the plan is dropped.
+    unsafe fn new(library: &'static Cufft, problem: &Problem) -> Result<Self> {
+        let mut handle = 0;
+        // SAFETY: the pointer is to a live local.
+        check("cufftCreate", unsafe { (library.create)(&mut handle) })?;
+        let mut plan = Self { library, handle: Mutex::new(handle), work_bytes: 0 };
+        let mut lengths: Vec<i64> = problem.lengths.iter().map(|&len| len as i64).collect();
+        let kind = 0x29 + c_int::from(problem.is_real) + if problem.complex == DType::ComplexF64 { 0x40 } else { 0 };
+        let (rank, lengths, batch) = (lengths.len() as c_int, lengths.as_mut_ptr(), problem.outer * problem.inner);
+        // With no shapes of storage, it takes the transforms to lie one after the other.
+        let (shape, stride, distance) = if problem.inner > 1 {
+            (lengths, problem.inner as i64, 1)
+        } else {
+            (null_mut(), 1, count(&problem.lengths) as i64)
+        };
+        // SAFETY: the handle is live and not yet planned, and the lists have `rank` entries.
+        unsafe {
+            check("cufftSetAutoAllocation", (library.set_auto_allocation)(handle, 0))?;
+            let bytes = &raw mut plan.work_bytes;
+            let status = (library.make_plan)(
+                handle,
+                rank,
+                lengths,
+                shape,
+                stride,
+                distance,
+                shape,
+                stride,
+                distance,
+                kind,
+                batch as i64,
+                bytes,
+            );
+            check("cufftMakePlanMany64", status)?;
+        }
+        Ok(plan)
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        let handle = *self.handle.get_mut().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the handle is ours, its work is done and its context is current. The stream that it had last may be gone.
+        unsafe {
+            (self.library.set_stream)(handle, null_mut());
+            (self.library.destroy)(handle);
+        }
+    }
+}
+
+/// A context's plans, the latest used last.
+#[derive(Default)]
+struct Plans(Mutex<Vec<(Problem, Arc<Plan>)>>);
+
+#[derive(Debug)]
+struct Execution {
+    library: &'static Cufft,
+    problem: Problem,
+    sign: c_int,
+}
+
+impl Execution {
+    fn plan(&self, context: &Context) -> Result<Arc<Plan>> {
+        let store = raw::context_local::<Plans>(context)?;
+        let plans = || store.0.lock().unwrap_or_else(PoisonError::into_inner);
+        {
+            let mut plans = plans();
+            if let Some(place) = plans.iter().position(|(problem, _)| *problem == self.problem) {
+                plans[place..].rotate_left(1);
+                return Ok(plans[plans.len() - 1].1.clone());
+            }
+        }
+        // SAFETY: no work is submitted. The context is current here, when it drops its store, and when it ends a lease.
+        unsafe {
+            raw::submit(context, &[], &[], |_| {
+                let make = || Plan::new(self.library, &self.problem);
+                // It reports a lack of memory under several codes.
+                let plan = Arc::new(make().or_else(|_| raw::make_room(context, usize::MAX).and_then(|()| make()))?);
+                let mut plans = plans();
+                plans.push((self.problem.clone(), plan.clone()));
+                let oldest = (plans.len() > MAX_PLANS).then(|| plans.remove(0));
+                drop((plans, oldest));
+                Ok(plan)
+            })
+        }
+    }
+}
+
+impl Callee for Execution {
+    unsafe fn call(
+        &self,
+        context: &Context,
+        reads: &[Located<'_>],
+        writes: &[Located<'_>],
+        _: &[&ScalarValue],
+    ) -> Result<()> {
+        let (library, plan, from, to) = (self.library, self.plan(context)?, reads[0].address, writes[0].address);
+        // Work in flight, and a graph, keep the plan's twiddles as they keep any memory, though the cache has let go.
+        // SAFETY: it has no bytes.
+        let lease = unsafe { Memory::from_raw(context, 0, 0, plan.clone()) }?;
+        let area = Memory::allocate(context, plan.work_bytes.max(1))?;
+        let address = area.address();
+        // SAFETY: the work goes to the given stream, with the context current. The arrays are row-major and aligned, with
+        // the shapes of the plan. These kinds of transform leave their operand as it is.
+        unsafe {
+            raw::submit(context, &[reads[0].memory, &lease], &[writes[0].memory, &area], move |stream| {
+                let handle = plan.handle.lock().unwrap_or_else(PoisonError::into_inner);
+                check("cufftSetStream", (library.set_stream)(*handle, stream))?;
+                check("cufftSetWorkArea", (library.set_work_area)(*handle, address))?;
+                let status = match (self.problem.is_real, self.problem.complex) {
+                    (false, DType::ComplexF32) => (library.c2c)(*handle, from, to, self.sign),
+                    (false, _) => (library.z2z)(*handle, from, to, self.sign),
+                    (true, DType::ComplexF32) => (library.r2c)(*handle, from, to),
+                    (true, _) => (library.d2z)(*handle, from, to),
+                };
+                check("cufftExec", status)
+            })
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A reduction of what the lines give. Each thread reduces its own elements, and an ordinary kernel does the rest.
+
+use super::lower::{line_of, replace};
+use super::{Fold, LineKernel};
+use crate::dispatch::Summary;
+use crate::expr::Recorder;
+use crate::plan::affine::{Access, Affine, Var, Vars, count};
+use crate::plan::kernel::{Kernel, Output, Sharing};
+use crate::plan::value::{Id, Kind};
+use foldhash::HashMap;
+
+/// Threads for each multiprocessor that are left when teams take several lines: some waves, so that the last is short.
+const THREADS_PER_MULTIPROCESSOR: usize = 2048;
+/// The most lines that a team adds up in turn, so that small values are not lost against a large sum.
+const MAX_ROUNDS: usize = 64;
+
+fn totals(kernel: &Kernel) -> Vec<Id> {
+    kernel.values.all(kernel.roots()).into_iter().filter(|&id| kernel.values[id].is_total()).collect()
+}
+
+/// Whether each of its totals is also the total of any partial results.
+pub(super) fn can_be_partial(kernel: &Kernel) -> bool {
+    let is_plain = |id: Id| matches!(kernel.values[id].kind, Kind::Total(reducer) if reducer.merges_results());
+    matches!(kernel.sharing, Sharing::Rows | Sharing::Columns) && totals(kernel).into_iter().all(is_plain)
+}
+
+/// Has the last section store partial results, and returns the kernel that makes its outputs from those.
+pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder, summary: &mut Summary) -> Kernel {
+    let (team, section) = (whole.steps[0].team, &mut whole.sections[whole.steps.len()].kernel);
+    let (mut after, line) = (section.clone(), line_of(section));
+    let is_reduced = |var: &Var| after.outputs[0].to.at.stride(*var) == 0;
+    let rounds = count(&whole.batch) * team / (recorder.facts().multiprocessors * THREADS_PER_MULTIPROCESSOR);
+    let longest = whole.batch.iter().copied().filter(is_reduced).max_by_key(|var| var.extent);
+    let axis = longest.filter(|_| rounds > 1).map(|var| (var.axis.into(), var.extent.div_ceil(rounds.min(MAX_ROUNDS))));
+    let takes_line = is_reduced(&line);
+
+    let mut vars = whole.batch.clone();
+    if let Some((axis, parts)) = axis {
+        vars[axis] = Var { extent: parts, ..vars[axis] };
+    }
+    let place = if whole.across[1] { 0 } else { vars.len() };
+    vars.insert(place, if takes_line { Var { extent: team, ..line } } else { line });
+    vars.retain(|var| var.extent > 1);
+    let (reduced, kept): (Vars, Vars) = vars.iter().copied().partition(is_reduced);
+
+    let (mut reducers, mut replaced) = (Vec::new(), HashMap::default());
+    (section.outputs, section.sharing, summary.bytes_written) = (Vec::new(), Sharing::None, 0);
+    for total in totals(&after) {
+        let (value, dtype) = (after.values[total].operands[0], after.values[total].dtype);
+        let Kind::Total(reducer) = after.values[total].kind else { unreachable!("it is a total") };
+        let partials =
+            Access::new(recorder.allocate(count(&vars) * dtype.size()), Affine::row_major(&vars, dtype.size()));
+        let load = after.values.add(Kind::Load(partials.clone()), dtype, &[]);
+        let rest = if reduced.is_empty() { load } else { after.values.add(Kind::Total(reducer), dtype, &[load]) };
+        replaced.insert(total, rest);
+        reducers.push(reducer);
+        section.outputs.push(Output::new(value, partials));
+        summary.bytes_written += (count(&vars) * dtype.size()) as u64;
+    }
+    replace(&mut after, replaced);
+    after.sharing = match vars.last() {
+        _ if reduced.is_empty() => Sharing::None,
+        Some(innermost) if kept.contains(innermost) => Sharing::Columns,
+        _ => Sharing::Rows,
+    };
+    (after.kept, after.reduced) = (kept, reduced);
+    whole.fold = Some(Fold { reducers, axis, takes_line });
+    after
+}

@@ -1,0 +1,64 @@
+//! What only a GPU with cuFFT shows.
+
+use super::{C32, C64, F32_ERROR, F64_ERROR, Value};
+use gpuarray::cuda_safe::Graph;
+use gpuarray::prelude::*;
+use gpuarray::{Fft, Generator, Result, cufft_version};
+
+/// `transform` takes cuFFT unless it is told not to, and both give the same.
+#[track_caller]
+fn agree<'a, T: Value>(options: Fft, transform: impl Fn(&Fft) -> Expr<'a, T>) -> Result<()> {
+    let (library, ours) = (transform(&options), transform(&options.clone().built_in()));
+    let plans = [library.explain()?.to_string(), ours.explain()?.to_string()];
+    assert!(plans[0].contains("cuFFT") && !plans[1].contains("cuFFT"), "{}\n{}", plans[0], plans[1]);
+    let (library, ours) = (library.eval()?, ours.eval()?);
+    let (library, ours) = (library.cast::<C64>(), ours.cast::<C64>());
+    let error = ((&library - ours).norm_sqr().sum() / library.norm_sqr().sum()).sqrt().item()?;
+    println!("{library:?}: {error:.1e}");
+    assert!(error < 3.0 * if size_of::<T::Real>() == 4 { F32_ERROR } else { F64_ERROR }, "{error:e}\n{}", plans[1]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cufft_agrees_with_our_kernels() -> Result<()> {
+    println!("cuFFT {:?}", cufft_version()?);
+    let mut random = Generator::new(1);
+    let x = random.normal::<f64>([4100, 3000]).eval()?;
+    let z = x.complex(random.normal::<f64>([4100, 3000])).eval()?;
+    let (kept, narrow) = (z.expr().eval()?, z.cast::<C32>().eval()?);
+    agree(Fft::new().axes([0, 1]), |options| narrow.fft_with(options))?;
+    agree(Fft::new().axes([0]), |options| z.ifft_with(options))?;
+    agree(Fft::new().axes([0, 1]), |options| x.rfft_with(options))?;
+    agree(Fft::new().lengths([10_007]), |options| z.at(s![..9]).fft_with(options))?;
+    agree(Fft::new(), |options| x.cast::<f32>().flatten().at(s![1..100_004]).rfft_with(options))?;
+    assert!(z.equal(&kept).all().item()?);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_graph_keeps_a_plan_that_the_cache_has_dropped() -> Result<()> {
+    let z = Generator::new(2).normal::<f32>([20_011]).cast::<C32>().eval()?;
+    assert!(z.fft().explain()?.to_string().contains("cuFFT"));
+    let mut spectrum = GpuArray::<C32>::zeros([20_011])?;
+    let graph = Graph::capture(|| spectrum.assign(z.fft()))?;
+    assert_eq!(spectrum.abs().max().item()?, 0.0);
+    let expected = z.fft().to_vec()?;
+    for lines in 2..20 {
+        z.expr().broadcast([lines, 20_011]).fft().eval()?;
+    }
+    graph.launch()?;
+    assert_eq!(spectrum.to_vec()?, expected);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn more_than_2_to_the_31_elements() -> Result<()> {
+    let lines = (1 << 21) + 3;
+    let level = Expr::indices([lines, 1024], 0).floor_mod(5).cast::<f32>();
+    let spectra = level.rfft().real().eval()?;
+    assert_eq!(spectra.at(s![-1, ..2]).to_vec()?, [((lines - 1) % 5 * 1024) as f32, 0.0]);
+    Ok(())
+}
