@@ -4,7 +4,7 @@
 
 use cuda_safe::{Context, Device, Graph, InOut, Launch, SourceModule, sys};
 use gpuarray::prelude::*;
-use gpuarray::{Error, Result, cublas_version, cufft_version, f16, nccl_version};
+use gpuarray::{Error, Result, cublas_version, cufft_version, cusolver_version, f16, nccl_version};
 use std::fmt::Display;
 use std::process::ExitCode;
 
@@ -43,6 +43,7 @@ fn libraries(device: Option<&Device>) {
     }
     report("cuBLAS, for the fastest matrix products", cublas_version().map(dotted), "optional");
     report("cuFFT, for the fastest long Fourier transforms", cufft_version().map(dotted), "optional");
+    report("cuSOLVER, for large solvers and decompositions", cusolver_version().map(dotted), "optional");
     report("NCCL, for several GPUs", nccl_version().map(dotted), "optional");
     report("NVTX, for profilers", cuda_safe::profiling::check_nvtx().map(|()| "found"), "optional");
 }

@@ -66,7 +66,7 @@ pub use function::{Bind, Elements, Function, Op, OpCall, Shared, Updates, map};
 pub use gradient::{custom_gradient, jvp, vjp};
 pub use half::{bf16, f16};
 pub use layout::{Index, MAX_RANK, NewAxis, Order};
-pub use linalg::{Matmul, cublas_version, einsum, einsum_with};
+pub use linalg::{Matmul, Norm, Solver, Triangle, cublas_version, cusolver_version, einsum, einsum_with};
 pub use loops::{WHILE_LOOP_LIMIT, for_loop, scan, while_loop, while_loop_with_limit};
 #[cfg(feature = "ndarray")]
 pub use ndarray;

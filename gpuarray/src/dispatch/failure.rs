@@ -1,15 +1,17 @@
 //! Failures that only the data reveals. A kernel leaves one in the flag that travels with its results.
 #![allow(dead_code, reason = "until each kind has its kernel")]
 
-use super::{Arguments, Place};
+use super::{Arguments, Place, matrix_failure};
 use crate::Error;
 
 /// A kind of failure. Its number is the flag's first word, and two more words say the rest. Smaller numbers belong to
 /// bad indices, and those past `u32` to kernels in Rust.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Failure {
-    /// The matrix's place in its batch.
+    /// These three have one word, with the matrix and the operation.
     Singular = 0x100,
+    Indefinite,
+    NoConvergence,
     /// The limit.
     LoopLimit = 0x200,
     /// Of a random choice.
@@ -17,7 +19,7 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    const ALL: &[Self] = &[Self::LoopLimit, Self::Singular, Self::Weights];
+    const ALL: &[Self] = &[Self::LoopLimit, Self::Singular, Self::Indefinite, Self::NoConvergence, Self::Weights];
 
     pub(crate) fn from_word(word: i64) -> Option<Self> {
         Self::ALL.iter().copied().find(|&kind| kind as i64 == word)
@@ -29,10 +31,12 @@ impl Failure {
             Self::LoopLimit => Error::limit(format!(
                 "while_loop: the condition still held after {a} steps; `while_loop_with_limit` allows more"
             )),
-            Self::Singular => Error::linear_algebra(format!("matrix {a} is singular"), a as usize),
             Self::Weights => {
                 Error::argument("choice: the weights must be 0 or more, with a finite sum, and enough of them above 0")
             }
+            Self::Singular => matrix_failure::error("is singular", a),
+            Self::Indefinite => matrix_failure::error("is not positive definite", a),
+            Self::NoConvergence => matrix_failure::error("did not converge", a),
         }
     }
 }

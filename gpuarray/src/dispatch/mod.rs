@@ -4,12 +4,14 @@ mod arguments;
 mod callout;
 mod facts;
 mod failure;
+mod matrix_failure;
 mod summary;
 
 pub(crate) use arguments::{Arguments, Patch};
 pub(crate) use callout::{Callee, Callout, Located};
 pub(crate) use facts::{DeviceFacts, PACK_BYTES, WARP};
 pub(crate) use failure::Failure;
+pub(crate) use matrix_failure::matrix_operation;
 pub(crate) use summary::Summary;
 
 /// A piece of device memory that a plan works on.

@@ -1,4 +1,4 @@
-//! Matrix products.
+//! Matrix products, solvers and decompositions.
 //!
 //! | file | job |
 //! | --- | --- |
@@ -8,6 +8,7 @@
 //! | `gemm`, `cublas` | A problem as calls of cuBLAS; the library and its handles |
 //! | `built_in` | Our own kernels |
 //! | `einsum`, `contractions`, `covariance` | Other sums of products, built from views, reductions and `matmul` |
+//! | `solvers` | Solvers and decompositions |
 
 mod built_in;
 mod contractions;
@@ -20,9 +21,11 @@ mod matmul;
 mod problem;
 mod product;
 mod product_gradient;
+mod solvers;
 #[cfg(test)]
 mod tests;
 
 pub use cublas::cublas_version;
 pub use einsum::{einsum, einsum_with};
 pub use matmul::Matmul;
+pub use solvers::{Norm, Solver, Triangle, cusolver_version};

@@ -25,6 +25,7 @@ mod reading;
 mod rust_kernels;
 mod sizes;
 mod small;
+mod solvers;
 mod sparse;
 mod views;
 mod windows;

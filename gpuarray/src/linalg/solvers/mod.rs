@@ -1,0 +1,31 @@
+//! Solvers and decompositions.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `methods` | The public methods |
+//! | `terms`, `derived`, `norms` | Their shape rules, and the operations that are composed of others |
+//! | `job`, `gradients` | The algorithm, which chooses among the three ways below; its derivatives |
+//! | `registers` | Kernels for one small size, with a thread or a few lanes for each matrix |
+//! | `teams`, `blocked` | Kernels for any size, with up to a block for each matrix; recursion on them and on products |
+//! | `library`, `calls`, `cusolver` | Jobs as steps around cuSOLVER; those steps; the library and its handles |
+//! | `matrices`, `builder` | Batches in a plan's memory, and the passes over them that all three ways use |
+
+mod blocked;
+mod builder;
+mod calls;
+mod cusolver;
+mod derived;
+mod gradients;
+mod job;
+mod library;
+mod matrices;
+mod methods;
+mod norms;
+mod registers;
+mod teams;
+mod terms;
+
+pub use cusolver::cusolver_version;
+pub use job::Triangle;
+pub use methods::Solver;
+pub use norms::Norm;
