@@ -50,7 +50,7 @@ pub use operand::Operand;
 pub(crate) use operand::converted;
 pub(crate) use operation::Operation;
 pub(crate) use reducer::Reducer;
-pub(crate) use repeat::{Loop, Tracer};
+pub(crate) use repeat::{Loop, Tracer, placeholder};
 pub(crate) use symbol::{Binder, Origin, Slot};
 pub(crate) use term::{Node, Op, Term};
 

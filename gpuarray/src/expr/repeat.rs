@@ -77,7 +77,7 @@ pub(crate) struct Tracer {
     scanned: Vec<(Term, isize)>,
 }
 
-pub(super) fn placeholder(dtype: DType, shape: &[usize]) -> Term {
+pub(crate) fn placeholder(dtype: DType, shape: &[usize]) -> Term {
     static ESCAPED: LazyLock<Arc<Error>> = LazyLock::new(|| {
         Arc::new(Error::argument("a loop's state and step have values only in what its closures return"))
     });

@@ -6,7 +6,7 @@
 //! | buffers | The states, the stacked arrays. With a condition: the steps done, whether it holds anywhere, and where if it has axes |
 //! | results | A value for each buffer |
 
-use super::{Body, Bounds, Combine, Indexing, Loop, Op, Scatter, Term, reducer, table};
+use super::{Body, Bounds, Combine, Indexing, Instruction, Loop, Op, Scatter, Term, reducer, table};
 use crate::dtype::DType;
 use crate::expr::Algorithm;
 use crate::layout::{Reindex, Shape, Source};
@@ -66,6 +66,10 @@ impl Loop {
                 [anywhere, done.clone(), constant(self.steps), handle.clone()],
             );
         }
+        // Other kernels read the old value of a single number. As a node of its own, the new one is written last, with these.
+        for state in states.iter_mut().filter(|state| state.shape().is_ok_and(<[usize]>::is_empty)) {
+            *state = Term::apply(&table::REINTERPRET, state.dtype(), [state.clone()]);
+        }
         states.extend([done, anywhere].into_iter().chain(places));
         states
     }
@@ -82,7 +86,7 @@ impl Loop {
     }
 
     pub(crate) fn step(&self, operands: &[(DType, Shape)], sets_condition: bool) -> Body {
-        self.closed(operands, |first, buffers, operands| {
+        let mut body = self.closed(operands, |first, buffers, operands| {
             let (states, others) = buffers.split_at(self.states);
             if !self.has_condition {
                 let mut results = self.results(first, states, operands);
@@ -99,6 +103,17 @@ impl Loop {
             };
             let next = self.results(done, states, operands).into_iter().zip(states).map(frozen).collect();
             self.tested(next, done.clone().with(&table::ADD, constant(1)), operands, sets_condition.then_some(first))
-        })
+        });
+        // Every step is an index of an axis that is at least as long as the loop.
+        for number in (0..body.lines.len()).filter(|_| !self.has_condition) {
+            let (earlier, rest) = body.lines.split_at_mut(number);
+            if let Instruction::Node(Op::Take(axis, bounds), operands) = &mut rest[0].instruction
+                && operands[1] == 0
+                && earlier[operands[0] as usize].shape[*axis] >= self.steps
+            {
+                *bounds = Bounds::Known;
+            }
+        }
+        body
     }
 }

@@ -1,6 +1,6 @@
 //! Rewrites an expression of single elements into one of whole arrays, whose axes go in front of each node's own.
 
-use crate::expr::{Node, Op, Term};
+use crate::expr::{Loop, Node, Op, Term, Tracer, placeholder};
 use crate::layout::{Reindex, Source};
 use crate::{Error, Result};
 use foldhash::HashMap;
@@ -12,18 +12,32 @@ pub(super) fn lift<'t>(
     batch: &[usize],
     elements: impl Iterator<Item = (&'t Term, &'t Term)>,
 ) -> Result<Term> {
+    let known = elements.map(|(element, array)| (element, array.clone().broadcast("map", batch)));
+    Ok(lift_all(std::slice::from_ref(root), batch, known)?.remove(0))
+}
+
+/// [`lift`] for placeholders of any shape, whose arrays have the shape `batch` and then that.
+fn lift_all<'t>(roots: &[Term], batch: &[usize], known: impl Iterator<Item = (&'t Term, Term)>) -> Result<Vec<Term>> {
     let address = |term: &Term| if let Term::Node(node) = term { Arc::as_ptr(node) } else { std::ptr::null() };
     // By address. `None` is a term that depends on no element.
     let mut lifted = HashMap::from_iter([(std::ptr::null(), None)]);
-    lifted.extend(elements.map(|(element, array)| (address(element), Some(array.clone().broadcast("map", batch)))));
+    lifted.extend(known.map(|(element, array)| (address(element), Some(array))));
+    let mut outputs = HashMap::<_, Vec<Term>>::default();
     // A stack of its own, since a chain can be long.
-    let mut pending = vec![(root, false)];
+    let mut pending: Vec<_> = roots.iter().map(|root| (root, false)).collect();
     while let Some((term, operands_done)) = pending.pop() {
         let Term::Node(node) = term else { continue };
         if operands_done {
             let operands: Vec<_> = node.operands.iter().map(|operand| lifted[&address(operand)].clone()).collect();
-            let varies = operands.iter().any(Option::is_some);
-            lifted.insert(address(term), varies.then(|| lift_node(node, batch, &operands)).transpose()?);
+            let own = match &node.op {
+                &Op::Output(number) => outputs.get(&address(&node.operands[0])).map(|all| all[number].clone()),
+                _ if operands.iter().all(Option::is_none) => None,
+                op => match if let Op::Algorithm(algorithm) = op { algorithm.as_loop() } else { None } {
+                    Some(looped) => outputs.insert(address(term), lift_loop(looped, node, batch, &operands)?).and(None),
+                    None => Some(lift_node(node, batch, &operands)?),
+                },
+            };
+            lifted.insert(address(term), own);
         } else if !node.has_element {
             lifted.insert(address(term), None);
         } else if !lifted.contains_key(&address(term)) {
@@ -31,7 +45,54 @@ pub(super) fn lift<'t>(
             pending.extend(node.operands.iter().map(|operand| (operand, false)));
         }
     }
-    lifted[&address(root)].clone().map_or_else(|| repeated(root, batch), Ok)
+    roots.iter().map(|root| lifted[&address(root)].clone().map_or_else(|| repeated(root, batch), Ok)).collect()
+}
+
+/// The outputs of one loop for all elements. With a condition, each element stops by itself.
+fn lift_loop(looped: &Loop, node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Vec<Term>> {
+    let (states, given) = (looped.states, looped.states + looped.scanned.len());
+    let shapes = node.operands[..states].iter().map(Term::shape).collect::<Result<Vec<_>>>()?;
+    // The batch lines up from the front, and the condition must broadcast from the back.
+    let rank = shapes.iter().map(|shape| shape.len()).max().filter(|_| looped.has_condition).unwrap_or(0);
+    let padded = |term: &Term| {
+        let own = &term.shape()?[batch.len()..];
+        Ok(term.reshape(&[batch, &vec![1; rank.saturating_sub(own.len())], own].concat()))
+    };
+    let plain = |(term, shape): (&Term, &&[usize])| term.reshape(&[batch, shape].concat());
+
+    let operands = || node.operands.iter().zip(lifted);
+    let first =
+        operands().take(states).map(|(own, lifted)| padded(&lifted.clone().map_or_else(|| repeated(own, batch), Ok)?));
+    let scanned = operands().skip(states).zip(&looped.scanned).map(|((own, lifted), &axis)| match lifted {
+        Some(lifted) => (lifted.clone(), (batch.len() + axis) as isize),
+        None => (own.clone(), axis as isize),
+    });
+    let tracer = Tracer::new(looped.name, Some(looped.steps), first.collect::<Result<_>>()?, scanned.collect());
+
+    let (mut arguments, mut known) = (vec![tracer.step.clone()], Vec::new());
+    for (number, (own, lifted)) in operands().enumerate() {
+        let (value, varies) = match number.checked_sub(states) {
+            None => (plain((&tracer.states[number], &shapes[number])), true),
+            Some(slice) if number < given => (tracer.slices[slice].clone(), lifted.is_some()),
+            Some(_) => (lifted.clone().unwrap_or_else(|| own.clone()), lifted.is_some()),
+        };
+        if varies {
+            let element = placeholder(own.dtype(), &value.shape()?[batch.len()..]);
+            known.push((element.clone(), value));
+            arguments.push(element);
+        } else {
+            arguments.push(value);
+        }
+    }
+    let results = lift_all(&looped.body.apply(&arguments), batch, known.iter().map(|(own, all)| (own, all.clone())))?;
+    let next = results[..states].iter().map(padded).collect::<Result<_>>()?;
+    let stacked = results[states..]
+        .iter()
+        .zip(&looped.stacked)
+        .map(|(slice, &axis)| (slice.clone(), (batch.len() + axis) as isize));
+    let condition = results.last().filter(|_| looped.has_condition).map(padded).transpose()?;
+    let outputs = tracer.finish(next, stacked.collect(), condition);
+    Ok(outputs.iter().zip(&shapes).map(plain).chain(outputs[states..].iter().cloned()).collect())
 }
 
 /// The same values for each element.

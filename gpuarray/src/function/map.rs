@@ -26,7 +26,7 @@ const DRAW: &str = "inside `map`, a draw would be the same for every element; dr
 /// ```
 ///
 /// The closure may use whole arrays, and combine an element with them by elementwise operations, views, reductions,
-/// [`take`](crate::Expr::take), joining and `map` itself. If it gives an array for each element, those axes come last.
+/// [`take`](crate::Expr::take), joining, [loops](crate::for_loop) and `map` itself. If it gives an array for each element, those axes come last.
 /// Sorting, scanning, scattering, multiplying large matrices or applying an [`Op`](super::Op) for each element is an error,
 /// which comes back from evaluation. So is a random draw, which would be the same for every element.
 ///

@@ -27,6 +27,7 @@ mod partition;
 pub(crate) mod print;
 mod schedule;
 mod simplify;
+mod slabs;
 pub(crate) mod stencil;
 mod summary;
 mod value;
@@ -46,7 +47,7 @@ use buffers::{Buffers, Location};
 use foldhash::HashMap;
 use graph::{Graph, NodeId, Op};
 use kernel::Sharing;
-use partition::Group;
+use partition::{Group, Write};
 
 /// Takes the steps of a plan, in order.
 pub(crate) trait Backend: Recorder {
@@ -73,7 +74,9 @@ pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> 
             emitter.call(id, outputs.get(&id).map_or(&[id], Vec::as_slice))?;
         } else if let Some(chain) = &group.chain {
             emitter.lines(&group, chain);
-        } else if groups.next_if(|next| next.chain.is_none() && emitter.both_directions([&group, next])).is_none() {
+        } else if !emitter.around_parts(&group)
+            && groups.next_if(|next| next.chain.is_none() && emitter.both_directions([&group, next])).is_none()
+        {
             let fills_parts = group.writes.iter().all(|write| matches!(graph[write.owner()].op, Op::Concatenate(_)));
             emitter.kernel(lower::lower(&graph, &group, &buffers), &group.shape, fills_parts);
         }
@@ -117,6 +120,31 @@ impl<B: Backend> Emitter<'_, '_, B> {
         if let Some(after) = after {
             self.kernel(after, &group.shape, false);
         }
+    }
+
+    /// Emits a group as thin slabs, and says so, if it only copies arrays of which a large box is then overwritten.
+    fn around_parts(&mut self, group: &Group) -> bool {
+        let slabs = |write: &Write| {
+            let Write::Into { to, part: None, .. } = write else { return None };
+            let Op::Overwrite(part) = &self.graph[*to].op else { return None };
+            let slabs = slabs::around(&group.shape, part, self.graph[*to].dtype.size(), self.backend.facts())?;
+            let kernel =
+                lower::lower(self.graph, &Group { writes: vec![write.clone()], ..group.clone() }, self.buffers);
+            Some((kernel, slabs))
+        };
+        let Some(all) = group.writes.iter().map(slabs).collect::<Option<Vec<_>>>() else { return false };
+        // One slab must not change what another reads.
+        let is_read = |place| group.loads.iter().any(|&id| self.buffers.location(self.graph, id).place == place);
+        if group.rows.is_some() || all.iter().any(|(kernel, _)| is_read(kernel.outputs[0].to.place)) {
+            return false;
+        }
+        for (kernel, slabs) in all {
+            for slab in slabs {
+                let shape: Shape = slab.iter().map(ExactSizeIterator::len).collect();
+                self.kernel(slabs::restricted(kernel.clone(), &slab), &shape, true);
+            }
+        }
+        true
     }
 
     /// Emits two groups as one pass, and says so, if they reduce the columns and the rows of one matrix.

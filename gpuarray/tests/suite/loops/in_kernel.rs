@@ -110,3 +110,18 @@ fn a_draw_in_a_body_is_a_row_of_one_draw_for_all_steps() -> Result<()> {
     assert_eq!(random.offset(), 40);
     Ok(())
 }
+
+#[test]
+fn a_loop_for_each_element_is_one_loop_for_all() -> Result<()> {
+    let (x, digits) = (counting([5, 8]), counting([3]));
+    let (steps, sums) = gpuarray::map(&x, |x| {
+        let first = (x.clone(), Expr::from(0), digits.expr());
+        let (_, steps, row) = while_loop(first, |(n, ..)| n.greater(0), |(n, steps, row)| (n / 2, steps + 1, row * 2));
+        (steps, scan(0, row, x, |sum, term| (&sum + term, sum)).1)
+    });
+    runs_as(&steps, "1 kernel,")?;
+    let bits = |x: i32| 32 - x.leading_zeros() as i32;
+    assert_eq!(steps.to_vec()?, Vec::from_iter((0..40).map(bits)));
+    assert_eq!(sums.to_vec()?, Vec::from_iter((0..40).flat_map(|x| [x, x, x + (1 << bits(x))])));
+    Ok(())
+}

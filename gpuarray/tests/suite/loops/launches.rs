@@ -102,3 +102,19 @@ fn functions_and_graphs_hold_loops() -> Result<()> {
     assert_eq!(graph.launch()?.max().item()?, 128);
     Ok(())
 }
+
+#[test]
+fn a_second_buffer_gets_only_the_edges_of_the_first() -> Result<()> {
+    let (x, inner) = (counting([190, 200, 210]), s![1..-1, 2..-1, 1..]);
+    fn neighbours<'a>(x: &Expr<'a, i32>) -> Expr<'a, i32> {
+        x.at(s![..-2, 2..-1, 1..]) + x.at(s![2.., 1..-2, ..-1])
+    }
+    let mut written = x.copy()?;
+    for _ in 0..3 {
+        let sums = neighbours(&written.expr()).eval()?;
+        written.slice_mut(inner)?.assign(&sums)?;
+    }
+    let looped = for_loop(0..3, x.expr(), |_, x| x.with_slice(inner, neighbours(&x)));
+    assert!(looped.equal(&written).all().item()?);
+    runs_as(&looped, "[1, 200, 210] by copy")
+}
