@@ -70,7 +70,7 @@ def summary(values: np.ndarray) -> Summary:
 
 def tolerance(group: str, name: str, paths: int) -> float:
     if name == "barrier_252":
-        # Each library draws its own paths.
+        # Each library, and each of our forms, draws its own paths, so they agree only statistically.
         return 10 / math.sqrt(paths)
     return TOLERANCES.get(name, F64 if group == "apps" else F32)
 

@@ -1,5 +1,6 @@
 //! Small scientific programs, as a NumPy user would first write them. `peer_apps.py` has the same sizes and inputs.
 
+mod loops;
 mod matrices;
 mod networks;
 mod particles;
@@ -17,19 +18,26 @@ pub(crate) type App = fn(&mut Run) -> Outputs;
 
 pub(crate) const ALL: &[(&str, App)] = &[
     ("jacobi_2d", stencils::jacobi_2d),
+    ("jacobi_2d:loop", loops::jacobi_2d),
     ("fdtd_2d", stencils::fdtd_2d),
+    ("fdtd_2d:loop", loops::fdtd_2d),
     ("hdiff", stencils::hdiff),
     ("cavity_flow", stencils::cavity_flow),
+    ("cavity_flow:loop", loops::cavity_flow),
     ("adi", stencils::adi),
+    ("adi:loop", loops::adi),
     ("atax", matrices::atax),
     ("bicg", matrices::bicg),
     ("gemver", matrices::gemver),
     ("correlation", matrices::correlation),
     ("floyd_warshall", matrices::floyd_warshall),
+    ("floyd_warshall:loop", loops::floyd_warshall),
     ("spmv", matrices::spmv),
     ("spmv:csr", matrices::spmv_csr),
     ("nbody", particles::nbody),
+    ("nbody:loop", loops::nbody),
     ("mandelbrot", particles::mandelbrot),
+    ("mandelbrot:loop", loops::mandelbrot),
     ("azimint_hist", particles::azimint_hist),
     ("mlp", networks::mlp),
     ("conv2d", networks::conv2d),

@@ -65,7 +65,7 @@ pub(super) fn hdiff(run: &mut Run) -> Outputs {
 /// Centre, east, west, north and south.
 type Star<'a> = [Expr<'a, f64>; 5];
 
-fn walled(a: Expr<'_, f64>) -> Star<'_> {
+pub(super) fn walled(a: Expr<'_, f64>) -> Star<'_> {
     [
         a.slice(s![1..-1, 1..-1]),
         a.slice(s![1..-1, 2..]),
@@ -75,13 +75,20 @@ fn walled(a: Expr<'_, f64>) -> Star<'_> {
     ]
 }
 
-fn pressure_source<'a>(u: &Star<'a>, v: &Star<'a>, h: f64, dt: f64) -> Expr<'a, f64> {
+pub(super) fn pressure_source<'a>(u: &Star<'a>, v: &Star<'a>, h: f64, dt: f64) -> Expr<'a, f64> {
     let (ux, uy) = ((&u[1] - &u[2]) / (2.0 * h), (&u[3] - &u[4]) / (2.0 * h));
     let (vx, vy) = ((&v[1] - &v[2]) / (2.0 * h), (&v[3] - &v[4]) / (2.0 * h));
     (&ux + &vy) / dt - ux.square() - 2.0 * uy * vx - vy.square()
 }
 
-fn momentum<'a>(q: &Star<'a>, u: &Star<'a>, v: &Star<'a>, dp: Expr<'a, f64>, h: f64, dt: f64) -> Expr<'a, f64> {
+pub(super) fn momentum<'a>(
+    q: &Star<'a>,
+    u: &Star<'a>,
+    v: &Star<'a>,
+    dp: Expr<'a, f64>,
+    h: f64,
+    dt: f64,
+) -> Expr<'a, f64> {
     &q[0] - dt / h * (&u[0] * (&q[0] - &q[2]) + &v[0] * (&q[0] - &q[4])) - dt / (2.0 * h) * dp
         + 0.1 * dt / (h * h) * (&q[1] + &q[2] + &q[3] + &q[4] - 4.0 * &q[0])
 }

@@ -1,5 +1,6 @@
 //! Short pipelines, as a new user would write them. `peer_pipelines.py` has each peer's best call for the same job.
 
+mod loops;
 mod operations;
 
 use crate::bench::{Bench, Pipeline};
@@ -28,10 +29,12 @@ pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("linear_bias_relu_f16", linear_bias_relu_f16),
     ("adam_50_clipped", adam_50_clipped),
     ("barrier_252", barrier_252),
+    ("barrier_252:loop", loops::barrier_252),
     ("cg_step_item", cg_step_item),
     ("conv_31x31", conv_31x31),
     ("conv_31x31:correlate", operations::conv_31x31),
     ("mandelbrot_256", mandelbrot_256),
+    ("mandelbrot_256:loop", loops::mandelbrot_256),
 ];
 
 fn top_k<'a>(x: &'a GpuArray<f32>, k: isize) -> Expr<'a, i64> {
