@@ -6,6 +6,8 @@ use crate::plan::{Id, Kind, Recurrence};
 
 /// The steps whose loads a thread makes together, so that it waits for memory once for all of them.
 const STEPS_AHEAD: usize = 8;
+/// The steps between two looks at the limit.
+const STEPS_UNCOUNTED: usize = 8;
 /// A step of more values than this is not unrolled.
 const LIGHT_STEP: usize = 64;
 
@@ -38,11 +40,9 @@ impl Scope<'_, '_> {
         let is_light = inside.len() <= LIGHT_STEP && inside.iter().all(|&id| values[id].bound().is_empty());
         let is_ahead = |&id: &Id| matches!(values[id].kind, Kind::Load(_)) && is_light && !self.by_operation;
         let ahead: Vec<Id> = inside.iter().copied().filter(is_ahead).collect();
+        let start = self.code.len();
         if recurrence.has_condition {
-            // It tests once more than its limit allows steps. What the step after that gives is never read.
-            self.line(&format!("bool {name}_ended = false;"));
-            self.line(if is_light { "#pragma unroll 4" } else { "#pragma unroll 1" });
-            self.enter(&format!("for (Index {i} = 0; {i} <= {steps}; {i}++)"));
+            self.indent += 1 + usize::from(is_light);
             let holds = self.values(condition);
             self.line(&format!("if (!{holds}) {{ {name}_ended = true; break; }}"));
         } else if ahead.is_empty() {
@@ -62,13 +62,38 @@ impl Scope<'_, '_> {
         for (number, value) in new.iter().enumerate() {
             self.assign(&self.state(&name, number), value);
         }
-        (0..=usize::from(!ahead.is_empty())).for_each(|_| self.leave());
-        self.close(outer);
         if recurrence.has_condition {
-            let (flag, kind) = (self.body.parameters.flag(), Failure::LoopLimit as u32);
-            self.line(&format!("if (!{name}_ended) indices::report({flag}, {kind}, {steps}, 0);"));
+            self.indent -= 1 + usize::from(is_light);
+            let step = self.code.split_off(start);
+            self.until_ended(&format!("{name}_ended"), &i, &steps, &step, is_light);
+        } else {
+            (0..=usize::from(!ahead.is_empty())).for_each(|_| self.leave());
         }
+        self.close(outer);
         name
+    }
+
+    /// Repeats the statements `step`, which set `ended` and break if the condition fails. They run once more than the limit
+    /// allows, for their test: a state that has passed the limit is never read.
+    fn until_ended(&mut self, ended: &str, i: &str, limit: &str, step: &str, is_light: bool) {
+        self.line(&format!("bool {ended} = false;"));
+        self.line(&format!("Index {i} = 0;"));
+        if is_light {
+            self.line("#pragma unroll 1");
+            self.enter(&format!("while ({i} <= {limit} - {})", STEPS_UNCOUNTED - 1));
+            self.line("#pragma unroll");
+            self.enter(&format!("for (int {i}_of = 0; {i}_of < {STEPS_UNCOUNTED}; {i}_of++, {i}++)"));
+            self.code += step;
+            self.leave();
+            self.line(&format!("if ({ended}) break;"));
+            self.leave();
+        }
+        self.line("#pragma unroll 1");
+        self.enter(&format!("for (; !{ended} && {i} <= {limit}; {i}++)"));
+        self.code += step;
+        self.leave();
+        let (flag, kind) = (self.body.parameters.flag(), Failure::LoopLimit as u32);
+        self.line(&format!("if (!{ended}) indices::report({flag}, {kind}, {limit}, 0);"));
     }
 
     pub(super) fn state(&self, name: &str, number: usize) -> String {

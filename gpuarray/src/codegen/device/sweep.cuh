@@ -36,8 +36,10 @@ DEVICE void sweep_rows(const Params& p, const Columns& columns, Index top, Index
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sweep_strips(const Params p) {
-    const Index warp = Index(blockIdx.x) * (THREADS / 32) + Index(threadIdx.x / 32), own = Index(threadIdx.x % 32) * LANES - MARGIN;
     begin();
+    // The shuffle tells the compiler that all lanes have the same rows.
+    const Index warp = Index(blockIdx.x) * (THREADS / 32) + __shfl_sync(~0u, Index(threadIdx.x / 32), 0);
+    const Index own = Index(threadIdx.x % 32) * LANES - MARGIN;
     if (warp >= p.warps) return;
     const Index top = warp / p.strips * p.span, bottom = smaller(top + p.span, p.height);
     Columns columns;
