@@ -1,5 +1,42 @@
-//! Gradients. `peer_science.py` has the same losses.
+//! Gradients. `peer_science.py` has the same losses. Each call builds the loss and differentiates it anew.
 
-use crate::bench::Pipeline;
+use crate::bench::{Bench, Pipeline};
+use gpuarray::{Result, prelude::*};
 
-pub(crate) const ALL: &[(&str, Pipeline)] = &[];
+pub(crate) const ALL: &[(&str, Pipeline)] =
+    &[("grad_rosenbrock", rosenbrock), ("grad_network", network), ("grad_layer_norm", layer_norm)];
+
+/// Times the gradient of a loss in two arrays.
+fn in_both<'a>(b: &mut Bench, arrays: [&'a GpuArray<f32>; 2], loss: impl Fn() -> Expr<'a, f32>) -> Result<()> {
+    b.explain(&loss().grad(arrays))?;
+    b.time(|results| loss().grad(arrays).eval()?.iter().try_for_each(|gradient| results.add(gradient)))
+}
+
+fn rosenbrock(b: &mut Bench) -> Result<()> {
+    let x = b.normal(&[b.size(1 << 26, 1000)])?;
+    b.run(|| {
+        let (next, this) = (x.at(s![1..]), x.at(s![..-1]));
+        Ok((100.0 * (next - this.square()).square() + (1.0 - this).square()).sum().grad(&x))
+    })
+}
+
+fn network(b: &mut Bench) -> Result<()> {
+    let [batch, pixels, hidden, classes] = b.size([256, 784, 512, 10], [8, 20, 12, 5]);
+    let (w1, w2) = (b.random.normal::<f32>([pixels, hidden]) / 28.0, b.random.normal::<f32>([hidden, classes]) / 22.0);
+    let (w1, w2) = (b.input(w1)?, b.input(w2)?);
+    let (x, y) = (b.normal(&[batch, pixels])?, b.normal(&[batch, classes])?);
+    in_both(b, [&w1, &w2], || {
+        let z = x.matmul(&w1).tanh().matmul(&w2);
+        (z.exp().sum_axis(1).log() - (z * &y).sum_axis(1)).mean()
+    })
+}
+
+fn layer_norm(b: &mut Bench) -> Result<()> {
+    let [rows, width] = b.size([32768, 1024], [6, 40]);
+    let (x, gain) = (b.normal(&[rows, width])?, b.normal(&[width])?);
+    in_both(b, [&x, &gain], || {
+        let centred = &x - x.mean_axis(1).insert_axis(1);
+        let variance = (&centred * &centred).mean_axis(1).insert_axis(1);
+        (centred / (variance + 1e-5).sqrt() * &gain).tanh().sum()
+    })
+}

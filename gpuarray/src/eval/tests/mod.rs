@@ -1,6 +1,7 @@
 //! Tests that plan for a device other than the one they run on, so that every skeleton is covered everywhere.
 
 mod edges;
+mod gradients;
 mod interpreter;
 mod memory;
 mod model;
