@@ -21,11 +21,11 @@ fn main() -> gpuarray::Result<()> {
     let logits = |x: &Input| x.matmul(weights.expr()) + bias.expr();
     let train = Function::with_updates(|(x, y): (Input, Input), next| {
         let logits = logits(&x);
-        let errors = logits.sigmoid() - &y;
-        let gradient = errors.with_shape(|errors, shape| errors / shape[0] as f32).matmul(x);
-        next.set(&weights, weights.expr() - RATE * gradient);
-        next.set(&bias, bias.expr() - RATE * errors.mean());
-        (logits.logaddexp(0.0) - y * logits).mean()
+        let loss = (logits.logaddexp(0.0) - y * logits).mean();
+        let (of_weights, of_bias) = loss.grad((&weights, &bias));
+        next.set(&weights, weights.expr() - RATE * of_weights);
+        next.set(&bias, bias.expr() - RATE * of_bias);
+        loss
     })?;
     let accuracy = Function::new(|(x, y): (Input, Input)| logits(&x).greater(0.0).equal(y.cast::<bool>()).mean())?;
 

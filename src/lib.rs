@@ -16,6 +16,7 @@
 #[doc = include_str!("../docs/exchange.md")]
 #[doc = include_str!("../docs/random.md")]
 #[doc = include_str!("../docs/functions.md")]
+#[doc = include_str!("../docs/gradients.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
 #[doc = include_str!("../docs/fft.md")]
 #[doc = include_str!("../docs/linear-algebra.md")]
