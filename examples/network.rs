@@ -29,7 +29,8 @@ fn main() -> gpuarray::Result<()> {
         weights.push((random.normal::<f32>(layer) / (layer[0] as f32).sqrt()).eval()?);
         weights.push(GpuArray::zeros([layer[1]])?);
     }
-    let zeros = || weights.iter().map(|like| GpuArray::zeros(like.shape())).collect::<gpuarray::Result<Vec<_>>>();
+    let zeros =
+        || weights.iter().map(|like| GpuArray::<f32>::zeros(like.shape())).collect::<gpuarray::Result<Vec<_>>>();
     let (mut means, mut squares, mut loss) = (zeros()?, zeros()?, GpuArray::<f32>::zeros([])?);
 
     for step in 1..=STEPS {

@@ -1,10 +1,14 @@
 //! Gradients. `peer_science.py` has the same losses. Each call builds the loss and differentiates it anew.
 
 use crate::bench::{Bench, Pipeline};
-use gpuarray::{Result, prelude::*};
+use gpuarray::{Result, for_loop, prelude::*};
 
-pub(crate) const ALL: &[(&str, Pipeline)] =
-    &[("grad_rosenbrock", rosenbrock), ("grad_network", network), ("grad_layer_norm", layer_norm)];
+pub(crate) const ALL: &[(&str, Pipeline)] = &[
+    ("grad_rosenbrock", rosenbrock),
+    ("grad_network", network),
+    ("grad_layer_norm", layer_norm),
+    ("grad_pendulum", pendulum),
+];
 
 /// Times the gradient of a loss in two arrays.
 fn in_both<'a>(b: &mut Bench, arrays: [&'a GpuArray<f32>; 2], loss: impl Fn() -> Expr<'a, f32>) -> Result<()> {
@@ -38,5 +42,17 @@ fn layer_norm(b: &mut Bench) -> Result<()> {
         let centred = &x - x.mean_axis(1).insert_axis(1);
         let variance = (&centred * &centred).mean_axis(1).insert_axis(1);
         (centred / (variance + 1e-5).sqrt() * &gain).tanh().sum()
+    })
+}
+
+fn pendulum(b: &mut Bench) -> Result<()> {
+    let len = b.size(1 << 18, 50);
+    let (stiffness, start) = (b.normal(&[len])?, b.normal(&[len])?);
+    in_both(b, [&stiffness, &start], || {
+        let (angle, _) = for_loop(0..200, (start.expr(), 0.0 * &start), |_, (angle, speed)| {
+            let speed = speed - 0.01 * (1.0 + &stiffness * &stiffness) * angle.sin();
+            (angle + 0.01 * &speed, speed)
+        });
+        angle.square().sum()
     })
 }

@@ -146,6 +146,12 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
         Err(derivative::no_rule(self.name()))
     }
 
+    /// Whether its last two operands are calls on the same operands, of which the second has the outputs of the first and
+    /// then more. A plan then makes only the second.
+    fn supersedes(&self) -> bool {
+        false
+    }
+
     /// Whether its outputs are just its first operands, so that no plan calls it.
     fn is_transparent(&self) -> bool {
         false

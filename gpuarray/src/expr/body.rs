@@ -7,14 +7,14 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) enum Instruction {
     Parameter(usize),
     /// On earlier lines.
     Node(Op, SmallVec<[u32; 4]>),
 }
 
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct Line {
     pub(crate) instruction: Instruction,
     pub(crate) dtype: DType,
@@ -22,7 +22,7 @@ pub(crate) struct Line {
 }
 
 /// It holds no array and no scalar, so its hash tells all that a plan can depend on.
-#[derive(Debug, Default, Hash)]
+#[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Body {
     pub(crate) lines: Vec<Line>,
     pub(crate) results: Vec<u32>,

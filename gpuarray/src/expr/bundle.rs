@@ -11,10 +11,18 @@ use std::sync::Arc;
 /// As [`Algorithm::gradient`].
 pub(crate) type Rule = Arc<dyn Fn(&Backward<'_>) -> Result<Vec<Option<Term>>> + Send + Sync>;
 
-/// Its first operands are its outputs. Any others are the inputs of `rule`.
+/// Its first operands are its outputs.
 struct Bundle {
     outputs: Vec<(DType, Shape)>,
-    rule: Option<Rule>,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    /// It is unpacked before anything else sees it.
+    Carrier,
+    Gradient(Rule),
+    /// See [`Algorithm::supersedes`].
+    Superseding,
 }
 
 impl Algorithm for Bundle {
@@ -34,8 +42,14 @@ impl Algorithm for Bundle {
         true
     }
 
+    fn supersedes(&self) -> bool {
+        matches!(self.purpose, Purpose::Superseding)
+    }
+
     fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
-        let (values, rule) = (self.outputs.len(), self.rule.as_ref().expect("a bundle with no rule is only unpacked"));
+        let (values, Purpose::Gradient(rule)) = (self.outputs.len(), &self.purpose) else {
+            return Ok(step.cotangents.to_vec());
+        };
         if step.wanted[..values].contains(&true) {
             return Err(Error::argument(
                 "custom_gradient: its values depend on a variable that is not among its inputs, so its rule cannot cover that",
@@ -48,7 +62,9 @@ impl Algorithm for Bundle {
 
 /// No plan depends on the rule.
 impl Hash for Bundle {
-    fn hash<H: Hasher>(&self, _: &mut H) {}
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.supersedes().hash(state);
+    }
 }
 
 impl fmt::Debug for Bundle {
@@ -57,10 +73,10 @@ impl fmt::Debug for Bundle {
     }
 }
 
-fn bundle(operands: Vec<Term>, values: usize, rule: Option<Rule>) -> Result<Term> {
+fn bundle(operands: Vec<Term>, values: usize, purpose: Purpose) -> Result<Term> {
     let outputs = operands[..values].iter().map(|value| Ok((value.dtype(), Shape::from_slice(value.shape()?))));
     let outputs = outputs.collect::<Result<_>>()?;
-    Ok(Term::node(Op::algorithm(Bundle { outputs, rule }), DType::Bool, &[], operands))
+    Ok(Term::node(Op::algorithm(Bundle { outputs, purpose }), DType::Bool, &[], operands))
 }
 
 /// What `pick` makes of the bundle and each of its values.
@@ -83,8 +99,15 @@ impl Term {
         rule: impl Fn(Vec<Self>) -> Result<Vec<Self>> + Send + Sync + 'static,
     ) -> Vec<Self> {
         let values = dtypes.len();
-        let all = Self::shaped_all(DType::Bool, operands, move |operands| bundle(rule(operands)?, values, None));
+        let all =
+            Self::shaped_all(DType::Bool, operands, move |operands| bundle(rule(operands)?, values, Purpose::Carrier));
         unbundled(&all, dtypes, |_, _, value| Ok(value.clone()))
+    }
+
+    /// `values`, which come from the call `longer`. Where they are evaluated, that also gives the outputs of `shorter`.
+    pub(crate) fn superseding(values: Vec<Self>, shorter: &Self, longer: &Self) -> Result<Vec<Self>> {
+        let operands = [&values[..], &[shorter.clone(), longer.clone()]].concat();
+        Ok(bundle(operands, values.len(), Purpose::Superseding)?.all_outputs())
     }
 
     /// `values`, with `rule` for their gradient in `inputs`. They must read those only through `stop_gradient`.
@@ -94,7 +117,9 @@ impl Term {
         let dtypes: Vec<DType> = operands.iter().map(Self::dtype).collect();
         let values = dtypes.len();
         operands.extend_from_slice(inputs);
-        let all = Self::shaped_all(DType::Bool, operands, move |operands| bundle(operands, values, Some(rule.clone())));
+        let all = Self::shaped_all(DType::Bool, operands, move |operands| {
+            bundle(operands, values, Purpose::Gradient(rule.clone()))
+        });
         unbundled(&all, &dtypes, |bundle, number, value| {
             Ok(Self::node(Op::Output(number), value.dtype(), value.shape()?, [bundle.clone()]))
         })

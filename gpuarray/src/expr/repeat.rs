@@ -1,6 +1,6 @@
 //! The node of a loop, and how one is traced.
 
-use super::{Algorithm, Body, Call, Instruction, Op, Recorder, Role, Tensor, Term};
+use super::{Algorithm, Backward, Body, Call, Instruction, Op, Recorder, Role, Tensor, Term};
 use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
 use crate::layout::{Reindex, Shape, resolve_axis};
@@ -16,7 +16,7 @@ const MAX_STEPS: usize = 1 << 59;
 /// | the body's parameters | The step from 0 as an `i64`, the states, a slice of each scanned array, what it captured |
 /// | the body's results | The next states, a slice of each stacked array, the condition |
 /// | outputs | The last states, the stacked arrays |
-#[derive(Debug, Hash)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct Loop {
     pub(crate) name: &'static str,
     /// With a condition, the most that may run.
@@ -58,6 +58,10 @@ impl Algorithm for Loop {
             Instruction::Node(Op::Algorithm(algorithm), _) => algorithm.is_pure(),
             _ => true,
         })
+    }
+
+    fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
+        crate::gradient::loops::cotangents(self, step)
     }
 
     fn as_loop(&self) -> Option<&Loop> {

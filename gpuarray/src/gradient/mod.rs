@@ -7,6 +7,7 @@ mod arrays;
 mod custom;
 mod elementwise;
 mod indexing;
+pub(crate) mod loops;
 mod reductions;
 mod reverse;
 mod views;

@@ -72,7 +72,17 @@ struct Pass<'t> {
 ///
 /// A seed is a term and its cotangent, which broadcasts to it. No term is symbolic or has failed.
 pub(crate) fn pull_back(seeds: &[(Term, Term)], variables: &[Term], zeros: Zeros) -> Result<Vec<Option<Term>>> {
-    let mut pass = Pass::new(seeds.iter().map(|seed| &seed.0), variables);
+    pull_back_to(seeds, variables, &[], zeros)
+}
+
+/// [`pull_back`] that does not look inside `constants`.
+pub(super) fn pull_back_to(
+    seeds: &[(Term, Term)],
+    variables: &[Term],
+    constants: &[Term],
+    zeros: Zeros,
+) -> Result<Vec<Option<Term>>> {
+    let mut pass = Pass::new(seeds.iter().map(|seed| &seed.0), variables, constants);
     for (term, cotangent) in seeds {
         pass.send(term, cotangent.clone(), zeros)?;
     }
@@ -113,7 +123,7 @@ fn can_vary(term: &Term) -> bool {
 }
 
 impl<'t> Pass<'t> {
-    fn new(roots: impl Iterator<Item = &'t Term>, variables: &[Term]) -> Self {
+    fn new(roots: impl Iterator<Item = &'t Term>, variables: &[Term], constants: &'t [Term]) -> Self {
         let (mut nodes, mut storages) = (HashSet::default(), HashMap::<_, Vec<&Strided>>::default());
         for variable in variables {
             match variable {
@@ -126,7 +136,8 @@ impl<'t> Pass<'t> {
         let depth = |term: &Term| if let Term::Node(node) = term { node.depth } else { 0 };
         let least = variables.iter().map(depth).min().unwrap_or(u32::MAX);
 
-        let mut pass = Self { entries: Vec::new(), numbers: HashMap::default() };
+        let numbers = constants.iter().filter_map(identity).map(|constant| (constant, None)).collect();
+        let mut pass = Self { entries: Vec::new(), numbers };
         let mut pending: Vec<(&Term, bool)> = roots.map(|root| (root, false)).collect();
         while let Some((term, has_operands)) = pending.pop() {
             let Some(identity) = identity(term).filter(|identity| !pass.numbers.contains_key(identity)) else {

@@ -6,16 +6,21 @@ use crate::expr::{self, Bounds, EdgeRule, Epilogue, Item, Reducer, reducer, tabl
 use crate::layout::{Reindex, Shape, Source, count};
 use crate::plan::graph::{Callee, Graph, Node, NodeId, Op, Root, Strides, Target};
 use crate::plan::partition::is_cheap_to_repeat;
+use foldhash::HashMap;
 use smallvec::SmallVec;
 
 pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>, facts: Option<DeviceFacts>) -> Graph<'a> {
     let mut graph = Graph::new(expression.misalignments[..].into());
     graph.facts = facts;
     let mut nodes: Vec<NodeId> = Vec::with_capacity(expression.entries.len());
-    for entry in &expression.entries {
+    let merged = superseded(expression);
+    for (number, entry) in expression.entries.iter().enumerate() {
         let (dtype, shape) = (entry.dtype, entry.shape);
+        let item = merged.get(&number).map_or(&entry.item, |&[_, longer]| &expression.entries[longer].item);
         let node = match entry.item {
-            Item::Node { op, ref operands } => {
+            _ if merged.get(&number).is_some_and(|&[first, _]| first < number) => nodes[merged[&number][0]],
+            Item::Node { ref operands, .. } => {
+                let &Item::Node { op, .. } = item else { unreachable!("a call is a node") };
                 let operands: SmallVec<[NodeId; 4]> = operands.iter().map(|&entry| nodes[entry as usize]).collect();
                 graph.import(op, dtype, shape, &operands)
             }
@@ -34,6 +39,23 @@ pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>, facts: Option<De
     };
     graph.roots = expression.roots.iter().map(root).collect();
     graph
+}
+
+/// For both entries of each pair of calls that [become one](expr::Algorithm::supersedes): the earlier, and the one to make.
+fn superseded(expression: &expr::Graph<'_>) -> HashMap<usize, [usize; 2]> {
+    let mut merged = HashMap::default();
+    for entry in &expression.entries {
+        if let Item::Node { op: expr::Op::Algorithm(algorithm), operands } = &entry.item
+            && algorithm.supersedes()
+            && let [.., shorter, longer] = operands[..]
+            && !merged.contains_key(&(shorter as usize))
+            && !merged.contains_key(&(longer as usize))
+        {
+            merged
+                .extend([shorter, longer].map(|call| (call as usize, [shorter.min(longer) as usize, longer as usize])));
+        }
+    }
+    merged
 }
 
 /// Nothing reads an empty value, but a scatter into one has bad indices to report.

@@ -3,6 +3,7 @@
 mod custom;
 mod differences;
 mod elementwise;
+mod loops;
 mod meaning;
 mod random_graphs;
 mod statistics;
