@@ -1,5 +1,6 @@
 //! Values against NumPy's, from the fixtures that `ci/numpy_fixtures.py` writes.
 
+mod array_api;
 mod cases;
 mod compare;
 mod every_float;

@@ -3,7 +3,7 @@
 use super::distributions::{N, assert_counts, assert_independent_uniform, assert_uniform, normal_cdf};
 use crate::refused;
 use gpuarray::prelude::*;
-use gpuarray::{Error, Function, Generator, Result};
+use gpuarray::{Error, Function, Generator, Result, for_loop};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, SQRT_2};
 
 /// A parameter, and the cumulative distribution in closed form.
@@ -140,5 +140,17 @@ fn a_function_draws_what_a_loop_would() -> Result<()> {
         assert_eq!((got.0.to_vec()?, got.1.to_vec()?), (expected.0.to_vec()?, expected.1.to_vec()?));
     }
     assert_eq!(random, looped);
+    Ok(())
+}
+
+#[test]
+fn each_step_of_a_loop_draws_anew() -> Result<()> {
+    let (mut random, weights) = (Generator::new(27), GpuArray::from_slice(&[1.0f32, 2.0, 3.0])?);
+    let all = random.clone().gamma::<f32>([3, 8], 2.0, 1.0).max_axis(0);
+    let largest = for_loop(0..3, Expr::full([8], 0f32), |_, most| most.maximum(random.gamma::<f32>([8], 2.0, 1.0)));
+    assert_eq!(largest.to_vec()?, all.to_vec()?);
+    let all = random.clone().choice([3, 8], &weights).sum_axis(0);
+    let total = for_loop(0..3, Expr::full([8], 0i64), |_, total| total + random.choice([8], &weights));
+    assert_eq!(total.to_vec()?, all.to_vec()?);
     Ok(())
 }
