@@ -20,6 +20,8 @@
 #[doc = include_str!("../docs/own-kernels.md")]
 #[doc = include_str!("../docs/fft.md")]
 #[doc = include_str!("../docs/linear-algebra.md")]
+#[doc = include_str!("../docs/sparse.md")]
+#[doc = include_str!("../docs/signals.md")]
 #[doc = include_str!("../docs/contractions.md")]
 #[doc = include_str!("../docs/routines.md")]
 #[doc = include_str!("../docs/several-gpus.md")]

@@ -74,7 +74,7 @@ pub use num_complex::Complex;
 pub use own_kernels::{ArrayArgs, ElementwiseKernel, ReductionKernel, ScanKernel};
 pub use random::{Generator, Sobol};
 pub use rust::Apply;
-pub use sparse::Csr;
+pub use sparse::{ConjugateGradient, Csr, Solution};
 pub use windows::{Boundary, Interpolation, Overlap};
 
 /// What nearly every program needs.

@@ -83,6 +83,14 @@ fn scatters_compile() {
     compiles(&cases::small::scatters(), true);
 }
 
+#[test]
+#[ignore = "needs NVRTC"]
+fn statistics_compile() {
+    [cases::statistics::ranks(), cases::statistics::filters(), cases::statistics::sparse()]
+        .iter()
+        .for_each(|sheet| compiles(sheet, false));
+}
+
 #[cuda_safe::device]
 fn in_rust(i: i32, table: &[f32], z: gpuarray::Complex<f32>, half: gpuarray::f16) -> (f32, gpuarray::f16, bool) {
     (table[i.rem_euclid(7) as usize].sqrt() + z.exp().re, half * half, i > 0)

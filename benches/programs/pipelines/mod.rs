@@ -21,6 +21,7 @@ pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("stack_last", stack_last),
     ("conv_7x7", conv_7x7),
     ("conv_7x7:correlate", operations::conv_7x7),
+    ("conv_7x7:windows", operations::conv_7x7_as_a_reduction),
     ("median_5x5", median_5x5),
     ("median_5x5:windows", operations::median_5x5),
     ("resize_u8_to_chw", resize_u8_to_chw),
@@ -33,6 +34,7 @@ pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("cg_step_item", cg_step_item),
     ("conv_31x31", conv_31x31),
     ("conv_31x31:correlate", operations::conv_31x31),
+    ("conv_31x31:fft", operations::conv_31x31_by_fft),
     ("mandelbrot_256", mandelbrot_256),
     ("mandelbrot_256:loop", loops::mandelbrot_256),
 ];

@@ -33,8 +33,18 @@ pub(super) fn conv_7x7(b: &mut Bench) -> Result<()> {
     convolution(b, b.size(4096, 20), 7)
 }
 
+pub(super) fn conv_7x7_as_a_reduction(b: &mut Bench) -> Result<()> {
+    let (image, weights) = (b.normal(&[b.size(4096, 20); 2])?, b.normal(&[7, 7])?);
+    b.run(|| Ok((image.windows([7, 7]) * &weights).sum_axes([-2, -1])))
+}
+
 pub(super) fn conv_31x31(b: &mut Bench) -> Result<()> {
     convolution(b, b.size(2048, 36), 31)
+}
+
+pub(super) fn conv_31x31_by_fft(b: &mut Bench) -> Result<()> {
+    let (image, weights) = (b.normal(&[b.size(2048, 36); 2])?, b.normal(&[31, 31])?);
+    b.run(|| Ok(image.fft_correlate(&weights, Overlap::Valid)))
 }
 
 pub(super) fn median_5x5(b: &mut Bench) -> Result<()> {

@@ -14,12 +14,15 @@ pub(crate) enum Failure {
     NoConvergence,
     /// The limit.
     LoopLimit = 0x200,
+    /// Of conjugate gradients, with the iterations that ran.
+    Unconverged = 0x300,
     /// Of a random choice.
     Weights = 0x400,
 }
 
 impl Failure {
-    const ALL: &[Self] = &[Self::LoopLimit, Self::Singular, Self::Indefinite, Self::NoConvergence, Self::Weights];
+    const ALL: &[Self] =
+        &[Self::LoopLimit, Self::Singular, Self::Indefinite, Self::NoConvergence, Self::Unconverged, Self::Weights];
 
     pub(crate) fn from_word(word: i64) -> Option<Self> {
         Self::ALL.iter().copied().find(|&kind| kind as i64 == word)
@@ -31,6 +34,13 @@ impl Failure {
             Self::LoopLimit => Error::limit(format!(
                 "while_loop: the condition still held after {a} steps; `while_loop_with_limit` allows more"
             )),
+            Self::Unconverged => Error::linear_algebra(
+                format!(
+                    "conjugate gradient: the tolerance was not reached in {a} iterations; the matrix must be symmetric \
+                     and positive definite, and every value finite"
+                ),
+                0,
+            ),
             Self::Weights => {
                 Error::argument("choice: the weights must be 0 or more, with a finite sum, and enough of them above 0")
             }

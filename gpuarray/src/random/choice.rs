@@ -2,11 +2,9 @@
 
 use super::Generator;
 use super::generator::{positions, positions_like};
-use crate::algorithms::Kernel;
-use crate::codegen::Source;
-use crate::dispatch::{Arguments, Failure, Geometry};
+use crate::dispatch::Failure;
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::Term;
 use crate::{Error, Expr, Float, Ordered, Result};
 
 operations! {
@@ -16,31 +14,9 @@ operations! {
 /// What the weights are scaled to add up to. Rounding each up leaves that below 2^64.
 const TICKETS: f64 = (1u64 << 62) as f64;
 
-/// Takes a `bool`, and reports the weights if it is false. It gives a zero, which carries that to whatever it is added to.
-#[derive(Debug, Hash)]
-struct Require;
-
-impl Algorithm for Require {
-    fn name(&self) -> &str {
-        "check_weights"
-    }
-
-    fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
-        let mut arguments = Arguments::default();
-        arguments.read("const u8* holds", Some(call.operands[0].pointer));
-        arguments.write("i64* zero", Some(call.results[0].pointer));
-        arguments.may_fail(Failure::Weights);
-        let code = &[include_str!("require.cuh")];
-        let kernel = Kernel { entry: "require", source: Source::new([]), constants: &[], code };
-        plan.dispatch(kernel.launch(Geometry::linear(1, 1), arguments));
-        Ok(())
-    }
-}
-
-fn zero_if(holds: Expr<'_, bool>) -> Expr<'static, i64> {
-    Expr::new(Term::shaped(DType::I64, [holds.term], |holds| {
-        Ok(Term::node(Op::algorithm(Require), DType::I64, &[], holds))
-    }))
+/// A zero that reports the weights unless `holds`.
+fn zero_if(holds: Expr<'_, bool>) -> Expr<'_, i64> {
+    crate::algorithms::zero_if(holds, Failure::Weights, None)
 }
 
 /// `weights`, if `fits` holds for their shape.

@@ -1,9 +1,14 @@
 //! Sparse matrices in compressed rows, whose products are balanced for any row lengths.
 
 mod building;
+mod conjugate_gradient;
 #[cfg(feature = "npz")]
 mod files;
 mod product;
+#[cfg(test)]
+mod tests;
+
+pub use conjugate_gradient::{ConjugateGradient, Solution};
 
 use crate::dtype::DType;
 use crate::expr::Term;

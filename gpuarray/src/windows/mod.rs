@@ -6,6 +6,7 @@ mod direct;
 mod filters;
 mod gradient;
 mod interpolation;
+mod spectral;
 
 pub use boundary::{Boundary, Overlap};
 pub use interpolation::Interpolation;

@@ -63,3 +63,18 @@ fn contractions_match() {
 fn scatters_and_histograms_match() {
     check(&cases::small::scatters());
 }
+
+#[test]
+fn order_statistics_match() {
+    check(&cases::statistics::ranks());
+}
+
+#[test]
+fn filters_match() {
+    check(&cases::statistics::filters());
+}
+
+#[test]
+fn sparse_products_match() {
+    check(&cases::statistics::sparse());
+}

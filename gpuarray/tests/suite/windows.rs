@@ -109,6 +109,44 @@ fn many_taps_with_few_results_are_a_reduction() -> Result<()> {
 }
 
 #[test]
+fn transforms_give_what_sums_do() -> Result<()> {
+    let (x, w) = (draw(&[2, 13, 11], 8)?.cast::<f64>().eval()?, draw(&[4, 6], 9)?.cast::<f64>().eval()?);
+    let agree = |a: Expr<'_, f64>, b: Expr<'_, f64>| -> Result<bool> {
+        Ok(a.shape()? == b.shape()? && a.to_vec()?.iter().zip(b.to_vec()?).all(|(a, b)| (a - b).abs() < 1e-9))
+    };
+    assert!(agree(x.fft_convolve(&w, Overlap::Full), x.convolve(&w, Overlap::Full))?);
+    assert!(agree(x.fft_correlate(&w, Edge::Reflect), x.correlate(&w, Edge::Reflect))?);
+    Ok(())
+}
+
+#[test]
+#[ignore = "compiles many kernels"]
+fn transforms_give_what_sums_do_for_every_boundary() -> Result<()> {
+    macro_rules! check {
+        ($x:expr, $w:expr, $tolerance:expr; $($boundary:expr),*) => {$(
+            let pairs = [
+                ($x.fft_convolve($w, $boundary), $x.convolve($w, $boundary)),
+                ($x.fft_correlate($w, $boundary), $x.correlate($w, $boundary)),
+            ];
+            for (a, b) in pairs {
+                assert_eq!(a.shape()?, b.shape()?);
+                assert!((a - &b).abs().max().cast::<f64>().item()? <= $tolerance, "{:?} {}", b.shape(), stringify!($boundary));
+            }
+        )*};
+    }
+    for [n, k] in [[14, 3], [16, 6], [3, 14], [1, 2]] {
+        let [x, w] = [[2, 2, n], [2, 1, k]].map(|shape| Expr::from(draw(&shape, 1).unwrap()).cast::<f32>() / 99.0);
+        let real = x.at(s![0, .., ..]);
+        check!(real, w.at(s![0, 0, ..]), 1e-5; Overlap::Full, Overlap::Same, Overlap::Valid, Edge::Constant(0.0), Edge::Constant(2.0));
+        let [x, w] = [x, w].map(|both| both.at(s![0, .., ..]).complex(both.at(s![1, .., ..])));
+        check!(x, &w, 1e-5; Overlap::Same, Edge::Wrap);
+        let halves = real.cast::<gpuarray::f16>();
+        check!(halves, halves.at(s![.., ..1]), 4e-3; Edge::Nearest);
+    }
+    Ok(())
+}
+
+#[test]
 fn median_filters_match_a_sort_of_each_window() -> Result<()> {
     let x = draw(&[2, 13, 11], 7)?;
     for (sizes, edge) in [(&[5, 5][..], Edge::Symmetric), (&[2, 3], Edge::Constant(7)), (&[9, 12], Edge::Wrap)] {
@@ -161,6 +199,7 @@ fn empty_shapes_symbolic_inputs_and_mistakes() -> Result<()> {
     let (none, w) = (GpuArray::<f32>::zeros([0, 5])?, GpuArray::from_slice(&[1.0f32, 2.0])?);
     assert_eq!(none.windows([2]).eval()?.shape(), [0, 4, 2]);
     assert_eq!(none.convolve(&w, Overlap::Full).eval()?.shape(), [0, 6]);
+    assert_eq!(none.fft_convolve(&w, Overlap::Full).eval()?.shape(), [0, 6]);
     assert_eq!(none.gaussian_filter([1.0, 1.0], Edge::Wrap).eval()?.shape(), [0, 5]);
     assert_eq!(none.median_filter([3, 3], Edge::Reflect).eval()?.shape(), [0, 5]);
     assert_eq!(
@@ -184,5 +223,16 @@ fn empty_shapes_symbolic_inputs_and_mistakes() -> Result<()> {
     refused(x.median_filter([usize::MAX, 9], Edge::Wrap).eval(), &["median_filter"]);
     refused(x.map_coordinates(Expr::full([3, 1], 0.0), Interpolation::Nearest, Edge::Wrap).eval(), &["3 axes"]);
     refused(x.interp(&w, &x).eval(), &["interp", "[2]", "[4, 4]"]);
+    Ok(())
+}
+
+/// Each kernel on a few blocks, which is quick enough for compute-sanitizer.
+#[test]
+fn sanitizer_tour() -> Result<()> {
+    let ones = GpuArray::<i32>::ones([70, 500])?;
+    for sizes in [[1, 70], [3, 8], [35, 2]] {
+        let sums = ones.correlate(GpuArray::<i32>::ones(sizes)?, Edge::Reflect);
+        assert_eq!(sums.to_vec()?, vec![(sizes[0] * sizes[1]) as i32; ones.len()]);
+    }
     Ok(())
 }

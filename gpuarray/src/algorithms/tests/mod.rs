@@ -2,6 +2,7 @@
 
 mod changing;
 mod for_gpu;
+mod ranks;
 mod sources;
 
 use super::sort::{Gives, Sort};

@@ -26,7 +26,7 @@ pub(crate) const GPU: DeviceFacts = DeviceFacts {
     needs_cuda_12: false,
     has_conditional_nodes: false,
 };
-const H100: DeviceFacts = DeviceFacts { multiprocessors: 132, ..GPU };
+pub(crate) const H100: DeviceFacts = DeviceFacts { multiprocessors: 132, ..GPU };
 const SERIAL: DeviceFacts = DeviceFacts {
     multiprocessors: 2,
     serial: true,

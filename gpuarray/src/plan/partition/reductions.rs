@@ -3,7 +3,7 @@
 use super::{Partitioner, Scope, Use};
 use crate::layout::MAX_RANK;
 use crate::plan::affine::{Var, Vars, volume};
-use crate::plan::graph::{Graph, NodeId, Op};
+use crate::plan::graph::{Graph, Node, NodeId, Op};
 
 /// The longest loop whose length is built into a kernel, which bounds the number of variants.
 pub(crate) const BUILT_IN_EXTENT: usize = 16;
@@ -20,6 +20,9 @@ const MAX_OUTGROWN_BYTES: f64 = (256 << 20) as f64;
 const MIN_PAIRS: f64 = (1 << 16) as f64;
 const MIN_SET: usize = 8;
 const MAX_PAIR_TERMS: f64 = 4096.0;
+/// A fold over overlapping windows runs in one thread if it has so many results, and at most so many terms.
+const MIN_WINDOWS: f64 = (1 << 15) as f64;
+const MAX_WINDOW_TERMS: f64 = 1024.0;
 /// Keeps the partial results of a block within shared memory.
 const MAX_STATE_BYTES: usize = 128;
 /// Each total of a resident kernel is a stage, whose code is unrolled for the whole row.
@@ -92,6 +95,16 @@ impl<'g, 'a> Fold<'g, 'a> {
         let read = self.graph[self.operand].footprint.dominant(|axis| !self.axes.contains(&axis));
         self.graph[self.id].volume() == 1.0
             || read.is_some_and(|read| read.finest_stride(self.axes.iter().copied()) < read.finest_stride(self.kept()))
+    }
+
+    /// Whether neighbouring results read overlapping windows of one array.
+    fn is_over_windows(&self) -> bool {
+        let Node { shape, footprint, .. } = &self.graph[self.operand];
+        footprint.reads.iter().filter(|read| read.elements > 0.0).any(|read| {
+            let stride = |axis: usize| read.strides[axis].unsigned_abs();
+            let window = |axis: usize| stride(axis)..stride(axis).saturating_mul(shape[axis] as u64);
+            self.axes.iter().any(|&axis| self.kept().any(|kept| window(axis).contains(&stride(kept))))
+        })
     }
 
     /// Whether it pairs each row of one set with each of another, as distances do.
@@ -224,6 +237,10 @@ impl Partitioner<'_, '_> {
         }
         // All pairs of two sets. A GPU has tiles for them, and on their way into another reduction they need no memory.
         if iterations <= results && results >= MIN_PAIRS && (in_fold || !self.facts.serial) && fold.is_over_pairs() {
+            return true;
+        }
+        // A block's threads then share the elements that their windows cover through the cache.
+        if few_repeats && results >= MIN_WINDOWS && fold.length() <= MAX_WINDOW_TERMS && fold.is_over_windows() {
             return true;
         }
         let outgrows = results > node.footprint.largest_input() && results >= MIN_OUTGROWN.max(fold.length());

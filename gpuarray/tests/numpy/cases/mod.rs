@@ -35,6 +35,7 @@ pub(crate) mod record;
 pub(crate) mod reductions;
 pub(crate) mod scans;
 pub(crate) mod small;
+pub(crate) mod statistics;
 
 use gpuarray::{Expr, GpuArray};
 use record::{Lazy, Record, Words, words_per_element};

@@ -209,3 +209,15 @@ fn every_width_of_key_and_every_network() -> Result<()> {
     }
     Ok(())
 }
+
+/// Each kernel on a few blocks, which is quick enough for compute-sanitizer.
+#[test]
+fn sanitizer_tour() -> Result<()> {
+    for [rows, length] in [[300, 6], [9, 100], [2, 4100], [2, 9000], [1, 40_000]] {
+        // Each row counts down to 0.
+        let x = (length as i64 - 1 - Expr::indices([rows, length], 1)).cast::<i32>().eval()?;
+        assert_eq!(x.median_axis(1).to_vec()?, vec![(length - 1) as f64 / 2.0; rows]);
+        assert_eq!(x.argpartition(1).slice(s![.., 1]).to_vec()?, vec![length as i64 - 2; rows]);
+    }
+    Ok(())
+}

@@ -9,6 +9,8 @@ mod loading;
 mod npz;
 mod raw_parts;
 mod saving;
+#[cfg(feature = "npz")]
+mod sparse;
 
 use gpuarray::Result;
 use gpuarray::cuda_safe::sys::CUDA_SUCCESS;

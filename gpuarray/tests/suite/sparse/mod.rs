@@ -1,5 +1,7 @@
 //! Sparse matrices, against loops on the host.
 
+mod solving;
+
 use crate::refused;
 use gpuarray::prelude::*;
 use gpuarray::{Complex, Csr, Error, Function, Result, f16};
@@ -143,5 +145,17 @@ fn parts_that_are_no_matrix_are_refused() -> Result<()> {
     refused(a.matmul(Expr::full([3], 1.0)).eval(), &["matmul", "[3, 4]", "[3]"]);
     refused(a.matmul(1.0).eval(), &["matmul", "[]"]);
     refused(a.with_values(vector(&[1])), &["2 entries", "[1]"]);
+    Ok(())
+}
+
+/// Each kernel on a few blocks, which is quick enough for compute-sanitizer.
+#[test]
+fn sanitizer_tour() -> Result<()> {
+    let lengths = [vec![2; 400], vec![20_000], vec![0; 2000], vec![77]].concat();
+    let a = with_rows(&lengths)?.0.with_values(1)?;
+    for width in [1, 8] {
+        let sums = a.matmul(GpuArray::<i32>::ones([COLUMNS, width])?).to_vec()?;
+        assert!(sums.chunks(width).zip(&lengths).all(|(sums, &length)| sums == vec![length as i32; width]));
+    }
     Ok(())
 }
