@@ -5,7 +5,7 @@ use crate::dispatch::{Arguments, DeviceFacts, Dispatch, Geometry};
 use crate::dtype::{DType, class};
 
 /// Talk between the blocks of one launch.
-pub(super) const MAILBOX: &str = include_str!("mailbox.cuh");
+pub(crate) const MAILBOX: &str = include_str!("mailbox.cuh");
 
 /// Whether threads should work alone on an array of `count` elements, and not as warps.
 ///

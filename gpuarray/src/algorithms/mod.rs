@@ -20,7 +20,7 @@ mod sort;
 mod tests;
 
 pub use cumulative::Running;
-pub(crate) use kernel::{Kernel, products, sum_of_products};
+pub(crate) use kernel::{Kernel, MAILBOX, products, sum_of_products};
 pub(crate) use rank::element_of_rank;
 pub(crate) use require::zero_if;
 pub(crate) use scan::Scan;

@@ -122,9 +122,16 @@ pub(super) fn installed(needs_cuda_12: bool) -> &'static Result<Cusolver, Missin
             false => ["libcusolver.so.12", "libcusolver.so.11"],
         };
         // SAFETY: NVIDIA's initialisers need nothing of their caller.
-        let found =
-            unsafe { sys::load_library("cuSOLVER", "CUDA_CUSOLVER_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) };
-        let library = found.map_err(|error| Missing { is_installed: !error.is_not_found(), error: error.into() })?;
+        let load = |names: &[&str]| unsafe { sys::load_library("cuSOLVER", "CUDA_CUSOLVER_LIBRARY", names, REMEDY) };
+        if cfg!(windows) {
+            // CUDA 12's wheels have a folder each, and a DLL does not know where those that it needs are.
+            let needed = ["cublas64_12.dll", "nvJitLink_120_0.dll", "cusparse64_12.dll"];
+            if needs_cuda_12 || load(&names[..1]).is_err() {
+                needed.into_iter().for_each(|name| drop(load(&[name])));
+            }
+        }
+        let library = load(&names[needs_cuda_12.into()..])
+            .map_err(|error| Missing { is_installed: !error.is_not_found(), error: error.into() })?;
         Cusolver::resolve(&library).map_err(|error| Missing { error, is_installed: true })
     })
 }

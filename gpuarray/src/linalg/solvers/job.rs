@@ -145,7 +145,13 @@ impl Builder<'_> {
             Routine::Lu => self.lu(a, results[0]).map(|pivots| self.row_order(pivots, results[1])),
             Routine::Cholesky => self.cholesky(a, results[0]),
             Routine::Qr(_) | Routine::Eigh(_) | Routine::Svd(_) => {
-                self.by_teams(&Task::new(routine, a, results));
+                let task = Task::new(routine, a, results);
+                match routine {
+                    _ if task.fits_on_chip() => self.by_teams(&task),
+                    Routine::Qr(_) => self.qr_by_columns(a, results),
+                    Routine::Eigh(_) => self.eigh_by_columns(a, results),
+                    _ => self.svd_by_columns(a, results),
+                }
                 Ok(())
             }
             Routine::Eig(_) => unreachable!("it has the library or an error"),

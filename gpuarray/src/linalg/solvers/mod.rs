@@ -4,15 +4,17 @@
 //! | --- | --- |
 //! | `methods` | The public methods |
 //! | `terms`, `derived`, `norms` | Their shape rules, and the operations that are composed of others |
-//! | `job`, `gradients` | The algorithm, which chooses among the three ways below; its derivatives |
+//! | `job`, `gradients` | The algorithm, which chooses among the ways below; its derivatives |
 //! | `registers` | Kernels for one small size, with a thread or a few lanes for each matrix |
-//! | `teams`, `blocked` | Kernels for any size, with up to a block for each matrix; recursion on them and on products |
+//! | `teams` | Kernels for matrices that fit shared memory, with up to a block for each |
+//! | `blocked`, `columns` | Larger ones: eliminations by recursion on teams and products; decompositions by a block a column |
 //! | `library`, `calls`, `cusolver` | Jobs as steps around cuSOLVER; those steps; the library and its handles |
-//! | `matrices`, `builder` | Batches in a plan's memory, and the passes over them that all three ways use |
+//! | `matrices`, `builder` | Batches in a plan's memory, and the passes over them that all the ways use |
 
 mod blocked;
 mod builder;
 mod calls;
+mod columns;
 mod cusolver;
 mod derived;
 mod gradients;

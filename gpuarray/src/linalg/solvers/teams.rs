@@ -1,4 +1,4 @@
-//! Kernels for matrices of any size, in which a team of threads has one.
+//! Kernels in which a team of threads has one matrix, whose size is not built in.
 
 use super::builder::Builder;
 use super::job::Routine;
@@ -20,6 +20,7 @@ const ON_CHIP: [Team; 3] = [
     Team { threads: 32, group: 4, bytes: 10 << 10 },
     Team { threads: 256, group: 8, bytes: 47 << 10 },
 ];
+/// For a tall panel of LU.
 const OFF_CHIP: Team = Team { threads: 512, group: WARP, bytes: 0 };
 const ALONE: Team = Team { threads: 1, group: 1, bytes: 0 };
 /// Up to this many elements the emulator runs a GPU's teams, so that tests cover them.
@@ -43,9 +44,14 @@ pub(super) struct Task {
     pub(super) can_fail: bool,
 }
 
-const HOUSEHOLDER: &str = include_str!("device/householder.cuh");
+/// Jacobi's rotations converge quadratically, in some 5 to 25 sweeps.
+pub(super) const SWEEPS: usize = 60;
+
+pub(super) const TEAM: &str = include_str!("device/team.cuh");
+pub(super) const ONE_SIDED: &str = include_str!("device/one_sided.cuh");
+pub(super) const HOUSEHOLDER: &str = include_str!("device/householder.cuh");
 const PIVOTING: &str = include_str!("device/pivoting.cuh");
-const JACOBI: &str = include_str!("device/jacobi.cuh");
+pub(super) const JACOBI: &str = include_str!("device/jacobi.cuh");
 
 impl Task {
     fn on(a: Matrices, entry: &'static str, code: &'static [&'static str]) -> Self {
@@ -92,7 +98,7 @@ impl Task {
                 vectors: 2,
                 results: vec![("R", "values", first), ("T", "u", second), ("T", "vh", third)],
                 can_fail: true,
-                ..Self::on(a, "team_svd", &[HOUSEHOLDER, JACOBI, include_str!("device/team_svd.cuh")])
+                ..Self::on(a, "team_svd", &[HOUSEHOLDER, JACOBI, ONE_SIDED, include_str!("device/team_svd.cuh")])
             },
         };
         task.matrices.extend([second, third].into_iter().flatten().map(|factor| [factor.rows, factor.columns]));
@@ -159,7 +165,13 @@ impl Builder<'_> {
         arguments: Arguments,
     ) {
         let offset = format!("typedef {offset} Offset;\n");
-        let code = [&[&offset, include_str!("device/team.cuh")], storage, task.code].concat();
-        self.launch((task.entry, &code), task.a.dtype, constants, geometry, arguments);
+        let code = [&[&offset, TEAM], storage, task.code].concat();
+        self.launch(
+            (task.entry, &code),
+            task.a.dtype,
+            &[constants, &[("SWEEPS", SWEEPS)]].concat(),
+            geometry,
+            arguments,
+        );
     }
 }

@@ -4,7 +4,7 @@ use super::host::Host;
 use crate::refused;
 use gpuarray::cuda_safe::Graph;
 use gpuarray::prelude::*;
-use gpuarray::{Error, Function, Norm, Result, Triangle, f16};
+use gpuarray::{Error, Function, Norm, Result, Triangle, f16, for_loop};
 
 /// Identities, with `bad` in the last corner of the matrices at `places`.
 fn identities(count: usize, n: usize, places: &[usize], bad: f64) -> Host {
@@ -165,6 +165,15 @@ fn in_functions_graphs_and_updates() -> Result<()> {
     x.assign(GpuArray::zeros([2, 2])?)?;
     graph.launch()?;
     refused(x.to_vec(), &["inv: matrix 0"]);
+    Ok(())
+}
+
+#[test]
+fn in_loops() -> Result<()> {
+    // Newton's iteration for the square root of a matrix.
+    let a = GpuArray::from_shape_slice([2, 2], &[5.0f64, 4.0, 4.0, 5.0])?;
+    assert_near(for_loop(0..8, a.expr(), |_, x| (x.solve(&a) + &x) * 0.5), &[2.0, 1.0, 1.0, 2.0]);
+    fails(for_loop(0..3, a.expr(), |_, x| (x.solve(&a) * 0.0 + &x) * 0.0), 0, &["solve: matrix 0"]);
     Ok(())
 }
 

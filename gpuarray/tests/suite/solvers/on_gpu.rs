@@ -5,7 +5,7 @@ use super::residuals::{Trial, hard, hard_to_solve};
 use crate::refused;
 use gpuarray::cuda_safe::Graph;
 use gpuarray::prelude::*;
-use gpuarray::{Complex, Error, Inexact, Part, Result, cusolver_version};
+use gpuarray::{Complex, Error, Inexact, Part, Result, cusolver_version, for_loop, while_loop};
 
 const N: usize = 200;
 
@@ -121,6 +121,25 @@ fn a_graph_records_cusolver_or_says_that_it_cannot() -> Result<()> {
     let refusal = refused(Graph::capture(|| a.eigvalsh().eval().map(drop)), &["cuSOLVER syevd", "graph"]);
     assert!(matches!(refusal, Error::Capture { .. }));
     Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn loops_run_whether_or_not_cusolver_can_be_captured() -> Result<()> {
+    let (a, identity) = ((GpuArray::<f64>::eye(N)?.expr() * 4.0).eval()?, GpuArray::<f64>::eye(N)?);
+    let root =
+        while_loop(a.expr(), |x| (&x - &identity * 2.0).abs().max().greater(1e-14), |x| (x.solve(&a) + &x) * 0.5);
+    assert!((root - &identity * 2.0).abs().max().item()? < 1e-14);
+    let halved = for_loop(0..20, a.expr(), |_, x| (x.eigvalsh() * 0.5).diag_embed(0));
+    assert!((halved * f64::from(1 << 20) - &a).abs().max().item()? < 1e-12);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn our_kernels_at_sizes_where_many_blocks_wait_for_each_other() -> Result<()> {
+    Trial::<f32>::new(Host::random::<f32>([1, 301, 301]), true).decompositions(false)?;
+    Trial::<f64>::new(Host::random::<f64>([2, 5000, 20]), true).decompositions(false)
 }
 
 #[test]

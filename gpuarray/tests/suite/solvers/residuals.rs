@@ -236,6 +236,11 @@ fn sanitizer_tour_of_the_recursion() -> Result<()> {
 }
 
 #[test]
+fn sanitizer_tour_of_the_columns() -> Result<()> {
+    Trial::<f64>::new(Host::random::<f64>([2, 79, 79]), true).decompositions(false)
+}
+
+#[test]
 fn sanitizer_tour_of_the_registers() -> Result<()> {
     // A whole block and part of another. The first has one lane for a matrix, and the second several.
     Trial::<f32>::new(hard_to_solve::<f32>(133, 3), false).inv()?;

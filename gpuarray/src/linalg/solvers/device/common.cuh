@@ -35,6 +35,10 @@ DEVICE R size_of(C x) { return larger(fabs(x.re), fabs(x.im)); }
 DEVICE bool is_finite(R size) { return size < Limits<R>::highest(); }
 DEVICE bool is_positive(R x) { return x > 0 && is_finite(x); }
 
+// Sizes are in the order of their bits, with NaN last.
+DEVICE void raise_to(f32* size, f32 own) { atomicMax(reinterpret_cast<u32*>(size), bit_cast<u32>(own) << 1 >> 1); }
+DEVICE void raise_to(f64* size, f64 own) { atomicMax(reinterpret_cast<u64*>(size), bit_cast<u64>(own) << 1 >> 1); }
+
 // What pivots compete by, as in LAPACK. A NaN wins, so that it spreads and does not pass for a singular matrix.
 DEVICE R merit(T x) {
     const R sum = fabs(real(x)) + fabs(imag(x));

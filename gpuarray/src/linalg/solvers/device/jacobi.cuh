@@ -1,7 +1,5 @@
 // Jacobi's rotations, on a matrix whose largest element is near 1.
 
-// Convergence is quadratic, and takes some 5 to 20.
-constexpr int SWEEPS = 60;
 // An off-diagonal element whose square is smaller changes nothing. Without a floor, the noise in a singular matrix would
 // be chased until it underflows.
 constexpr R NEGLIGIBLE = EPSILON * EPSILON * EPSILON * EPSILON * EPSILON;

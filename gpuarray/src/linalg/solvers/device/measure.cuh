@@ -1,7 +1,4 @@
-// The largest element of each dense matrix, or NaN, into zeros. Sizes are in the order of their bits, NaN last.
-
-DEVICE void raise_to(f32* size, f32 own) { atomicMax(reinterpret_cast<u32*>(size), bit_cast<u32>(own) << 1 >> 1); }
-DEVICE void raise_to(f64* size, f64 own) { atomicMax(reinterpret_cast<u64*>(size), bit_cast<u64>(own) << 1 >> 1); }
+// The largest element of each dense matrix, or NaN, into zeros.
 
 extern "C" __global__ void __launch_bounds__(THREADS) measure_matrices(const Params p) {
     const i64 matrix = blockIdx.x / p.blocks, first = i64(blockIdx.x % p.blocks) * THREADS * EACH + threadIdx.x;
@@ -13,7 +10,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) measure_matrices(const Par
         if (at >= p.area) continue;
         T x = p.a[matrix * p.area + at];
         if (p.is_hermitian) {
-            const u32 i = u32(at) / p.n, j = u32(at) % p.n;
+            const i64 i = at / p.n, j = at - i * p.n;
             x = j < i ? x : T(j == i ? real(x) : R(0));
         }
         size = larger(size, size_of(x));

@@ -2,37 +2,12 @@
 
 // Whether it rotated anything.
 DEVICE bool sweep(Columns a, int m, int n, Columns v, int v_rows) {
-    // The error of the products below grows as the root of their length.
-    const R tolerance = (m + 4) * EPSILON * EPSILON;
     int rotated = 0;
     IN_TURN(round, 0, rounds_among(n)) {
-        BY_GROUPS(pair, n % 2, pairs_among(n)) {
-            const Pair at(n, round, pair);
-            R first = 0, second = 0, shift;
-            T off = T(0);
-            IN_GROUP(i, 0, m) {
-                const T x = a(i, at.p), y = a(i, at.q);
-                first += norm_sqr(x), second += norm_sqr(y), off = plus_product(off, conj(x), y);
-            }
-            first = sum_of<GROUP>(first), second = sum_of<GROUP>(second), off = sum_of<GROUP>(off);
-            const Rotation rotate = annihilating(first, second, off, tolerance, shift);
-            if (rotate.is_identity()) continue;
-            rotated = 1;
-            IN_GROUP(i, 0, m) rotate(a(i, at.p), a(i, at.q));
-            IN_GROUP(i, 0, v_rows) rotate(v(i, at.p), v(i, at.q));
-        }
+        BY_GROUPS(pair, n % 2, pairs_among(n)) rotated |= orthogonalise(Pair(n, round, pair), a, m, v, v_rows);
         meet<TEAM>();
     }
     return max_of<TEAM>(rotated);
-}
-
-// By one group.
-DEVICE R length_of(const T* x, int m) {
-    R size = 0, sum = 0;
-    IN_GROUP(i, 0, m) size = larger(size, size_of(x[i]));
-    const Scale scale(max_of<GROUP>(size));
-    IN_GROUP(i, 0, m) sum += norm_sqr(x[i] * scale.down);
-    return sqrt(sum_of<GROUP>(sum)) * scale.up;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) team_svd(const Params p) {
