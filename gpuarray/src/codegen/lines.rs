@@ -36,6 +36,14 @@ pub(crate) fn render_lines(kernel: &LineKernel, schedule: &LineSchedule) -> Disp
     parameters.index("length", last.extent as i64);
     parameters.index("folded", folded.map_or(1, |(axis, _)| kernel.batch[axis].extent) as i64);
     parameters.axes("axes", &extents);
+    let mut rolls = String::new();
+    for (axis, first) in kernel.rolls.iter().enumerate().filter_map(|(axis, first)| Some((axis, (*first)?))) {
+        let (at, extent) = (format!("at[{axis}]"), extents.get(axis).unwrap_or(&last.extent));
+        parameters.index(&format!("first{axis}"), first as i64);
+        parameters.index(&format!("period{axis}"), *extent as i64);
+        let _ = writeln!(rolls, "    {at} += ({at} < p.first{axis} ? p.period{axis} : 0) - p.first{axis};");
+    }
+    let _ = writeln!(code, "DEVICE void roll(const Params& p, Index* at) {{\n{rolls}}}");
     let (team, exchanged) = (kernel.steps[0].team, kernel.steps[0].exchanged);
     let constants = [
         ("RANK", extents.len() + 1),

@@ -1,7 +1,8 @@
 // Lines that stay in registers through STEPS algorithms, with a section of elementwise work before each and after the last.
 //
 // `Chain<K>::Step` has the element types `In` and `Out`, the holdings `Before` and `After`, and
-// `run(const In*, Out*, Seat given, Seat wanted)`. `Chain<K>::Section` is generated. The last axis is that of the line.
+// `run(const In*, Out*, Seat given, Seat wanted)`. `Chain<K>::Section` is generated, and so is `roll`, which gives the
+// last section's index. The last axis is that of the line.
 
 // Loads in flight at once, in bytes for each thread. The first section has all the registers to itself.
 constexpr int FIRST_BYTES = 352, LATER_BYTES = 64;
@@ -28,6 +29,7 @@ DEVICE void run_section(const Params& p, const Index* line, u32 thread, const T*
                 if (Unsigned(place) >= Unsigned(p.length)) counts[u] = false, place = 0;
             }
             at[u][RANK - 1] = place;
+            if constexpr (K == STEPS) roll(p, at[u]);
             S::fetch(p, at[u], in[u]);
         }
 #pragma unroll
@@ -39,12 +41,13 @@ DEVICE void run_section(const Params& p, const Index* line, u32 thread, const T*
     }
 }
 
-// From the results of step K - 1, if there is one, to the outputs of the last section.
+// From the results of step K - 1, if there is one, to the outputs of the last section, which only a team whose line
+// `counts` runs.
 template <int K, class Held, class T, class Take>
-DEVICE void run_from(const Params& p, const Index* loaded, const Index* stored, const T* held, Take take) {
+DEVICE void run_from(const Params& p, const Index* loaded, const Index* stored, bool counts, const T* held, Take take) {
     const Seat wanted = seat<STORES_ACROSS>(), given = K == 0 ? seat<LOADS_ACROSS>() : wanted;
     if constexpr (K == STEPS) {
-        run_section<K, Held>(p, stored, wanted.thread, held, take);
+        if (counts) run_section<K, Held>(p, stored, wanted.thread, held, take);
     } else {
         typedef typename Chain<K>::Step Step;
         constexpr int V = Chain<K>::Section::LANES;
@@ -56,7 +59,7 @@ DEVICE void run_from(const Params& p, const Index* loaded, const Index* stored, 
         };
         run_section<K, typename Step::Before>(p, K == 0 ? loaded : stored, given.thread, held, keep);
         Step::run(in, out, given, wanted);
-        run_from<K + 1, typename Step::After>(p, loaded, stored, out, take);
+        run_from<K + 1, typename Step::After>(p, loaded, stored, counts, out, take);
     }
 }
 
@@ -79,9 +82,9 @@ DEVICE void run_folds(const Params& p, Index* loaded, Index* stored, bool is_rea
         const bool is_there = first + part < p.folded;
         if constexpr (LOOPS) loaded[FOLDED] = stored[FOLDED] = is_there ? first + part : part;
         const auto add = [&](int u, Index*, bool counts, const typename S::Out& out) {
-            if (is_there && (counts || !FOLDS_LINE)) totals[u % TOTALS] = S::merge(totals[u % TOTALS], out);
+            if (counts || !FOLDS_LINE) totals[u % TOTALS] = S::merge(totals[u % TOTALS], out);
         };
-        run_from<0, void>(p, loaded, stored, static_cast<const int*>(nullptr), add);
+        run_from<0, void>(p, loaded, stored, is_there, static_cast<const int*>(nullptr), add);
     }
     if constexpr (LOOPS) stored[FOLDED] = part;
 #pragma unroll
@@ -105,8 +108,8 @@ DEVICE void run(const Params& p) {
         run_folds<S>(p, loaded, stored, own < p.lines);
     } else {
         const auto put = [&](int, Index* at, bool counts, const typename S::Out& out) {
-            if (counts && own < p.lines) S::put(p, at, out);
+            if (counts) S::put(p, at, out);
         };
-        run_from<0, void>(p, loaded, stored, static_cast<const int*>(nullptr), put);
+        run_from<0, void>(p, loaded, stored, own < p.lines, static_cast<const int*>(nullptr), put);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::lower::{line_of, replace};
 use super::{Fold, LineKernel};
-use crate::dispatch::Summary;
+
 use crate::expr::Recorder;
 use crate::plan::affine::{Access, Affine, Var, Vars, count};
 use crate::plan::kernel::{Kernel, Output, Sharing};
@@ -25,7 +25,7 @@ pub(super) fn can_be_partial(kernel: &Kernel) -> bool {
 }
 
 /// Has the last section store partial results, and returns the kernel that makes its outputs from those.
-pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder, summary: &mut Summary) -> Kernel {
+pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder) -> Kernel {
     let (team, section) = (whole.steps[0].team, &mut whole.sections[whole.steps.len()].kernel);
     let (mut after, line) = (section.clone(), line_of(section));
     let is_reduced = |var: &Var| after.outputs[0].to.at.stride(*var) == 0;
@@ -44,7 +44,7 @@ pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder, 
     let (reduced, kept): (Vars, Vars) = vars.iter().copied().partition(is_reduced);
 
     let (mut reducers, mut replaced) = (Vec::new(), HashMap::default());
-    (section.outputs, section.sharing, summary.bytes_written) = (Vec::new(), Sharing::None, 0);
+    (section.outputs, section.sharing) = (Vec::new(), Sharing::None);
     for total in totals(&after) {
         let (value, dtype) = (after.values[total].operands[0], after.values[total].dtype);
         let Kind::Total(reducer) = after.values[total].kind else { unreachable!("it is a total") };
@@ -55,7 +55,6 @@ pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder, 
         replaced.insert(total, rest);
         reducers.push(reducer);
         section.outputs.push(Output::new(value, partials));
-        summary.bytes_written += (count(&vars) * dtype.size()) as u64;
     }
     replace(&mut after, replaced);
     after.sharing = match vars.last() {

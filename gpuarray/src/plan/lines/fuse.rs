@@ -196,7 +196,8 @@ impl Fuser<'_, '_> {
         let is_continued = |last: &&Link| {
             (last.code.team, last.code.after, last.code.exchanged) == (code.team, code.before, code.exchanged)
                 && last.met_by(&link.lowered(graph, &self.buffers), graph, &self.buffers).is_some_and(|meeting| {
-                    meeting.crop.is_none() && meeting.axes.contains(&(line, Affine::var(meeting.line)))
+                    let is_whole = meeting.crop.is_none() && meeting.rolls.is_empty();
+                    is_whole && meeting.axes.contains(&(line, Affine::var(meeting.line)))
                 })
         };
         chains.find(is_continued).map(|last| last.call)
@@ -212,7 +213,12 @@ impl Fuser<'_, '_> {
         if !is_light(&kernel) || kernel.sharing != Sharing::None && !folds::can_be_partial(&kernel) {
             return None;
         }
-        let mut lasts = self.before(&group.loads).filter_map(<[Link]>::last);
-        lasts.find(|last| last.met_by(&kernel, self.graph, &self.buffers).is_some()).map(|last| last.call)
+        let rank = |link: &Link| Var::all(&self.graph[link.call].shape).len();
+        self.before(&group.loads).find_map(|links| {
+            let last = links.last()?;
+            // A roll is of one axis of the kernel, which a reshape within the chain would have split.
+            let can_roll = kernel.sharing == Sharing::None && rank(last) == rank(&links[0]);
+            (last.met_by(&kernel, self.graph, &self.buffers)?.rolls.is_empty() || can_roll).then_some(last.call)
+        })
     }
 }

@@ -42,7 +42,7 @@ pub(in crate::plan) fn lower(
 
     // The batch axes of the latest call, in those of the first.
     let mut latest: Vec<(Var, Affine)> = batch.iter().map(|&var| (var, Affine::var(var))).collect();
-    let (mut sections, mut crop) = (Vec::new(), None);
+    let (mut sections, mut crop, mut rolls) = (Vec::new(), None, Vec::new());
     for (number, (mut kernel, buffers)) in kernels.chain([last]).enumerate() {
         let mut extent = graph[graph[first.call].operands[0]].shape[first.code.axis];
         if let Some(link) = chain.links[..number].last() {
@@ -51,6 +51,7 @@ pub(in crate::plan) fn lower(
             replace(&mut kernel, HashMap::from_iter([(meeting.load, stand_in)]));
             (extent, crop) = (meeting.line.extent, meeting.crop);
             latest.push((meeting.line, Affine::var(line(extent))));
+            rolls.extend(meeting.rolls.iter().map(|&(var, first)| (Affine::var(var).substituted(&latest), first)));
             latest = meeting.axes.iter().map(|(var, own)| (*var, own.substituted(&latest))).collect();
             substitute(&mut kernel, &latest);
             latest.retain(|(_, own)| own.stride(line(extent)) == 0);
@@ -61,17 +62,17 @@ pub(in crate::plan) fn lower(
     }
 
     let steps = chain.links.iter().map(|link| link.code.clone()).collect();
-    let mut whole = LineKernel { steps, sections, batch, across: [false; 2], crop, fold: None };
-    arrange(&mut whole);
-    let mut summary = summarize(graph, &whole, chain, group);
+    let mut whole = LineKernel { steps, sections, batch, across: [false; 2], crop, rolls: Vec::new(), fold: None };
+    arrange(&mut whole, &rolls);
     let after = if whole.last().kernel.sharing == Sharing::None {
         guard(&mut whole, recorder)
     } else {
-        Some(folds::make_partial(&mut whole, recorder, &mut summary))
+        Some(folds::make_partial(&mut whole, recorder))
     };
     for Section { kernel, held: own } in &mut whole.sections {
         *own = kernel.values.all(kernel.roots()).into_iter().find(|&id| kernel.values[id].kind == held());
     }
+    let summary = summarize(graph, &whole, chain, group);
     (whole, summary, after)
 }
 
@@ -93,7 +94,8 @@ fn substitute(kernel: &mut Kernel, substitution: &Substitution) {
 }
 
 /// Settles which way threads lie, puts the batch in the order of memory, and merges what every access walks as one.
-fn arrange(whole: &mut LineKernel) {
+/// `rolls` has the index along each axis that is rolled, which keeps that axis apart.
+fn arrange(whole: &mut LineKernel, rolls: &[(Affine, usize)]) {
     let (first, last, mut batch) = (&whole.sections[0].kernel, &whole.last().kernel, whole.batch.clone());
     let is_across = |at: &Affine, line: Var| at.finest_stride(&batch) < at.finest_stride(&[line]);
     let (read, written) = (first.values.dominant(first.roots(), &[]), &last.outputs[0].to.at);
@@ -109,11 +111,16 @@ fn arrange(whole: &mut LineKernel) {
     for Section { kernel, .. } in &whole.sections {
         affines.extend(kernel.values.all(kernel.roots()).into_iter().flat_map(|id| kernel.values[id].affines()));
     }
+    affines.extend(rolls.iter().map(|(index, _)| index));
     let mut substitution = Vec::new();
     let mut batch: Vars = axes::merged(&batch, 0, &affines, &mut substitution);
     if batch.is_empty() {
         batch.push(Var { level: 0, axis: 0, extent: 1 });
     }
+    let numbered = Var { axis: batch.len() as u8, ..line_of(last) };
+    let all = [&substitution[..], &[(line_of(last), Affine::var(numbered))]].concat();
+    let roll = |&var: &Var| Some(rolls.iter().find(|(index, _)| index.substituted(&all) == Affine::var(var))?.1);
+    whole.rolls = batch.iter().chain([&numbered]).map(roll).collect();
     for Section { kernel, .. } in &mut whole.sections {
         let (old, line) = (line_of(kernel), Var { axis: batch.len() as u8, ..line_of(kernel) });
         substitute(kernel, &[&substitution[..], &[(old, Affine::var(line))]].concat());
@@ -133,13 +140,14 @@ fn guard(whole: &mut LineKernel, recorder: &mut dyn Recorder) -> Option<Kernel> 
         Kind::Apply(operation) => operation.rust.is_some(),
         ref other => matches!(other, Kind::Checked(_)),
     });
+    let changes_line = whole.rolls[..whole.batch.len()].iter().any(Option::is_some);
     let is_endangered = |output: &Output| {
         let size = last.values[output.value].dtype.size();
         values.clone().any(|value| match &value.kind {
             Kind::Gather { access, .. } | Kind::Address(access) => access.place == output.to.place,
             Kind::Load(access) if access.place != output.to.place => false,
             // A team has read all of its line before it stores any.
-            Kind::Load(access) if *access == output.to && value.dtype.size() == size => can_fail,
+            Kind::Load(access) if *access == output.to && value.dtype.size() == size => can_fail || changes_line,
             Kind::Load(access) => {
                 let read = Region::of_access(&access.at, value.dtype.size());
                 !access.edges.is_empty() || read.overlaps(&Region::of_access(&output.to.at, size))
@@ -163,6 +171,12 @@ fn summarize(graph: &Graph<'_>, whole: &LineKernel, chain: &Chain, group: &Group
         if let Some(Op::Call(callee, _)) = chain.links.get(number).map(|link| &graph[link.call].op) {
             all.count(callee.algorithm.name());
         }
+    }
+    if let Some(fold) = &whole.fold {
+        fold.reducers.iter().for_each(|reducer| all.count(reducer.name));
+        let last = &whole.last().kernel;
+        let bytes = |output: &Output| output.to.at.range().1 as u64 + last.values[output.value].dtype.size() as u64;
+        all.bytes_written = last.outputs.iter().map(bytes).sum();
     }
     all
 }

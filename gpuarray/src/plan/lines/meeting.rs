@@ -1,7 +1,8 @@
 //! How the kernel that uses a call's result meets its elements.
 
 use crate::dispatch::Place;
-use crate::plan::affine::{Affine, Var};
+use crate::expr::EdgeRule;
+use crate::plan::affine::{Affine, Var, count};
 use crate::plan::graph::{Node, Strides};
 use crate::plan::kernel::Kernel;
 use crate::plan::value::{Id, Kind};
@@ -9,11 +10,13 @@ use crate::plan::value::{Id, Kind};
 pub(super) struct Meeting {
     /// The kernel's one load of the result.
     pub(super) load: Id,
-    /// Each of the kernel's variables in those of the result's axes. That of the line counts from the start of the crop.
+    /// Each of the kernel's variables in those of the result's axes, which count from where a crop or a roll starts.
     pub(super) axes: Vec<(Var, Affine)>,
     pub(super) line: Var,
     /// Where the part of the line that is read starts, unless all is.
     pub(super) crop: Option<usize>,
+    /// The axes that are rolled, each with the index that is read first.
+    pub(super) rolls: Vec<(Var, usize)>,
 }
 
 /// `None` unless each index of the kernel reads an element of its own, and together they read the same part of every line.
@@ -29,9 +32,10 @@ pub(super) fn meeting(kernel: &Kernel, call: &Node<'_>, axis: usize, place: Plac
     let Kind::Load(access) = &values[load].kind else { return None };
     let strides = Strides::row_major(&call.shape, call.dtype.size()).strides;
     let (mut unmet, mut line) = (Var::all(&call.shape), Var::of(&call.shape, axis));
-    let (start, mut axes) = (usize::try_from(access.at.offset / strides[axis]).ok()?, Vec::new());
+    let (mut axes, mut rolls) = (Vec::new(), Vec::new());
     for &var in kernel.kept.iter().chain(&kernel.reduced) {
-        let innermost = unmet.iter().position(|own| strides[usize::from(own.axis)] == access.at.stride(var))?;
+        let stride = access.at.stride(var);
+        let innermost = unmet.iter().position(|own| strides[usize::from(own.axis)] == stride)?;
         if unmet[innermost] == line && var.extent < line.extent {
             unmet.remove(innermost);
             line.extent = var.extent;
@@ -39,17 +43,27 @@ pub(super) fn meeting(kernel: &Kernel, call: &Node<'_>, axis: usize, place: Plac
             continue;
         }
         // After a reshape, one variable runs over several axes.
-        let mut runs = (0..=innermost).rev().map(|outermost| outermost..=innermost);
-        let run = runs.find(|run| crate::plan::count(&unmet[run.clone()]) == var.extent)?;
-        let is_joined = |own: &Var| {
-            let inside = crate::plan::count(&unmet[run.clone()]) / own.extent;
-            strides[usize::from(own.axis)] == access.at.stride(var) * inside as i64
-        };
-        is_joined(&unmet[*run.start()]).then_some(())?;
-        axes.push((var, Affine::row_major(&unmet[run.clone()], 1)));
-        unmet.drain(run);
+        let outermost = (0..=innermost).rev().find(|&outermost| count(&unmet[outermost..=innermost]) == var.extent)?;
+        let run: Vec<Var> = unmet.drain(outermost..=innermost).collect();
+        let inside = count(&run[1..]);
+        (strides[usize::from(run[0].axis)] == stride * inside as i64).then_some(())?;
+        for edge in access.edges_along(var) {
+            let first = edge.index.offset.rem_euclid(var.extent as i64) as usize;
+            let is_roll = (edge.rule, edge.extent, edge.stride) == (EdgeRule::Wrap, var.extent, stride);
+            (is_roll && edge.index.terms() == [(var, 1)] && first.is_multiple_of(inside)).then_some(())?;
+            rolls.push((run[0], first / inside));
+        }
+        axes.push((var, Affine::row_major(&run, 1)));
     }
-    let is_inside = access.at.offset == start as i64 * strides[axis] && start + line.extent <= call.shape[axis];
+    let offset = access.without_edges().at.offset;
+    let start = usize::try_from(offset / strides[axis]).ok()?;
+    let is_inside = offset == start as i64 * strides[axis] && start + line.extent <= call.shape[axis];
     let crop = (line.extent < call.shape[axis]).then_some(start);
-    (unmet.is_empty() && access.edges.is_empty() && is_inside).then_some(Meeting { load, axes, line, crop })
+    (unmet.is_empty() && access.edges.len() == rolls.len() && is_inside).then_some(Meeting {
+        load,
+        axes,
+        line,
+        crop,
+        rolls,
+    })
 }

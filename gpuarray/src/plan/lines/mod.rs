@@ -31,6 +31,8 @@ pub(crate) struct LineKernel {
     pub(crate) across: [bool; 2],
     /// Where the last section's part of the line starts, unless it takes all.
     pub(crate) crop: Option<usize>,
+    /// For each axis of the batch and for the line, the index that the last section has first, if it is rolled.
+    pub(crate) rolls: Vec<Option<usize>>,
     pub(crate) fold: Option<Fold>,
 }
 

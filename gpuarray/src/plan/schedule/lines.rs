@@ -55,7 +55,8 @@ pub(in crate::plan) fn schedule_lines(kernel: &LineKernel, facts: DeviceFacts) -
 
     let last = kernel.steps.len();
     let section = |(number, (section, held)): (usize, (&Section, crate::expr::Holding))| {
-        let is_whole = number < last || kernel.crop.is_none() && kernel.fold.is_none();
+        let is_whole =
+            number < last || kernel.crop.or(kernel.rolls[kernel.batch.len()]).is_none() && kernel.fold.is_none();
         Scheduler::new(&section.kernel, facts).section(section, if is_whole { held.run } else { 1 })
     };
     let sections = kernel.sections.iter().zip(holdings).enumerate().map(section).collect();

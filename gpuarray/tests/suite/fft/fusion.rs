@@ -100,3 +100,16 @@ fn a_gather_fuses_and_reports_its_bad_index() -> Result<()> {
     assert!(matches!(z.take_axis(0, &bad).fft().to_vec(), Err(Error::Index { .. })));
     Ok(())
 }
+
+#[test]
+fn a_shift_of_the_spectrum_only_moves_the_stores() -> Result<()> {
+    let centred = |line: &[C64]| [&line[line.len().div_ceil(2)..], &line[..line.len().div_ceil(2)]].concat();
+    let image = Host::random(&[2, 70, 15]);
+    let (mut z, expected) = (image.on_device::<C64>(), image.fft(2).lines(1, centred).lines(2, centred));
+    expected.is(1, in_kernels(1, z.fft().fftshift_axes([1, 2])))?;
+    z.update(|z| z.fft().fftshift_axes([1, 2]) * 1.0)?;
+    expected.is(1, z.expr())?;
+    let long = Host::random(&[12_288]);
+    let z = long.on_device::<C32>();
+    long.fft(0).lines(0, centred).is(1, in_kernels(2, z.fft_with(&Fft::new().built_in()).fftshift()))
+}

@@ -5,6 +5,7 @@ mod gradients;
 mod lengths;
 mod numpy;
 mod on_gpu;
+mod random_graphs;
 mod rules;
 
 use gpuarray::prelude::*;
