@@ -65,6 +65,8 @@ struct Lifetimes<'g> {
     last_read: HashMap<NodeId, usize>,
     /// For each input, the arrays in it that are read.
     arrays: HashMap<usize, Vec<NodeId>>,
+    /// The calls that are no generated kernels.
+    calls: HashSet<NodeId>,
 }
 
 /// The old value, if the write only copies that for an update.
@@ -78,7 +80,8 @@ fn copied_base(graph: &Graph<'_>, write: &Write) -> Option<NodeId> {
 impl<'g> Lifetimes<'g> {
     fn new(graph: &'g Graph<'g>, groups: &[Group]) -> Self {
         let (writes, changes, last_read, arrays) = Default::default();
-        let mut lifetimes = Self { graph, writes, changes, last_read, arrays };
+        let calls = groups.iter().filter_map(|group| group.call).collect();
+        let mut lifetimes = Self { graph, writes, changes, last_read, arrays, calls };
         for (time, group) in groups.iter().enumerate() {
             for owner in group.writes.iter().map(Write::owner).chain(group.call) {
                 lifetimes.writes.entry(owner).or_insert((time, time)).1 = time;
@@ -121,7 +124,7 @@ impl<'g> Lifetimes<'g> {
         let is_in_place = node.op.is_update() && graph[node.operands[0]].op == itself;
         let Some(&(first, _)) = self.writes.get(&id) else { return node.op.is_update() };
         match &node.op {
-            Op::Call(callee, epilogue) => {
+            Op::Call(callee, epilogue) if self.calls.contains(&id) => {
                 let (factors, addend) =
                     node.operands.split_at(node.operands.len() - usize::from(epilogue.addend.is_some()));
                 let is_addend = |array: NodeId| {

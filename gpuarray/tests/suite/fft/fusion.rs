@@ -85,6 +85,7 @@ fn an_update_reads_every_old_value() -> Result<()> {
     let signal = Host::random(&[200, 8]);
     let mut z = signal.on_device::<C64>();
     assert_eq!(z.explain_update(|z| z.fft() * 2.0)?.temporary_bytes(), 0);
+    assert_eq!(z.explain_update(|z| z.fft())?.temporary_bytes(), 0);
     z.update(|z| z.fft() * 2.0)?;
     z.update(|z| z.flip(0).fft() * 0.5)?;
     z.update(|z| z.fft())?;

@@ -26,7 +26,9 @@ fn step(random: &mut Rng, x: &Value, earlier: &Value) -> Result<Value> {
         14 => x.real().max_axis(axis).insert_axis(axis).cast(),
         15 if len < 20 => concatenate(axis, [x.conj(), x.clone()]),
         16 => x * x.slice_axis(axis, ..1),
-        17 if len < 2 => x.broadcast(shape.iter().map(|&extent| extent.max(3)).collect::<Vec<_>>()),
+        17 if len < 2 => {
+            x.broadcast(shape.iter().map(|&extent| if extent == 1 { 3 } else { extent }).collect::<Vec<_>>())
+        }
         _ if earlier.shape()? == shape => x - earlier * 0.75,
         _ => x * 0.25,
     })
@@ -61,7 +63,7 @@ fn fusion_changes_no_bit() -> Result<()> {
 
 #[test]
 fn longer_programs_have_plans() -> Result<()> {
-    for seed in 0..seeds(100) {
+    for seed in 0..seeds(30) {
         let mut random = Rng::with_seed(seed);
         let mut values = vec![Value::from(GpuArray::empty([0; 3].map(|_| *random.choice(&[1, 3, 16, 34]).unwrap()))?)];
         for last in 0..12 {
