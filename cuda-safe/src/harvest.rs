@@ -1,4 +1,6 @@
 //! Keeps the source of every [`Routine`](crate::raw::Routine), for `ci/architectures` to compile for each card.
+//!
+//! Not a stable API: it serves `gpuarray`, which is released with this crate.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;

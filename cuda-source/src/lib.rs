@@ -1,5 +1,7 @@
 //! Reads CUDA C for `cuda-safe` and `cuda-emu`. Programs use it through those two.
 //!
+//! **Nothing here is a stable API.** The three are released together, and any release may change any of it.
+//!
 //! Nothing here knows types. Every pass accepts any text, and takes time in proportion to its length.
 
 #![forbid(unsafe_code)]

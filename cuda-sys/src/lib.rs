@@ -49,7 +49,10 @@ pub use constants::{
 };
 // Thousands of generated items, all under the headers' own names.
 pub use generated::{driver::*, nvrtc::*, types::*};
-pub use loader::{Attempt, Library, LoadError, OLDEST_CAPABILITY_OF_CUDA_13, Outcome, Report, Toolkit};
+pub use loader::{Attempt, Library, LoadError, Outcome, Report};
 pub use loader::{driver_report, include_dirs, load, load_library, load_nvrtc, nvrtc_report, toolkit_file};
-pub use redirect::redirect;
 pub use table::{Api, Nvrtc, Symbol, required_version};
+
+// Not a stable API: these serve `cuda-safe`, which is released with this crate.
+#[doc(hidden)]
+pub use {loader::OLDEST_CAPABILITY_OF_CUDA_13, loader::Toolkit, redirect::redirect};

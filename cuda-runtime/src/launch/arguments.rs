@@ -34,8 +34,7 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// An argument with its type.
-#[doc(hidden)]
+/// An argument with its type. Other crates cannot name it.
 #[derive(Debug)]
 pub struct Passed<'a> {
     c_type: CType,

@@ -63,7 +63,7 @@ macro_rules! launch {
         $crate::launch!(@call $kernel $arguments $grid, $block, $bytes, 0)
     };
     (@call ($kernel:expr) [$($argument:expr),*] $grid:expr, $block:expr, $bytes:expr, $stream:expr) => {
-        $crate::launch_kernel($kernel, $grid, $block, $bytes, $stream, [$($crate::Argument::pass(&$argument)),*])
+        $crate::__launch($kernel, $grid, $block, $bytes, $stream, [$($crate::Argument::pass(&$argument)),*])
     };
     (@$($rest:tt)*) => {
         ::core::compile_error!("write `launch!(module, kernel<<<grid, block, bytes, stream>>>(arguments))`")

@@ -6,4 +6,4 @@ mod macros;
 mod start;
 mod symbol;
 
-pub use {arguments::*, attributes::*, start::*, symbol::*};
+pub use {arguments::Argument, attributes::*, start::*, symbol::*};

@@ -1,12 +1,13 @@
 //! The launch itself, in each of the API's forms.
 
-use super::arguments::pack;
+use super::arguments::{Passed, pack};
 use crate::error::{Check, Outcome, because};
 use crate::runtime::{Runtime, functions, get};
 use crate::types::structs;
 use crate::*;
 use cuda_safe::{Dim3, Extent, Kernel, Stream, runtime_support as support};
 use cuda_sys::*;
+use sealed::LaunchStream;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
@@ -40,11 +41,12 @@ impl Default for cudaLaunchAttribute {
     }
 }
 
-/// The fourth thing between `<<<` and `>>>`.
-#[doc(hidden)]
-pub trait LaunchStream {
-    /// `None` for a number other than 0.
-    fn handle(self) -> Option<cudaStream_t>;
+mod sealed {
+    /// The fourth thing between `<<<` and `>>>`.
+    pub trait LaunchStream {
+        /// `None` for a number other than 0.
+        fn handle(self) -> Option<crate::cudaStream_t>;
+    }
 }
 
 impl LaunchStream for cudaStream_t {
@@ -125,14 +127,14 @@ impl Runtime {
     }
 }
 
-/// What [`launch!`](crate::launch) calls.
+/// What [`launch!`](crate::launch) calls. Not a stable API.
 ///
 /// # Safety
 ///
 /// As for the launch in C.
 #[doc(hidden)]
 #[inline]
-pub unsafe fn launch_kernel<const N: usize>(
+pub unsafe fn __launch<const N: usize>(
     kernel: cudaSymbol<'_>,
     grid: impl Into<Dim3>,
     block: impl Into<Dim3>,

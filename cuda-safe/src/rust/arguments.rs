@@ -9,6 +9,8 @@ use bytemuck::NoUninit;
 
 /// An argument for a parameter of type `P` of a [kernel in Rust](crate::RustKernel).
 ///
+/// Only this crate and `gpuarray` implement it: its method is not a stable API.
+///
 /// | parameter | takes |
 /// | --- | --- |
 /// | a number, an array or a `#[device]` struct | that type, or a [`Value`] of it |
@@ -38,12 +40,16 @@ pub trait Fits<P> {
         Self: 'a;
 }
 
+mod sealed {
+    pub trait Tuple {}
+}
+
 /// A tuple with one argument that [fits](Fits) each parameter in `P`.
 #[diagnostic::on_unimplemented(
     message = "the arguments `{Self}` do not match the kernel's parameters `{P}`",
     note = "pass a tuple with one argument for each parameter; a tuple of one is `(x,)`"
 )]
-pub trait Arguments<P> {
+pub trait Arguments<P>: sealed::Tuple {
     #[doc(hidden)]
     fn bind<'a>(self, binder: &mut Binder<'a>) -> Result<()>
     where
@@ -66,6 +72,8 @@ macro_rules! tuples {
                 vec![$($parameter::describe()),*]
             }
         }
+
+        impl<$($argument),*> sealed::Tuple for ($($argument,)*) {}
 
         #[allow(non_snake_case, unused_variables)]
         impl<$($parameter, $argument: Fits<$parameter>),*> Arguments<($($parameter,)*)> for ($($argument,)*) {

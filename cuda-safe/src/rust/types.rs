@@ -155,7 +155,7 @@ pub trait Described {
 }
 
 /// A value that device code can copy and store: a number, a `bool`, or a tuple, an array or a `#[device]` struct of
-/// such values. The attribute implements it.
+/// such values. The attribute implements it; what that takes is not a stable API.
 #[diagnostic::on_unimplemented(
     message = "device code cannot use `{Self}` as a value here",
     note = "values are numbers, tuples, fixed arrays, and structs marked `#[device]`; dereference a reference with `*`"
