@@ -1,10 +1,9 @@
-//! What device memory can hold, and how Rust types correspond to C types.
+//! What device memory can hold.
 
+use crate::c_type::Scalar;
 use crate::{Error, Result};
 use bytemuck::{CheckedBitPattern, NoUninit, Pod, Zeroable};
-use half::{bf16, f16};
-use num_complex::Complex;
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::marker::PhantomData;
 
 /// A type that device memory can hold: every [`Pod`], `bool`, and other plain types whose bits can be checked.
@@ -102,55 +101,6 @@ impl<T> std::fmt::Debug for DevicePtr<T> {
 unsafe impl<T> Zeroable for DevicePtr<T> {}
 // SAFETY: as above.
 unsafe impl<T: 'static> Pod for DevicePtr<T> {}
-
-/// The kind of number that a type is, or is a short vector of. `compile/probe.cuh` uses the same codes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Scalar {
-    /// A struct or anything else of which only the size is known.
-    Opaque,
-    Void,
-    Pointer,
-    Enum,
-    Bool,
-    /// C's plain `char`, whose sign depends on the platform.
-    Char,
-    I8,
-    U8,
-    I16,
-    U16,
-    I32,
-    U32,
-    I64,
-    U64,
-    F16,
-    Bf16,
-    F32,
-    F64,
-}
-
-impl Scalar {
-    pub(crate) fn from_code(code: u32) -> Option<Self> {
-        use Scalar::*;
-        let all = [Opaque, Void, Pointer, Enum, Bool, Char, I8, U8, I16, U16, I32, U32, I64, U64, F16, Bf16, F32, F64];
-        all.get(code as usize).copied()
-    }
-
-    /// Folds to a constant in an optimised build.
-    #[inline]
-    pub(crate) fn of<T: 'static>() -> Self {
-        let id = TypeId::of::<T>();
-        macro_rules! known {
-            ($($rust:ty => $scalar:ident,)*) => { $(if id == TypeId::of::<$rust>() { return Self::$scalar; })* };
-        }
-        known! {
-            f32 => F32, f64 => F64, i32 => I32, u32 => U32, i64 => I64, u64 => U64, isize => I64, usize => U64,
-            i8 => I8, u8 => U8, i16 => I16, u16 => U16, bool => Bool, f16 => F16, bf16 => Bf16,
-            Complex<f32> => F32, Complex<f64> => F64,
-        }
-        crate::vector::scalar_of(id).unwrap_or(Self::Opaque)
-    }
-}
 
 /// How to tell whether bytes from the device are valid elements, without knowing their type.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! The one error type, and the one check that every driver call passes.
 
-use crate::memory::check_mode;
 use cuda_sys::*;
+use std::sync::LazyLock;
 use std::{fmt, io};
 
 /// `Result` with [`Error`] as its default error.
@@ -42,6 +42,7 @@ pub enum Error {
     Argument {
         /// Which value, and why.
         message: String,
+        /// Not a stable API: whether `gpuarray` has added the caller's line.
         #[doc(hidden)]
         is_final: bool,
     },
@@ -58,6 +59,7 @@ pub enum Error {
     Shape {
         /// Which shapes.
         message: String,
+        /// Not a stable API: whether `gpuarray` has added the caller's line.
         #[doc(hidden)]
         is_final: bool,
     },
@@ -67,6 +69,7 @@ pub enum Error {
     Index {
         /// Which index, and the bounds.
         message: String,
+        /// Not a stable API: whether `gpuarray` has added the caller's line.
         #[doc(hidden)]
         is_final: bool,
     },
@@ -171,7 +174,6 @@ macro_rules! constructors {
 }
 
 impl Error {
-    // `gpuarray` adds the caller's line to these three until they are final.
     constructors!(argument Argument { is_final } shape Shape { is_final } index Index { is_final });
     constructors!(data Data library Library unsupported Unsupported capture Capture limit Limit);
 
@@ -235,6 +237,14 @@ macro_rules! call {
     };
 }
 pub(crate) use call;
+
+/// Whether `CUDA_SAFE_CHECK` is set to anything but `0`.
+#[inline]
+pub(crate) fn check_mode() -> bool {
+    static ON: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("CUDA_SAFE_CHECK").is_some_and(|value| !value.is_empty() && value != "0"));
+    *ON
+}
 
 pub(crate) fn sticky_cause(code: CUresult) -> Option<&'static str> {
     Some(match code {

@@ -19,7 +19,7 @@
 use crate::context::stack;
 use crate::error::call;
 use crate::memory::Memory;
-use crate::order::Target;
+use crate::state::Target;
 use crate::{Context, CudaArray, DeviceBuffer, Element, Error, Result, Stream, Texel, process};
 use cuda_sys::*;
 use std::ops::{Deref, DerefMut};
@@ -108,13 +108,13 @@ impl Registration {
         let Some((stream, memory)) = self.mapping.take() else { return Ok(()) };
         process::usable()?;
         let ordered = memory.as_ref().map_or(Ok(()), |memory| {
-            let queue = self.context.queue_on(Target { lane: stream.lane(), capturing: false });
+            let queue = self.context.queue_on(Target { timeline: stream.timeline(), capturing: false });
             let ordered = queue.and_then(|mut queue| queue.after_every_use(memory.resource()));
             // The buffer may have been moved out of the guard, or recorded in a graph.
             self.context.state().slots[memory.resource().slot()].is_revoked = true;
             ordered
         });
-        let (_bound, handle) = (self.context.bind_for_drop(), self.context.state().lanes.stream(stream.lane()));
+        let (_bound, handle) = (self.context.bind_for_drop(), self.context.state().timelines.stream(stream.timeline()));
         // SAFETY: the object is mapped, the stream is alive, and no later work of ours reaches the memory.
         ordered.and(unsafe { call!(self.context, cuGraphicsUnmapResources(1, &mut self.raw, handle)) })
     }

@@ -1,10 +1,10 @@
 //! Recording work once and replaying it.
 
-use crate::context::stack;
+use crate::context::Resource;
+use crate::context::stack::{self, Branches};
 use crate::error::call;
-use crate::order::{Resource, Touched};
 use crate::process::{self, Handle, lock};
-use crate::stream::Branches;
+use crate::state::{TimelineId, Touched};
 use crate::{Context, Error, Result, Stream};
 use cuda_sys::*;
 use std::ffi::CString;
@@ -45,6 +45,21 @@ pub(crate) struct Holds {
     pub(crate) touched: Touched,
 }
 
+impl Context {
+    fn begin_capture(&self, timeline: TimelineId) {
+        let mut state = self.state();
+        // Listed first, so that no new wait for the whole context begins while those under way end.
+        state.begin_capture(timeline);
+        drop(self.synchronized().wait_while(state, |state| state.synchronizing > 0));
+    }
+
+    /// The context must be current.
+    fn end_capture(&self, timeline: TimelineId) -> Touched {
+        let ended = self.state().take_capture(timeline);
+        ended.map_or_else(Touched::new, |capture| capture.finish(self.api()))
+    }
+}
+
 impl Drop for Holds {
     fn drop(&mut self) {
         if !process::may_call_driver() {
@@ -80,7 +95,7 @@ impl Recording {
     pub(crate) unsafe fn begin_in(stream: &Stream, graph: CUgraph) -> Result<Self> {
         let (context, raw) = (stream.context(), stream.as_raw());
         let bound = context.bind()?;
-        context.begin_capture(stream.lane());
+        context.begin_capture(stream.timeline());
         // Relaxed, so that allocating and loading code go on working, here and on other threads.
         let mode = CU_STREAM_CAPTURE_MODE_RELAXED;
         // SAFETY: the stream is alive, and so is any graph.
@@ -90,7 +105,7 @@ impl Recording {
                 false => call!(bound, cuStreamBeginCaptureToGraph(raw, graph, null(), null(), 0, mode)),
             }
         };
-        begun.inspect_err(|_| _ = context.end_capture(stream.lane()))?;
+        begun.inspect_err(|_| _ = context.end_capture(stream.timeline()))?;
         Ok(Self { stream: Some(stream.clone()), branches: None, owns_graph: graph.is_null() })
     }
 
@@ -106,7 +121,7 @@ impl Recording {
         let _bound = context.bind_for_drop();
         // SAFETY: the stream is alive, and the pointer is to a live local.
         let ended = unsafe { call!(context, cuStreamEndCapture(stream.as_raw(), &mut graph)) };
-        let holds = Holds { context: context.clone(), touched: context.end_capture(stream.lane()) };
+        let holds = Holds { context: context.clone(), touched: context.end_capture(stream.timeline()) };
         ended.map(|()| (Handle::new(graph), holds))
     }
 }

@@ -12,6 +12,8 @@ use std::ptr::{null, null_mut};
 /// Each closure runs once, as in a [capture](Graph::capture), and gets the condition's handle. A kernel of each passes that
 /// to `cudaGraphSetConditional`. Inside a capture the loop becomes part of that graph, so loops nest.
 ///
+/// Not a stable API: it serves `gpuarray`'s `while_loop`, which is released with this crate.
+///
 /// # Errors
 ///
 /// What the closures returned. The driver must be for CUDA 12.4 or later, and `step` may only launch kernels, fill, and

@@ -3,8 +3,8 @@
 //! A green context is never made current, which the driver allows on only one thread at a time. It is reached through
 //! its streams, which belong to the primary context.
 
+use crate::context::Resource;
 use crate::error::call;
-use crate::order::Resource;
 use crate::process::Handle;
 use crate::{Context, Device, Error, Pushed, Result, Stream};
 use cuda_sys::*;

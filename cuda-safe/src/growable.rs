@@ -3,9 +3,10 @@
 use crate::context::{Bound, stack};
 use crate::element::bytes_of;
 use crate::error::call;
+use crate::launch::passed_as_slices;
 use crate::memory::{Memory, stands_for_slice};
-use crate::order::Access;
 use crate::process::lock;
+use crate::state::Access;
 use crate::{Context, DeviceSlice, DeviceSliceMut, Element, Error, Result};
 use cuda_sys::*;
 use std::marker::PhantomData;
@@ -186,6 +187,7 @@ impl<T: Element> GrowableBuffer<T> {
 }
 
 stands_for_slice!(GrowableBuffer);
+passed_as_slices!(GrowableBuffer);
 
 fn properties(context: &Context) -> CUmemAllocationProp {
     let mut properties = CUmemAllocationProp { type_: CU_MEM_ALLOCATION_TYPE_PINNED, ..Default::default() };

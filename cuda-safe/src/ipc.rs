@@ -1,10 +1,9 @@
 //! Memory and events shared with other processes on the same machine.
 
-use crate::context::stack;
+use crate::context::{RawEvent, stack};
 use crate::error::call;
 use crate::memory::Memory;
-use crate::order::{Access, Stamp};
-use crate::stream::RawEvent;
+use crate::state::{Access, Driver, Stamp};
 use crate::{Context, DeviceBuffer, Element, Error, Result, Stream};
 use bytemuck::{Pod, Zeroable, cast};
 use cuda_sys::*;
@@ -211,7 +210,7 @@ impl IpcEvent {
     /// Marks the work that this thread's current stream in the event's context has now.
     pub fn record(&self) -> Result<()> {
         stack::refuse_in_capture("an IPC event")?;
-        self.raw.record(&self.context.queue()?)
+        self.context.queue()?.record(&self.raw)
     }
 
     /// Makes the host wait for the latest record.

@@ -23,7 +23,8 @@
 //!   its operands' context, on the topmost stream pushed for it. Mixing contexts is an error.
 //! - **Everything is `Send + Sync`, and may be dropped in any order,** also while the device still uses it. No call
 //!   changes which context is current in the driver, except a push.
-//! - **[Streams](Stream) order themselves.** Work waits for the work that it conflicts with, and for nothing else.
+//! - **[Streams](Stream) order themselves.** Work waits for another stream only if it conflicts with work there, and
+//!   may then wait for all that this stream has been given.
 //! - **Launches and copies do not wait, except reads to the host.** A copy from or to a borrowed slice is done with the slice on return.
 //! - **Launching a [kernel](Kernel::launch) is `unsafe`, and checked anyway,** against its real parameter types.
 //!   A [kernel in Rust](RustKernel) launches safely.
@@ -40,7 +41,7 @@
 
 #![warn(missing_debug_implementations)]
 
-mod batch;
+mod c_type;
 mod compile;
 mod context;
 mod device;
@@ -55,16 +56,15 @@ mod growable;
 pub mod harvest;
 mod ipc;
 mod launch;
-mod linker;
 mod memory;
 mod module;
-mod order;
 mod process;
 pub mod profiling;
 pub mod raw;
 #[doc(hidden)]
 pub mod runtime_support;
 mod rust;
+mod state;
 mod stream;
 mod tensor_map;
 mod texture;
@@ -79,9 +79,9 @@ pub use cuda_macros::{device, kernel};
 #[doc(hidden)]
 pub use rust::support as __rust;
 
-pub use batch::batch;
 pub use compile::{CompileStats, compile_stats};
-pub use context::{CacheConfig, Context, Limit, MemoryInfo, Pushed};
+pub use context::batch::batch;
+pub use context::{CacheConfig, Context, Limit, MemoryInfo, Pushed, Stream};
 pub use device::{Device, load_report};
 pub use element::{DevicePtr, Element};
 pub use error::{Error, Result};
@@ -90,11 +90,11 @@ pub use green::GreenContext;
 pub use growable::GrowableBuffer;
 pub use ipc::{IpcEvent, IpcEventHandle, IpcMemoryHandle};
 pub use launch::{Aliased, ArgList, Args, Dim3, Extent, In, InOut, Launch, Null, Out, Uses, Value};
-pub use linker::{LinkedModule, Linker};
 pub use memory::{Advice, Location, ManagedBuffer, PinnedBuffer, ReadGuard, WriteGuard};
-pub use memory::{DeviceBuffer, DeviceSlice, DeviceSliceMut, PitchedBuffer, Placement, PoolStats};
-pub use module::{Global, Kernel, KernelAttributes, Module, SourceBuilder, SourceModule};
+pub use memory::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Download, PitchedBuffer, Placement};
+pub use module::{Global, Kernel, KernelAttributes, LinkedModule, Linker, Module, SourceBuilder, SourceModule};
 pub use rust::{Arguments, DeviceFunction, Fits, NdSlice, NdSliceMut, Plain, RustKernel, Shaped, thread};
-pub use stream::{Completion, Download, Event, OnStream, Stream};
+pub use state::PoolStats;
+pub use stream::{Completion, Event, OnStream};
 pub use tensor_map::{TensorMap, Tiling};
 pub use texture::{AddressMode, ArrayShape, CudaArray, Filter, Sampling, Surface, Texel, Texture};

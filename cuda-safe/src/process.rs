@@ -83,6 +83,16 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Fills `cell` on first use. A failure is not kept, so that the next call tries again.
+pub(crate) fn keep<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    usable()?;
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}
+
 /// A driver handle or host address that may move between threads.
 pub(crate) struct Handle<T>(*mut T);
 

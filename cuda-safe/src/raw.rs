@@ -1,14 +1,15 @@
 //! For libraries built on this one: untyped memory, generated kernels, and other libraries' calls, all ordered and kept
 //! alive like the rest.
 
+#[doc(hidden)]
 pub use crate::graph_loop::repeat_while;
 pub use crate::memory::Memory;
 pub use crate::module::Routine;
 
 use crate::compile::Compiler;
-use crate::context::stack;
-use crate::order::State;
-use crate::{Context, Result, SourceBuilder, batch};
+use crate::context::{batch, stack};
+use crate::state::State;
+use crate::{Context, Result, SourceBuilder};
 use cuda_sys::CUstream;
 use std::sync::Arc;
 

@@ -1,10 +1,10 @@
 //! What `cuda-runtime` needs of this crate's insides. The two are released together; nothing here is a stable API.
 
-pub use crate::element::Scalar;
-pub use crate::launch::{CType, Signature};
+pub use crate::c_type::{CType, Scalar};
+pub use crate::launch::Signature;
 
-use crate::context::stack;
-use crate::{Context, Device, Dim3, Error, Global, Kernel, Launch, Result, SourceModule, batch, process};
+use crate::context::{batch, stack};
+use crate::{Context, Device, Dim3, Error, Global, Kernel, Launch, Result, SourceModule, process};
 
 /// Makes an [`Error::Runtime`].
 pub fn error(code: u32, message: String) -> Error {

@@ -1,8 +1,8 @@
 //! Tensor maps: descriptions of tiled arrays for the copy engine of compute capability 9.0 and later.
 
-use crate::element::Scalar;
+use crate::c_type::Scalar;
 use crate::error::call;
-use crate::order::Access;
+use crate::state::Access;
 use crate::{ArgList, Args, DeviceSlice, DeviceSliceMut, Element, Error, Result};
 use cuda_sys::*;
 use std::any::type_name;

@@ -2,8 +2,6 @@
 //!
 //! Each is a kernel argument and an [`Element`](crate::Element), and converts to and from an array.
 
-use crate::element::Scalar;
-use crate::{ArgList, Args};
 use std::any::TypeId;
 
 macro_rules! vectors {
@@ -34,21 +32,12 @@ macro_rules! vectors {
                     [$(vector.$field),+]
                 }
             }
-
-            impl Args for $name {
-                #[inline]
-                fn append<'a>(self, list: &mut ArgList<'a>)
-                where
-                    Self: 'a,
-                {
-                    list.push_value(&self);
-                }
-            }
         )*
 
+        /// The type of each lane, if `id` is that of a vector.
         #[inline]
-        pub(crate) fn scalar_of(id: TypeId) -> Option<Scalar> {
-            $(if id == TypeId::of::<$name>() { return Some(Scalar::of::<$scalar>()); })*
+        pub(crate) fn lane_type(id: TypeId) -> Option<TypeId> {
+            $(if id == TypeId::of::<$name>() { return Some(TypeId::of::<$scalar>()); })*
             None
         }
     };

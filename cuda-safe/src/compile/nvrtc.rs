@@ -1,13 +1,14 @@
 //! Running NVRTC.
 
 use super::{Image, Request, Symbol, architecture, probe};
-use crate::device::keep;
 use crate::error::Version;
-use crate::{Device, Error, Result};
+use crate::process::keep;
+use crate::{Error, Result};
 use cuda_source::standard;
 use cuda_sys::*;
 use std::cell::OnceCell;
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
@@ -61,9 +62,13 @@ impl Compiler {
     }
 
     /// The best target that both this compiler and the device know.
-    pub(crate) fn architecture_for(&self, device: &Device) -> Result<String> {
-        let (major, minor) = device.compute_capability();
-        architecture::choose(&self.architectures, 10 * major + minor, device.is_posing()).ok_or_else(|| {
+    pub(crate) fn architecture_for(
+        &self,
+        device: impl Display,
+        (major, minor): (u32, u32),
+        is_posing: bool,
+    ) -> Result<String> {
+        architecture::choose(&self.architectures, 10 * major + minor, is_posing).ok_or_else(|| {
             Error::unsupported(format!(
                 "NVRTC {} cannot compile for {device}, of compute capability {major}.{minor}: it needs NVRTC 12. Run \
                  `pip install nvidia-cuda-nvrtc-cu12`, or set CUDA_NVRTC_LIBRARY to one",

@@ -1,7 +1,6 @@
 //! Asking the compiler for a kernel's parameter types. `probe.cuh` has the other half.
 
-use crate::element::Scalar;
-use crate::launch::CType;
+use crate::c_type::{CType, Scalar};
 
 pub(super) const SOURCE: &str = include_str!("probe.cuh");
 

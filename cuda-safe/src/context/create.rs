@@ -1,9 +1,8 @@
 //! Where contexts come from: primary, created, or another library's.
 
 use super::{Context, Inner, WeakContext};
-use crate::device::keep;
 use crate::error::call;
-use crate::process::{self, Handle, lock};
+use crate::process::{self, Handle, keep, lock};
 use crate::{Device, Error, Result};
 use cuda_sys::*;
 use std::ptr::null_mut;
@@ -30,19 +29,27 @@ impl Origin {
 
 /// A device's live contexts, so that one raw context has one pool and one record of work.
 #[derive(Default)]
-pub(crate) struct Registry {
+pub(super) struct Registry {
     live: Mutex<Vec<(Handle<CUctx_st>, WeakContext)>>,
     /// The primary context, once it has served as the default. It then stays for good.
     default: OnceLock<Context>,
 }
 
 impl Registry {
-    pub(crate) fn all(&self) -> Vec<Context> {
+    pub(super) fn all(&self) -> Vec<Context> {
         lock(&self.live).iter().filter_map(|(_, context)| context.upgrade()).collect()
     }
 }
 
 impl Device {
+    #[inline]
+    pub(super) fn contexts(&self) -> &'static Registry {
+        /// For the GPUs and for the CPU, by ordinal.
+        static REGISTRIES: [OnceLock<Vec<Registry>>; 2] = [const { OnceLock::new() }; 2];
+        let new = || std::iter::repeat_with(Registry::default).take(self.driver_device_count()).collect();
+        &REGISTRIES[usize::from(self.is_cpu())].get_or_init(new)[self.ordinal()]
+    }
+
     /// The context that this device shares with the CUDA runtime and most other libraries.
     #[doc(alias = "retain_primary_context", alias = "cuDevicePrimaryCtxRetain")]
     pub fn primary_context(&self) -> Result<Context> {
@@ -120,9 +127,10 @@ impl Context {
             origin.destroy.into_iter().for_each(|destroy| destroy(api));
             return Ok(known);
         }
-        let (device, (poison, blame, state, synchronized)) = (device.clone(), Default::default());
-        let context = Self(Arc::new(Inner { device, api, raw, origin, poison, blame, state, synchronized }));
-        context.open_default_lane()?;
+        let (device, (poison, blame, state, synchronized, default_panic)) = (device.clone(), Default::default());
+        let context =
+            Self(Arc::new(Inner { device, api, raw, origin, poison, blame, state, synchronized, default_panic }));
+        context.open_default_timeline()?;
         live.push((raw, context.downgrade()));
         Ok(context)
     }

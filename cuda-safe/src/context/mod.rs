@@ -1,16 +1,31 @@
-//! Contexts: making them, binding them for a call, and ending them.
+//! Contexts: making and binding them, and all that takes their lock to order work, wait for it or allocate.
 
+pub(crate) mod batch;
 mod create;
+mod event;
+mod launches;
+mod pool;
+mod pressure;
+mod queue;
+mod resource;
 mod settings;
 pub(crate) mod stack;
+mod stream;
+mod wait;
 
-pub(crate) use create::{Origin, Registry};
+pub(crate) use create::Origin;
+pub(crate) use event::RawEvent;
+pub(crate) use queue::Queue;
+pub(crate) use resource::Resource;
 pub use settings::{CacheConfig, Limit, MemoryInfo};
 pub use stack::Pushed;
+pub(crate) use stream::PanicReport;
+pub use stream::Stream;
+pub(crate) use wait::HostGuard;
 
-use crate::error::{call, check};
-use crate::order::State;
+use crate::error::check;
 use crate::process::{self, Handle, lock};
+use crate::state::{Driver, State};
 use crate::{Device, Error, Result};
 use cuda_sys::*;
 use std::fmt;
@@ -48,6 +63,8 @@ struct Inner {
     state: Mutex<State>,
     /// Signalled when a wait for the whole context ends.
     synchronized: Condvar,
+    /// Shared by all handles to the default stream.
+    default_panic: PanicReport,
 }
 
 /// A context that may have ended.
@@ -218,7 +235,7 @@ impl Drop for Current {
     }
 }
 
-/// Proof that a context is current on this thread. Pass it to [`call!`].
+/// Proof that a context is current on this thread. Pass it to [`call!`](crate::error::call).
 pub(crate) struct Bound<'c> {
     context: &'c Context,
     _current: Current,
@@ -238,17 +255,16 @@ impl<'c> Bound<'c> {
     pub(crate) fn check(&self, call: &'static str, code: CUresult) -> Result<()> {
         self.context.check(call, code)
     }
+}
 
-    /// Checks the answer of a query, for which "not ready" is no error.
-    pub(crate) fn ready(&self, call: &'static str, code: CUresult) -> Result<bool> {
-        if code == CUDA_ERROR_NOT_READY { Ok(false) } else { self.check(call, code).map(|()| true) }
+impl Driver for Bound<'_> {
+    #[inline]
+    fn api(&self) -> &'static Api {
+        self.context.api()
     }
 
-    pub(crate) fn create_event(&self, flags: u32) -> Result<Handle<CUevent_st>> {
-        let mut event = null_mut();
-        // SAFETY: the pointer is to a live local.
-        unsafe { call!(self, cuEventCreate(&mut event, flags)) }?;
-        Ok(Handle::new(event))
+    fn remember(&self, error: Error) -> Error {
+        self.context.remember(error)
     }
 }
 

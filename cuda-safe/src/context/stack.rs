@@ -1,9 +1,9 @@
 //! Each thread's stack of contexts and streams.
 
+use super::{Context, RawEvent, Stream};
 use crate::error::call;
-use crate::order::{LaneId, Target};
-use crate::stream::Branches;
-use crate::{Context, Device, Error, Result, Stream, process};
+use crate::state::{Target, TimelineId};
+use crate::{Device, Error, Result, process};
 use std::cell::{Cell, RefCell};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
@@ -18,6 +18,24 @@ struct Entry {
     capturing: bool,
     /// Unless the graph forks: streams that are pushed above it then each have a branch.
     branches: Option<Rc<Branches>>,
+}
+
+/// The branches of a capture that forks and joins.
+pub(crate) struct Branches {
+    /// No other capture has it, and it is never 0.
+    pub(crate) id: u64,
+    /// Stands for the capture's start, where each branch begins.
+    pub(crate) start: RawEvent,
+    /// Each stream with its stand-in. The first stand-in is the stream that began the capture.
+    pub(crate) streams: RefCell<Vec<(Stream, Stream)>>,
+}
+
+impl Branches {
+    /// The stand-in of a stream that has a branch.
+    pub(crate) fn find(&self, stream: &Stream) -> Option<Stream> {
+        let streams = self.streams.borrow();
+        streams.iter().find(|(user, stand_in)| user == stream || stand_in == stream).map(|pair| pair.1.clone())
+    }
 }
 
 thread_local! {
@@ -60,11 +78,11 @@ pub(crate) fn target(context: &Context) -> Result<Target> {
     let found = find(|stack| {
         let entry = deciding(stack, context)?;
         let branch = entry.branches.as_ref().and_then(|branches| topmost_branch(stack, branches));
-        let lane = branch.as_ref().or(entry.stream.as_ref())?.lane();
-        Some((entry.context == *context, Target { lane, capturing: entry.capturing }))
+        let timeline = branch.as_ref().or(entry.stream.as_ref())?.timeline();
+        Some((entry.context == *context, Target { timeline, capturing: entry.capturing }))
     });
     match found {
-        None => Ok(Target { lane: LaneId::DEFAULT, capturing: false }),
+        None => Ok(Target { timeline: TimelineId::DEFAULT, capturing: false }),
         Some((true, target)) => Ok(target),
         Some((false, _)) => Err(Error::capture(
             "a graph records one context, and this work is in another: push that context before Graph::capture",
@@ -96,15 +114,10 @@ pub(crate) fn refuse_in_capture(what: &str) -> Result<()> {
     Ok(())
 }
 
+/// Where this thread's capture forks, a stream that does not capture must have a branch already.
 pub(crate) fn push(context: &Context, stream: Option<&Stream>, capturing: bool) -> Result<Pushed> {
     context.usable()?;
     STACK.try_with(|_| ()).map_err(|_| Error::unsupported("nothing can be pushed on a thread that is exiting"))?;
-    if let (Some(stream), Some(branches)) = (stream, branches())
-        && !capturing
-        && context.is_capturing()
-    {
-        branches.fork(stream)?;
-    }
     // SAFETY: the entry keeps the context alive until the guard has popped it.
     unsafe { call!(context, cuCtxPushCurrent(context.as_raw())) }?;
     let id = NEXT_ID.replace(NEXT_ID.get() + 1);

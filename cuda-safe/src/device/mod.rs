@@ -3,13 +3,13 @@
 mod pose;
 mod provider;
 
+pub(crate) use provider::Provider;
 pub use provider::load_report;
-pub(crate) use provider::{Provider, keep};
 
 use crate::compile::Compiler;
-use crate::context::Registry;
 use crate::error::{call, check};
-use crate::{Error, Result, process};
+use crate::process::{self, keep};
+use crate::{Error, Result};
 use cuda_sys::*;
 use pose::Pose;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -37,7 +37,6 @@ pub(crate) struct DeviceInfo {
     real_capability: (u32, u32),
     pose: Option<&'static Pose>,
     limits: Limits,
-    contexts: Registry,
 }
 
 /// What every launch is held against.
@@ -76,8 +75,7 @@ impl DeviceInfo {
         };
         // SAFETY: `text` passes a buffer of that length.
         let name = text(|buffer, len| unsafe { call!(provider, cuDeviceGetName(buffer, len, raw)) })?;
-        let contexts = Registry::default();
-        Ok(Self { provider, raw, ordinal, name, compute_capability, real_capability, pose, limits, contexts })
+        Ok(Self { provider, raw, ordinal, name, compute_capability, real_capability, pose, limits })
     }
 }
 
@@ -249,17 +247,18 @@ impl Device {
         (self.0.provider.compiler)(self.compute_capability())
     }
 
-    /// Whether it reports an older architecture than it has.
-    pub(crate) fn is_posing(&self) -> bool {
-        self.0.pose.is_some()
+    /// The best target that both it and its compiler know.
+    pub(crate) fn architecture(&self) -> Result<String> {
+        self.compiler()?.architecture_for(self, self.compute_capability(), self.0.pose.is_some())
     }
 
     pub(crate) fn limits(&self) -> &'static Limits {
         &self.0.limits
     }
 
-    pub(crate) fn contexts(&self) -> &'static Registry {
-        &self.0.contexts
+    /// How many devices its driver has.
+    pub(crate) fn driver_device_count(&self) -> usize {
+        self.0.provider.devices.len()
     }
 }
 

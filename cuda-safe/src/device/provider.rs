@@ -1,9 +1,9 @@
-//! The two providers of the driver API, and the choice between them. Nothing else knows that there are two.
+//! The two providers of the driver API, and the choice between them.
 
 use super::{Device, DeviceInfo};
 use crate::compile::Compiler;
 use crate::error::{call, check};
-use crate::process::{self, lock};
+use crate::process::{self, keep, lock};
 use crate::{Error, Result};
 use cuda_sys::{Api, CUresult};
 use std::sync::{Mutex, OnceLock};
@@ -74,16 +74,6 @@ impl Provider {
     pub(crate) fn check(&self, call: &'static str, code: CUresult) -> Result<()> {
         check(call, code)
     }
-}
-
-/// Fills `cell` on first use. A failure is not kept, so that the next call tries again.
-pub(crate) fn keep<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    process::usable()?;
-    if let Some(value) = cell.get() {
-        return Ok(value);
-    }
-    let value = make()?;
-    Ok(cell.get_or_init(|| value))
 }
 
 static DEFAULT: Mutex<Option<Device>> = Mutex::new(None);

@@ -1,9 +1,12 @@
 //! What can be passed to a kernel.
 
-use super::{ArgList, CType};
-use crate::element::Scalar;
-use crate::order::Access;
-use crate::{DeviceBuffer, DevicePtr, DeviceSlice, DeviceSliceMut, Element};
+use super::ArgList;
+use crate::c_type::{CType, Scalar};
+use crate::state::Access;
+use crate::vector::*;
+use crate::{
+    DeviceBuffer, DevicePtr, DeviceSlice, DeviceSliceMut, Element, ManagedBuffer, PinnedBuffer, PitchedBuffer,
+};
 use bytemuck::NoUninit;
 use num_complex::Complex;
 
@@ -127,11 +130,43 @@ impl<'a> ArgList<'a> {
     }
 }
 
-macro_rules! scalars {
-    ($($scalar:ty),*) => { args! { $(impl[] $scalar => |value, list| list.push_value(&value);)* } };
+/// Lets buffers with `as_slice` and `as_mut_slice` be passed as those slices are.
+macro_rules! passed_as_slices {
+    ($($buffer:ident),*) => {$(
+        impl<T: $crate::Element> $crate::Args for &$buffer<T> {
+            #[inline]
+            fn append<'a>(self, list: &mut $crate::ArgList<'a>)
+            where
+                Self: 'a,
+            {
+                self.as_slice().append(list);
+            }
+        }
+
+        impl<T: $crate::Element> $crate::Args for &mut $buffer<T> {
+            #[inline]
+            fn append<'a>(self, list: &mut $crate::ArgList<'a>)
+            where
+                Self: 'a,
+            {
+                self.as_mut_slice().append(list);
+            }
+        }
+    )*};
 }
-scalars!(bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64);
-scalars!(half::f16, half::bf16, Complex<f32>, Complex<f64>);
+pub(crate) use passed_as_slices;
+passed_as_slices!(DeviceBuffer, ManagedBuffer, PinnedBuffer, PitchedBuffer);
+
+macro_rules! by_value {
+    ($($type:ty),*) => { args! { $(impl[] $type => |value, list| list.push_value(&value);)* } };
+}
+by_value!(bool, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64);
+by_value!(half::f16, half::bf16, Complex<f32>, Complex<f64>);
+by_value!(Char2, Char3, Char4, Uchar2, Uchar3, Uchar4);
+by_value!(Short2, Short3, Short4, Ushort2, Ushort3, Ushort4);
+by_value!(Int2, Int3, Int4, Uint2, Uint3, Uint4);
+by_value!(Longlong2, Longlong3, Longlong4, Ulonglong2, Ulonglong3, Ulonglong4);
+by_value!(Float2, Float3, Float4, Double2, Double3, Double4);
 
 macro_rules! tuples {
     () => {};

@@ -1,29 +1,18 @@
-//! A loaded function and its limits.
+//! Finding a function, and holding launches against its limits.
 
-use super::{Dim3, Launch, Start};
-use crate::context::Bound;
+use super::{Dim3, Launch};
+use crate::context::{Bound, Queue};
 use crate::error::call;
-use crate::order::Queue;
 use crate::process::Handle;
+use crate::state::{Function, Start};
 use crate::{Device, Error, Result};
 use cuda_sys::*;
 use std::ffi::CStr;
 use std::ptr::null_mut;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The first driver whose graphs have an edge for a dependent launch.
 const GRAPHS_RECORD_DEPENDENT: (u32, u32) = (12, 3);
-
-/// A function of a module that its owner keeps loaded.
-pub(crate) struct Function {
-    raw: Handle<CUfunc_st>,
-    pub(crate) name: Arc<str>,
-    max_threads: u32,
-    static_shared: u32,
-    /// The dynamic shared memory that the driver allows it so far. Changed only under the context's lock.
-    dynamic_shared: AtomicU32,
-}
 
 impl Function {
     /// Looks up `symbol`; `name` is for messages.

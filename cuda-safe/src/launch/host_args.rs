@@ -3,9 +3,10 @@
 use super::ArgList;
 use crate::context::stack;
 use crate::element::{Bits, bytes_of};
-use crate::memory::{Memory, check_mode};
-use crate::order::Access;
+use crate::error::check_mode;
+use crate::memory::Memory;
 use crate::process::Handle;
+use crate::state::Access;
 use crate::transfer::Lease;
 use crate::{Context, Element, Result};
 use std::marker::PhantomData;
@@ -74,7 +75,7 @@ impl<'a> ArgList<'a> {
         hosts.sort_by_key(|host| host.output.is_some());
         let total = hosts.iter().fold(0, |total: usize, host| total.saturating_add(host.bytes.next_multiple_of(256)));
         let together = (1..=TOGETHER).contains(&total) && !check_mode() && !context.is_capturing();
-        match if together { Lease::take(context, stack::target(context)?.lane, total)? } else { None } {
+        match if together { Lease::take(context, stack::target(context)?.timeline, total)? } else { None } {
             Some(lease) => self.travel_together(context, &hosts, lease, total, launch),
             None => self.travel_apart(context, &hosts, launch),
         }
@@ -112,7 +113,7 @@ impl<'a> ArgList<'a> {
         if start < total {
             lease.receive(&mut context.queue_on(target)?, start, memory.span(start, total - start)?)?;
         }
-        context.wait_for_lane(&bound, target.lane)?;
+        context.wait_for_timeline(&bound, target.timeline)?;
         for (host, bits, place) in outputs {
             // SAFETY: both copies were just waited for.
             let staged = unsafe { lease.bytes(place) };

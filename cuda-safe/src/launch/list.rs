@@ -1,10 +1,12 @@
 //! The arguments of one launch.
 
 use super::host_args::HostArgument;
-use super::{Args, CType, Function, Launch, Signature};
-use crate::batch::Parameters;
-use crate::memory::{Memory, check_mode};
-use crate::order::{Access, Part, Resource, Slots};
+use super::{Args, Launch, Signature};
+use crate::c_type::CType;
+use crate::context::Resource;
+use crate::error::check_mode;
+use crate::memory::Memory;
+use crate::state::{Access, Function, Parameters, Part, Slots};
 use crate::{Context, DeviceSlice, Element, Error, Result};
 use bytemuck::NoUninit;
 use smallvec::SmallVec;

@@ -7,12 +7,10 @@ mod function;
 mod host_args;
 mod list;
 mod signature;
-mod start;
 
 pub use aliased::Aliased;
+pub(crate) use args::passed_as_slices;
 pub use args::{Args, In, InOut, Null, Out, Uses, Value};
 pub use config::{Dim3, Extent, Launch};
-pub(crate) use function::Function;
 pub use list::ArgList;
-pub use signature::{CType, Signature};
-pub(crate) use start::Start;
+pub use signature::Signature;

@@ -1,10 +1,12 @@
 //! The untyped allocation under every buffer.
 
-use super::{PinnedBuffer, Space, bands};
+use super::{Download, FaultFlag, PinnedBuffer, bands};
+use crate::context::Resource;
 use crate::element::bytes_of;
-use crate::order::Resource;
+use crate::error::check_mode;
+use crate::state::Space;
 use crate::transfer::Span;
-use crate::{Context, Download, Element, Error, Result, Stream};
+use crate::{Context, Element, Error, Result, Stream};
 use cuda_sys::Api;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
@@ -27,7 +29,7 @@ struct Allocation {
     address: u64,
     bytes: usize,
     banded: bool,
-    fault_flag: OnceLock<Memory>,
+    fault_flag: OnceLock<FaultFlag>,
 }
 
 impl Memory {
@@ -35,7 +37,7 @@ impl Memory {
     #[inline]
     #[doc(alias = "mem_alloc", alias = "cuMemAlloc")]
     pub fn allocate(context: &Context, bytes: usize) -> Result<Self> {
-        if bands::check_mode() && !context.is_capturing() {
+        if check_mode() && !context.is_capturing() {
             let (resource, address) = bands::allocate(context, bytes)?;
             return Ok(Self(Arc::new(Allocation {
                 resource,
@@ -159,7 +161,7 @@ impl Memory {
     ///
     /// The caller may read the range; see the [type](Self).
     pub unsafe fn download_async<T: Element>(&self, offset: usize, len: usize) -> Result<Download<T>> {
-        self.span_of::<T>(offset, len)?.download_async(None)
+        Download::start(self.span_of::<T>(offset, len)?, None)
     }
 
     /// Starts a copy from pinned memory, without waiting.
@@ -203,9 +205,8 @@ impl Memory {
         &self.0.resource
     }
 
-    /// Says whether a kernel in Rust failed on the way to the contents; see [`crate::rust::fault`].
     #[inline]
-    pub(crate) fn fault_flag(&self) -> &OnceLock<Memory> {
+    pub(crate) fn fault_flag(&self) -> &OnceLock<FaultFlag> {
         &self.0.fault_flag
     }
 

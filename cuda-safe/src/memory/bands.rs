@@ -1,21 +1,13 @@
 //! Check mode's guard bands: a known pattern on both sides of each allocation.
 
-use super::{Memory, Space};
-use crate::order::Resource;
+use super::Memory;
+use crate::context::Resource;
+use crate::state::Space;
 use crate::transfer::Span;
 use crate::{Context, Result};
-use std::sync::LazyLock;
 
 const BAND: usize = 16 << 10;
 const PATTERN: u8 = 0xA5;
-
-/// Whether `CUDA_SAFE_CHECK` is set to anything but `0`.
-#[inline]
-pub(crate) fn check_mode() -> bool {
-    static ON: LazyLock<bool> =
-        LazyLock::new(|| std::env::var_os("CUDA_SAFE_CHECK").is_some_and(|value| !value.is_empty() && value != "0"));
-    *ON
-}
 
 /// Returns the address between the bands.
 #[cold]

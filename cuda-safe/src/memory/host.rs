@@ -1,10 +1,10 @@
 //! What pinned and managed memory share: the host reaches them only through guards.
 
 use super::{DeviceSlice, Memory};
-use crate::context::stack;
+use crate::context::{HostGuard, stack};
 use crate::element::Bits;
-use crate::order::{Access, HostGuard, Part};
 use crate::process::Handle;
+use crate::state::{Access, Part};
 use crate::{Element, Error, Result, transfer};
 use std::fmt;
 use std::ops::{Deref, DerefMut, RangeBounds};

@@ -1,10 +1,11 @@
 //! Page-locked host memory: pooled, or a `Vec` registered in place.
 
 use super::host::HostVisible;
-use super::{DeviceSlice, DeviceSliceMut, Memory, ReadGuard, Space, WriteGuard, stands_for_slice};
+use super::{DeviceSlice, DeviceSliceMut, Memory, ReadGuard, WriteGuard, stands_for_slice};
 use crate::element::bytes_of;
 use crate::error::call;
 use crate::process::Handle;
+use crate::state::Space;
 use crate::{Context, Element, Result};
 use cuda_sys::*;
 use std::mem::ManuallyDrop;
@@ -49,10 +50,6 @@ impl<T: Element> PinnedBuffer<T> {
         unsafe { HostVisible::new(memory, host, len) }.map(Self)
     }
 
-    pub(crate) fn from_slice_in(context: &Context, values: &[T]) -> Result<Self> {
-        Self::uninit_in(context, values.len())?.0.initialize(Some(values)).map(Self)
-    }
-
     /// Zeroed memory from the current context's pinned pool.
     #[doc(alias = "pagelocked_zeros")]
     pub fn zeros(len: usize) -> Result<Self> {
@@ -61,7 +58,7 @@ impl<T: Element> PinnedBuffer<T> {
 
     /// A copy of `values`, in memory from the current context's pinned pool.
     pub fn from_slice(values: &[T]) -> Result<Self> {
-        Self::from_slice_in(&Context::current()?, values)
+        Self::uninit_in(&Context::current()?, values.len())?.0.initialize(Some(values)).map(Self)
     }
 
     /// Pins a vector's memory where it is, with no copy. Pinning is slow, so this pays for memory that is used often.

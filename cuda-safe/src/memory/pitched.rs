@@ -23,7 +23,7 @@ impl Placement {
         Self { row_pitch: pitch, plane_rows: None, origin: [0; 3] }
     }
 
-    /// Planes of `rows` rows each, which start `pitch` elements apart.
+    /// Ptimelines of `rows` rows each, which start `pitch` elements apart.
     pub fn planes(pitch: usize, rows: usize) -> Self {
         Self { plane_rows: Some(rows), ..Self::rows(pitch) }
     }

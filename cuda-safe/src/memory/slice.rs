@@ -79,7 +79,7 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
 
     /// Starts a copy to the host, and returns a future for it.
     pub fn to_vec_async(&self) -> Result<Download<T>> {
-        self.span().download_async(Some(self.memory))
+        Download::start(self.span(), Some(self.memory))
     }
 
     /// Waits for the elements and copies them into a slice of the same length.
@@ -247,7 +247,7 @@ impl<T> fmt::Debug for DeviceSliceMut<'_, T> {
     }
 }
 
-/// Lets a buffer with `as_slice` and `as_mut_slice` stand wherever a slice can: in copies and as a kernel argument.
+/// Lets a buffer with `as_slice` and `as_mut_slice` stand wherever a slice can: in copies.
 macro_rules! stands_for_slice {
     ($buffer:ident) => {
         impl<'a, T: $crate::Element> From<&'a $buffer<T>> for $crate::DeviceSlice<'a, T> {
@@ -259,26 +259,6 @@ macro_rules! stands_for_slice {
         impl<'a, T: $crate::Element> From<&'a mut $buffer<T>> for $crate::DeviceSliceMut<'a, T> {
             fn from(buffer: &'a mut $buffer<T>) -> Self {
                 buffer.as_mut_slice()
-            }
-        }
-
-        impl<T: $crate::Element> $crate::Args for &$buffer<T> {
-            #[inline]
-            fn append<'a>(self, list: &mut $crate::ArgList<'a>)
-            where
-                Self: 'a,
-            {
-                self.as_slice().append(list);
-            }
-        }
-
-        impl<T: $crate::Element> $crate::Args for &mut $buffer<T> {
-            #[inline]
-            fn append<'a>(self, list: &mut $crate::ArgList<'a>)
-            where
-                Self: 'a,
-            {
-                self.as_mut_slice().append(list);
             }
         }
 

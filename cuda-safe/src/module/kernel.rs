@@ -1,9 +1,11 @@
 //! A user's kernel: checked launches, attributes and occupancy.
 
 use super::Module;
+use crate::c_type::CType;
 use crate::context::Bound;
 use crate::error::call;
-use crate::launch::{CType, Function, Signature};
+use crate::launch::Signature;
+use crate::state::Function;
 use crate::{ArgList, Args, CacheConfig, Context, Error, Launch, Result};
 use cuda_sys::*;
 use std::ffi::CString;

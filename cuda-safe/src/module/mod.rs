@@ -3,17 +3,19 @@
 mod global;
 mod image;
 mod kernel;
+mod link;
+mod linker;
 mod routine;
 mod source;
 
 pub use global::Global;
 pub use kernel::{Kernel, KernelAttributes};
-pub(crate) use routine::LoadedRoutines;
+pub use linker::{LinkedModule, Linker};
 pub use routine::Routine;
 pub use source::{SourceBuilder, SourceModule};
 
+use crate::context::Resource;
 use crate::error::call;
-use crate::order::Resource;
 use crate::process::Handle;
 use crate::{Context, Element, Error, Result};
 use cuda_sys::*;

@@ -1,15 +1,13 @@
 //! Generated kernels that belong to no context.
 
 use super::{SourceBuilder, image};
-use crate::batch::Parameters;
 use crate::compile::Image;
 use crate::context::WeakContext;
-use crate::launch::Function;
-use crate::memory::{Memory, check_mode};
-use crate::order::{Access, Backing, SlotId, Slots};
+use crate::error::check_mode;
+use crate::memory::Memory;
 use crate::process::{self, lock};
+use crate::state::{Access, Backing, Function, Parameters, Slots};
 use crate::{Context, Device, Error, Launch, Result};
-use rustc_hash::FxHashMap;
 use std::ffi::CString;
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -29,10 +27,6 @@ struct Inner {
     device: Device,
     loaded_in: Mutex<Vec<WeakContext>>,
 }
-
-/// A context's routines, each with one hold on its module's slot.
-#[derive(Default)]
-pub(crate) struct LoadedRoutines(FxHashMap<u64, (SlotId, Function)>);
 
 impl Routine {
     /// Compiles for `device`, through the caches. `entry` is an `extern "C"` kernel that takes one struct by value.
@@ -74,7 +68,7 @@ impl Routine {
         writes: &[&Memory],
     ) -> Result<()> {
         let mut queue = context.launch_queue()?;
-        let Some(&(module, _)) = queue.0.state.routines.0.get(&self.0.id) else {
+        let Some(&(module, _)) = queue.0.state.routines.get(&self.0.id) else {
             drop(queue);
             self.load_anew(context)?;
             // SAFETY: the caller's promise.
@@ -83,7 +77,7 @@ impl Routine {
         queue.0.access_slot(module, Access::Read)?;
         reads.iter().try_for_each(|memory| queue.0.read(memory.resource()))?;
         writes.iter().try_for_each(|memory| queue.0.write(memory.resource()))?;
-        let (_, function) = &queue.0.state.routines.0[&self.0.id];
+        let (_, function) = &queue.0.state.routines[&self.0.id];
         function.check(context.device(), launch)?;
         if let Some(start) = function.prepare(&queue.0, launch)? {
             let parameters = Parameters { bytes: parameters, pointers: &mut [parameters.as_ptr().cast_mut().cast()] };
@@ -105,7 +99,7 @@ impl Routine {
     /// Loads it into `context` unless it is there, so that a later launch cannot fail at that.
     pub fn load(&self, context: &Context) -> Result<()> {
         process::usable()?;
-        let is_loaded = context.state().routines.0.contains_key(&self.0.id);
+        let is_loaded = context.state().routines.contains_key(&self.0.id);
         if is_loaded { Ok(()) } else { self.load_anew(context) }
     }
 
@@ -125,9 +119,9 @@ impl Routine {
 
         let mut state = context.state();
         match function {
-            Ok(function) if !state.routines.0.contains_key(id) => {
+            Ok(function) if !state.routines.contains_key(id) => {
                 let slot = state.slots.insert(Backing::Custom(Box::new(image::unload(raw))));
-                state.routines.0.insert(*id, (slot, function));
+                state.routines.insert(*id, (slot, function));
                 let mut loaded_in = lock(&self.0.loaded_in);
                 loaded_in.retain(WeakContext::is_alive);
                 loaded_in.push(context.downgrade());
@@ -149,7 +143,7 @@ impl Drop for Inner {
         let unload = move || {
             for context in contexts.iter().filter_map(WeakContext::upgrade) {
                 let mut state = context.state();
-                let retired = state.routines.0.remove(&id).is_some_and(|(slot, _)| state.let_go(slot));
+                let retired = state.routines.remove(&id).is_some_and(|(slot, _)| state.let_go(slot));
                 drop(state);
                 if retired {
                     context.collect();

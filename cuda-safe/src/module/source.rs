@@ -1,8 +1,8 @@
 //! Modules compiled from CUDA C at run time.
 
 use super::{Global, Kernel, Module, image, not_found};
+use crate::c_type::CType;
 use crate::compile::{Image, Request, Symbol, probe};
-use crate::launch::CType;
 use crate::{Context, Device, Element, Error, Result};
 use std::any::Any;
 use std::fmt;
@@ -280,7 +280,7 @@ impl SourceBuilder {
     pub fn build(mut self) -> Result<SourceModule> {
         let context = Context::current()?;
         let image = self.run_with_signatures(context.device())?;
-        let link = || crate::linker::with_device_runtime(&context, &self.request.name, &image.code);
+        let link = || super::link::with_device_runtime(&context, &self.request.name, &image.code);
         let linked = self.request.needs_device_runtime.then(link).transpose()?;
         // SAFETY: the compiler or the driver made it, and the disk cache is checksummed.
         let loaded = unsafe { Module::load(&context, linked.as_ref().unwrap_or(&image.code)) };
@@ -310,7 +310,7 @@ impl SourceBuilder {
 
     fn compile(&mut self, device: &Device, with_signatures: bool) -> Result<Arc<Image>> {
         let compiler = device.compiler()?;
-        self.request.default_architecture(|| compiler.architecture_for(device))?;
+        self.request.default_architecture(|| device.architecture())?;
         if self.skips_host_code {
             return compiler.compile_device_code(&mut self.request);
         }

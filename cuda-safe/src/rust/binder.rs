@@ -5,7 +5,7 @@ use super::nd_slice::require_len;
 use super::translate::{Kernel, Parameter};
 use crate::memory::Memory;
 use crate::module::Routine;
-use crate::order::Access;
+use crate::state::Access;
 use crate::{ArgList, Args, Context, Device, DeviceSlice, Element, Error, InOut, Launch, Result};
 use smallvec::{SmallVec, smallvec};
 use std::borrow::Cow;
@@ -128,7 +128,7 @@ impl<'a> Binder<'a> {
         // A graph holds the address of an input's flag, which a later kernel may set.
         let flag = match memory.fault_flag().get() {
             None if writable || memory.context().is_capturing() => Some(memory.fault_flag_or_new()?),
-            flag => flag,
+            flag => flag.map(|flag| &flag.memory),
         };
         self.fill_contiguous::<T>(slice.device_ptr().address(), slice.len(), writable)?;
         self.track(Cow::Borrowed(memory), flag.map(Cow::Borrowed));

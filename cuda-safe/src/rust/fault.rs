@@ -1,7 +1,7 @@
 //! What would panic on the host. The thread that meets it stops, and leaves a flag with all memory that its kernel may
 //! write. Nothing waits for a flag: it travels with the values, and a read to the host returns its error.
 
-use crate::memory::Memory;
+use crate::memory::{FaultFlag, FaultRules, Memory};
 use crate::module::Routine;
 use crate::process::lock;
 use crate::{Error, Launch, Result};
@@ -62,19 +62,28 @@ pub fn verdict(flag: Flag) -> Result<()> {
     Err(explain(flag).unwrap_or_else(|| Error::index("an argument of a kernel is the result of work that failed")))
 }
 
+static RULES: FaultRules = FaultRules {
+    check: |flag| {
+        let mut words = Flag::default();
+        flag.span(0, BYTES)?.download(&mut words)?;
+        verdict(words)
+    },
+    inherit: Memory::inherit_fault,
+};
+
 /// The flags of buffers. An allocation gets one when a kernel in Rust may first write it, and keeps it for good, since
 /// a graph may hold its address.
 impl Memory {
     pub(super) fn fault_flag_or_new(&self) -> Result<&Memory> {
         if let Some(flag) = self.fault_flag().get() {
-            return Ok(flag);
+            return Ok(&flag.memory);
         }
         let new = || {
             let flag = Memory::allocate(self.context(), BYTES)?;
             flag.span(0, BYTES)?.fill(&[0]).map(|()| flag)
         };
         // It must be cleared now and not at each replay, and a capture records only its own thread.
-        let flag = match self.context().is_capturing() {
+        let memory = match self.context().is_capturing() {
             false => new(),
             true => std::thread::scope(|threads| {
                 let thread = std::thread::Builder::new().spawn_scoped(threads, new);
@@ -82,26 +91,7 @@ impl Memory {
                 thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             }),
         }?;
-        Ok(self.fault_flag().get_or_init(|| flag))
-    }
-
-    /// Waits for the flag, if there is one, and returns the error that it holds.
-    #[inline]
-    pub(crate) fn check_fault(&self) -> Result<()> {
-        let Some(flag) = self.fault_flag().get() else { return Ok(()) };
-        let mut words = Flag::default();
-        flag.span(0, BYTES)?.download(&mut words)?;
-        verdict(words)
-    }
-
-    /// Notes that `bytes` bytes were overwritten, with a copy from `source` if that is given.
-    #[inline]
-    pub(crate) fn overwritten(&self, bytes: usize, source: Option<&Memory>) -> Result<()> {
-        match (self.fault_flag().get(), source.and_then(|source| source.fault_flag().get())) {
-            (_, Some(theirs)) => self.inherit_fault(theirs, bytes == self.bytes()),
-            (Some(own), None) if bytes == self.bytes() => own.span(0, BYTES)?.fill(&[0]),
-            _ => Ok(()),
-        }
+        Ok(&self.fault_flag().get_or_init(|| FaultFlag { memory, rules: &RULES }).memory)
     }
 
     #[cold]

@@ -20,7 +20,7 @@
 
 mod arguments;
 mod binder;
-pub(crate) mod fault;
+mod fault;
 mod kernel;
 mod nd_slice;
 mod probe;
@@ -35,6 +35,8 @@ pub use nd_slice::{NdSlice, NdSliceMut};
 pub use types::Plain;
 
 /// A function marked `#[device]`, which also declares a type of the same name to implement this.
+///
+/// Only the attribute implements it; what that takes is not a stable API.
 pub trait DeviceFunction: probe::Callable {
     /// The types of its parameters, as a tuple.
     type Parameters;
@@ -56,7 +58,7 @@ pub trait DeviceFunction: probe::Callable {
     }
 }
 
-/// What the attributes' expansions and `gpuarray` use. It changes without notice.
+/// What the attributes' expansions and `gpuarray` use. Not a stable API: those crates are released with this one.
 pub mod support {
     pub use super::binder::Binder;
     pub use super::fault::verdict;

@@ -1,27 +1,15 @@
 //! Running Rust code at a point in a stream.
 
-use crate::context::stack;
+use crate::context::{PanicReport, Resource, stack};
 use crate::error::call;
-use crate::order::Resource;
 use crate::process::{self, lock};
 use crate::{Error, Result, Stream};
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::without_provenance_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-
-/// The message of a stream's first callback that panicked, until it is reported.
-#[derive(Clone, Default)]
-pub(crate) struct PanicReport(Arc<Mutex<Option<String>>>);
-
-impl PanicReport {
-    pub(super) fn take(&self) -> Result<()> {
-        let report = |panic| Err(Error::Callback { message: format!("a host callback panicked: {panic}") });
-        lock(&self.0).take().map_or(Ok(()), report)
-    }
-}
 
 struct Callback {
     work: Box<dyn FnMut() + Send>,
@@ -48,7 +36,7 @@ extern "C" fn run(id: *mut c_void) {
     }
     if let Err(payload) = outcome {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-        lock(&panic.0).get_or_insert_with(|| text.unwrap_or("no message").into());
+        panic.set(text.unwrap_or("no message"));
         // Dropping the payload can panic in turn.
         std::mem::forget(catch_unwind(AssertUnwindSafe(|| drop(payload))));
     }
@@ -88,7 +76,7 @@ impl Stream {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         self.context().usable()?;
         let id = NEXT_ID.fetch_add(1, Relaxed);
-        lock(&PENDING).insert(id, Callback { work, repeats: recording.is_some(), panic: self.0.panic.clone() });
+        lock(&PENDING).insert(id, Callback { work, repeats: recording.is_some(), panic: self.panic_report().clone() });
         let resource = Resource::new(self.context(), move |_| drop(take(id)));
         let mut queue = recording.map_or_else(|| self.queue("a host callback"), Stream::recording_queue)?;
         queue.read(&resource)?;

@@ -1,9 +1,8 @@
 //! Events: points in a stream that can be waited for and timed.
 
-use crate::context::stack;
+use crate::context::{RawEvent, stack};
 use crate::error::call;
-use crate::order::{Queue, Resource, Stamp};
-use crate::process::Handle;
+use crate::state::{Driver, Stamp};
 use crate::{Context, Error, Result, Stream};
 use cuda_sys::*;
 use std::fmt;
@@ -31,48 +30,6 @@ struct Inner {
     capture: u64,
 }
 
-/// An owned driver event, which can be recorded again and again.
-pub(crate) struct RawEvent {
-    resource: Resource,
-    raw: Handle<CUevent_st>,
-}
-
-impl RawEvent {
-    pub(crate) fn new(context: &Context, flags: u32) -> Result<Self> {
-        let raw = context.retry_when_full(|| context.bind()?.create_event(flags))?;
-        // SAFETY: the event was just made.
-        Ok(unsafe { Self::owning(context, raw.get()) })
-    }
-
-    /// # Safety
-    ///
-    /// `raw` is an event of `context` that nobody else destroys.
-    pub(crate) unsafe fn owning(context: &Context, raw: CUevent) -> Self {
-        let raw = Handle::new(raw);
-        // SAFETY: the event is ours, and the driver lets one be destroyed while it is pending.
-        Self { resource: Resource::new(context, move |api| _ = unsafe { api.cuEventDestroy(raw.get()) }), raw }
-    }
-
-    pub(crate) fn get(&self) -> CUevent {
-        self.raw.get()
-    }
-
-    /// The queue belongs to the event's context.
-    pub(crate) fn record(&self, queue: &Queue<'_>) -> Result<()> {
-        // SAFETY: the event and the stream are alive.
-        unsafe { call!(queue, cuEventRecord(self.get(), queue.stream())) }
-    }
-
-    /// Waits, and notes that `stamp`, which the event covers, is complete.
-    pub(crate) fn wait(&self, stamp: Stamp) -> Result<()> {
-        let bound = self.resource.context().bind()?;
-        // SAFETY: the event is alive.
-        unsafe { call!(bound, cuEventSynchronize(self.get())) }?;
-        bound.context().completed(&bound, &[stamp]);
-        Ok(())
-    }
-}
-
 impl Event {
     /// Marks the work that the current stream has now.
     #[doc(alias = "cuEventRecord")]
@@ -97,7 +54,7 @@ impl Event {
 
     /// The context that this event belongs to.
     pub fn context(&self) -> &Context {
-        self.0.raw.resource.context()
+        self.0.raw.context()
     }
 
     /// Waits for the work before this event.
@@ -149,14 +106,14 @@ impl Stream {
     pub fn record(&self) -> Result<Event> {
         let Some(branches) = stack::branches() else { return self.record_with(CU_EVENT_DEFAULT) };
         let (branch, raw) = (branches.fork(self)?, RawEvent::new(self.context(), CU_EVENT_DISABLE_TIMING)?);
-        raw.record(&branch.recording_queue()?)?;
+        branch.recording_queue()?.record(&raw)?;
         Ok(Event(Arc::new(Inner { raw, stamp: Stamp::default(), capture: branches.id })))
     }
 
     pub(crate) fn record_with(&self, flags: u32) -> Result<Event> {
         let raw = RawEvent::new(self.context(), flags)?;
         let queue = self.queue("an event")?;
-        raw.record(&queue)?;
+        queue.record(&raw)?;
         let stamp = queue.stamp();
         drop(queue);
         Ok(Event::from_parts(raw, stamp))

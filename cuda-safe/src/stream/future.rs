@@ -5,14 +5,14 @@
 
 use super::Event;
 use crate::process::lock;
-use crate::{Element, Error, PinnedBuffer, Result, Stream};
+use crate::{Error, Result, Stream};
 use cuda_sys::CU_EVENT_DISABLE_TIMING;
 use std::fmt;
 use std::future::Future;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, Weak, mpsc};
-use std::task::{self, Poll, Waker, ready};
+use std::task::{self, Poll, Waker};
 use std::time::{Duration, Instant};
 
 /// The watcher looks again after an eighth of the time waited so far, within these bounds.
@@ -63,6 +63,12 @@ pub struct Completion {
     stream: Option<Stream>,
 }
 
+impl Completion {
+    pub(crate) fn event(&self) -> &Event {
+        &self.event
+    }
+}
+
 impl fmt::Debug for Completion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Completion").field(&self.event).finish()
@@ -74,7 +80,7 @@ impl Future for Completion {
 
     fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Result<()>> {
         if self.event.context().after_wait(self.event.is_done())? {
-            return Poll::Ready(self.stream.as_ref().map_or(Ok(()), |stream| stream.0.panic.take()));
+            return Poll::Ready(self.stream.as_ref().map_or(Ok(()), |stream| stream.panic_report().take()));
         }
         // A fresh watch replaces the last, which the watcher then forgets.
         let since = self.watch.as_ref().map_or_else(Instant::now, |watch| watch.since);
@@ -90,51 +96,6 @@ impl IntoFuture for Event {
 
     fn into_future(self) -> Completion {
         Completion { event: self, watch: None, stream: None }
-    }
-}
-
-/// A copy to the host that is under way. Await it, or [`wait`](Self::wait) for it.
-///
-/// It owns the memory that the device writes, so dropping or forgetting it is harmless.
-#[must_use = "the values are lost unless it is awaited"]
-pub struct Download<T> {
-    buffer: PinnedBuffer<T>,
-    done: Completion,
-}
-
-impl<T: Element> Download<T> {
-    /// The copy into `buffer` was just submitted to the current stream.
-    pub(crate) fn new(buffer: PinnedBuffer<T>) -> Result<Self> {
-        let done = buffer.context().current_stream()?.record_with(CU_EVENT_DISABLE_TIMING)?.into_future();
-        Ok(Self { buffer, done })
-    }
-
-    /// Blocks until the values are there.
-    pub fn wait(self) -> Result<Vec<T>> {
-        self.done.event.synchronize()?;
-        self.buffer.to_vec()
-    }
-
-    /// The pinned memory that the values arrive in, which saves copying them to a `Vec`.
-    pub fn into_pinned(self) -> PinnedBuffer<T> {
-        self.buffer
-    }
-}
-
-impl<T: Element> fmt::Debug for Download<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Download").field(&self.buffer).finish()
-    }
-}
-
-impl<T> Unpin for Download<T> {}
-
-impl<T: Element> Future for Download<T> {
-    type Output = Result<Vec<T>>;
-
-    fn poll(mut self: Pin<&mut Self>, task: &mut task::Context<'_>) -> Poll<Self::Output> {
-        ready!(Pin::new(&mut self.done).poll(task))?;
-        Poll::Ready(self.buffer.to_vec())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{CudaArray, Sampling, Texel};
 use crate::error::call;
 use crate::memory::Memory;
-use crate::order::Access;
+use crate::state::Access;
 use crate::{ArgList, Args, Context, DeviceSlice, Error, PitchedBuffer, Result};
 use cuda_sys::*;
 use std::borrow::Cow;

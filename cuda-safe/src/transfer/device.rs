@@ -1,10 +1,9 @@
 //! Fills, and copies between allocations of any two contexts.
 
 use super::Span;
-use crate::context::stack;
+use crate::context::{Queue, stack};
 use crate::error::call;
-use crate::memory::Memory;
-use crate::order::Queue;
+use crate::state::Space;
 use crate::{Context, Result};
 use cuda_sys::CUevent;
 
@@ -123,9 +122,11 @@ impl Span<'_> {
     }
 
     fn copy_through_device(self, context: &Context, source: Span<'_>) -> Result<()> {
-        let aside = Memory::allocate(context, self.bytes)?;
-        aside.span(0, self.bytes)?.copy_from(source)?;
-        self.copy_from(aside.span(0, self.bytes)?)
+        let (block, address) = context.allocate(Space::Device, self.bytes)?;
+        // SAFETY: the block is large enough.
+        let aside = unsafe { Span::new(&block, address, self.bytes) };
+        aside.copy_from(source)?;
+        self.copy_from(aside)
     }
 
     fn copy_through_host(self, source: Span<'_>) -> Result<()> {
@@ -141,5 +142,5 @@ fn mark(queue: &mut Queue<'_>, work: impl FnOnce(&mut Queue<'_>) -> Result<()>) 
     let bound = queue.bound.context().bind()?;
     work(queue)?;
     let stamp = queue.stamp();
-    Ok(queue.state.lanes.event_after(&bound, stamp)?.0)
+    Ok(queue.state.timelines.event_after(&bound, stamp)?.0)
 }

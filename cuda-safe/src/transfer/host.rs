@@ -3,13 +3,13 @@
 use super::fill::fill;
 use super::pipeline::{self, Sink};
 use super::{Lease, Span};
-use crate::context::stack;
+use crate::context::{Queue, stack};
 use crate::element::Bits;
 use crate::error::call;
-use crate::memory::Memory;
-use crate::order::{Queue, Target};
-use crate::{Download, Element, Error, PinnedBuffer, Result};
+use crate::state::{Access, Part, Space, Target};
+use crate::{Element, Error, Result};
 use std::mem::MaybeUninit;
+use std::ptr::with_exposed_provenance_mut;
 
 impl Span<'_> {
     /// Copies from a slice of the span's size.
@@ -21,19 +21,30 @@ impl Span<'_> {
             return context.usable();
         }
         if target.capturing {
-            // Every replay reads the values again, so the graph gets a copy of its own.
-            return self.copy_from(PinnedBuffer::from_slice_in(context, values)?.as_slice().span());
+            return self.record_upload(values);
         }
         if values.len() > pipeline::WORTHWHILE {
             return pipeline::upload(self, target, values);
         }
-        let Some(mut lease) = Lease::take(context, target.lane, values.len())? else {
+        let Some(mut lease) = Lease::take(context, target.timeline, values.len())? else {
             return self.upload_unstaged(target, values);
         };
         // SAFETY: the lease is new.
         fill(unsafe { lease.bytes(0..values.len()) }, values, values.len());
         let mut queue = context.queue_on(target)?;
         lease.send(&mut queue, 0, self)
+    }
+
+    /// Every replay reads the values again, so the graph gets a copy of its own.
+    fn record_upload(self, values: &[u8]) -> Result<()> {
+        let (pinned, address) = self.context().allocate(Space::Pinned, values.len())?;
+        let (guard, host) =
+            (pinned.guard(Access::Write, Part::WHOLE)?, with_exposed_provenance_mut::<u8>(address as usize));
+        // SAFETY: the block is new, large enough and at the same address on the host. The guard shuts out the device.
+        unsafe { host.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        drop(guard);
+        // SAFETY: the block is large enough.
+        self.copy_from(unsafe { Span::new(&pinned, address, values.len()) })
     }
 
     /// Leaves the staging to the driver, which may go on reading until the stream has been waited for.
@@ -64,7 +75,7 @@ impl Span<'_> {
         let context = self.context();
         let bound = context.bind()?;
         copy(&mut context.queue_on(target)?, memory.as_mut_ptr())?;
-        match context.wait_for_lane(&bound, target.lane) {
+        match context.wait_for_timeline(&bound, target.timeline) {
             Ok(()) => Ok(memory),
             Err(error) => {
                 std::mem::forget(memory);
@@ -110,23 +121,13 @@ impl Span<'_> {
             return pipeline::download(self, target, into, bits);
         }
         let sink = Sink { into, bits };
-        let Some(mut lease) = Lease::take(context, target.lane, bytes)? else {
+        let Some(mut lease) = Lease::take(context, target.timeline, bytes)? else {
             return sink.put(&self.download_unstaged(target)?);
         };
         lease.receive(&mut context.queue_on(target)?, 0, self)?;
-        context.wait_for_lane(&bound, target.lane)?;
+        context.wait_for_timeline(&bound, target.timeline)?;
         // SAFETY: the copy was just waited for.
         sink.put(unsafe { lease.bytes(0..bytes) })
-    }
-
-    /// Starts a copy to pinned memory that the future owns. The span holds whole elements, and a fault
-    /// flag of `flagged` goes with them.
-    pub(crate) fn download_async<T: Element>(self, flagged: Option<&Memory>) -> Result<Download<T>> {
-        stack::refuse_in_capture("a read to the host")?;
-        let buffer = PinnedBuffer::uninit_in(self.context(), self.bytes / size_of::<T>())?;
-        buffer.as_slice().span().copy_from(self)?;
-        buffer.as_slice().memory().overwritten(self.bytes, flagged)?;
-        Download::new(buffer)
     }
 }
 

@@ -8,9 +8,10 @@ mod staging;
 mod workers;
 
 pub(crate) use host::vec_with_capacity;
-pub(crate) use staging::{Lease, Staging};
+pub(crate) use staging::Lease;
 
-use crate::order::{Access, Part, Queue, Resource};
+use crate::context::{Queue, Resource};
+use crate::state::{Access, Part};
 use crate::{Context, Result};
 
 /// A range of tracked memory. Its operations go to this thread's current stream in the memory's context.
@@ -65,7 +66,11 @@ impl<'a> Span<'a> {
         Self { address: self.address + offset as u64, bytes, ..self }
     }
 
-    fn context(&self) -> &'a Context {
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub(crate) fn context(&self) -> &'a Context {
         self.resource.context()
     }
 }

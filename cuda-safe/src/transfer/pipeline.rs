@@ -7,10 +7,10 @@ use super::fill::fill;
 use super::staging::CHUNK;
 use super::workers::share;
 use super::{Lease, Span};
+use crate::context::{Queue, RawEvent};
 use crate::element::Bits;
-use crate::order::{Queue, Stamp, Target};
 use crate::process::lock;
-use crate::stream::RawEvent;
+use crate::state::{Stamp, Target};
 use crate::{Context, Result};
 use cuda_sys::CU_EVENT_DISABLE_TIMING;
 use std::mem::MaybeUninit;
@@ -57,7 +57,7 @@ struct Halves<'c> {
 
 impl<'c> Halves<'c> {
     fn new(context: &'c Context, target: Target, piece: usize) -> Result<Option<Self>> {
-        let Some(lease) = Lease::take(context, target.lane, piece.saturating_mul(2))? else { return Ok(None) };
+        let Some(lease) = Lease::take(context, target.timeline, piece.saturating_mul(2))? else { return Ok(None) };
         let event = || RawEvent::new(context, CU_EVENT_DISABLE_TIMING);
         Ok(Some(Self { context, target, lease, piece, events: [event()?, event()?], pending: [None; 2] }))
     }
@@ -69,7 +69,7 @@ impl<'c> Halves<'c> {
     ) -> Result<()> {
         let mut queue = self.context.queue_on(self.target)?;
         copy(&mut self.lease, &mut queue, half * self.piece)?;
-        self.events[half].record(&queue)?;
+        queue.record(&self.events[half])?;
         self.pending[half] = Some(queue.stamp());
         Ok(())
     }

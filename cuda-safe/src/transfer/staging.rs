@@ -1,9 +1,9 @@
-//! The pinned chunks that copies to and from pageable memory pass through.
+//! Leasing the pinned chunks that copies to and from pageable memory pass through.
 
 use super::Span;
+use crate::context::Queue;
 use crate::error::call;
-use crate::memory::{Block, Space};
-use crate::order::{Access, Backing, LaneId, Queue, SlotId, State};
+use crate::state::{Access, Backing, Block, Chunk, Space, TimelineId};
 use crate::{Context, Result};
 use cuda_sys::CUDA_ERROR_OUT_OF_MEMORY;
 use std::ops::Range;
@@ -19,21 +19,6 @@ const ENOUGH_BUSY: usize = 3;
 
 static CHUNKS: AtomicUsize = AtomicUsize::new(0);
 
-/// The device may still use the bytes before `used`, as the slot's stamps tell. The rest is free.
-#[derive(Clone, Copy)]
-struct Chunk {
-    slot: SlotId,
-    address: u64,
-    used: usize,
-}
-
-#[derive(Default)]
-pub(crate) struct Staging {
-    /// Chunks that no thread has leased, the longest unused first.
-    shelf: Vec<Chunk>,
-    count: usize,
-}
-
 /// Pinned bytes that this thread alone has, and that the device was done with when they were leased.
 pub(crate) struct Lease<'c> {
     context: &'c Context,
@@ -42,9 +27,9 @@ pub(crate) struct Lease<'c> {
 }
 
 impl<'c> Lease<'c> {
-    /// It waits only for work that `lane` would wait for anyway. `None` if no pinned memory is to be had that way, or
+    /// It waits only for work that `timeline` would wait for anyway. `None` if no pinned memory is to be had that way, or
     /// if `bytes` is more than a chunk.
-    pub(crate) fn take(context: &'c Context, lane: LaneId, bytes: usize) -> Result<Option<Self>> {
+    pub(crate) fn take(context: &'c Context, timeline: TimelineId, bytes: usize) -> Result<Option<Self>> {
         context.usable()?;
         if bytes > CHUNK {
             return Ok(None);
@@ -54,14 +39,14 @@ impl<'c> Lease<'c> {
             return Ok(Some(lease(chunk)));
         }
         let bound = context.bind()?;
-        context.state().lanes.poll(&bound)?;
+        context.state().timelines.poll(&bound)?;
         if let Some(chunk) = context.chunk_with_room(bytes) {
             return Ok(Some(lease(chunk)));
         }
-        if let Some(chunk) = context.new_chunk(lane)? {
+        if let Some(chunk) = context.new_chunk(timeline)? {
             return Ok(Some(lease(chunk)));
         }
-        let Some(mut oldest) = context.oldest_chunk(lane).map(lease) else { return Ok(None) };
+        let Some(mut oldest) = context.oldest_chunk(timeline).map(lease) else { return Ok(None) };
         context.wait_for_slot(oldest.chunk.slot, Access::Write)?;
         oldest.chunk.used = 0;
         Ok(Some(oldest))
@@ -111,7 +96,7 @@ impl Context {
     fn chunk_with_room(&self, bytes: usize) -> Option<Chunk> {
         let state = &mut *self.state();
         let index = state.staging.shelf.iter_mut().rposition(|chunk| {
-            if state.slots[chunk.slot].is_idle(&state.lanes) {
+            if state.slots[chunk.slot].is_idle(&state.timelines) {
                 chunk.used = 0;
             }
             bytes <= CHUNK - chunk.used
@@ -119,11 +104,11 @@ impl Context {
         Some(state.staging.shelf.remove(index))
     }
 
-    fn new_chunk(&self, lane: LaneId) -> Result<Option<Chunk>> {
+    fn new_chunk(&self, timeline: TimelineId) -> Result<Option<Chunk>> {
         let bound = self.bind()?;
         {
             let mut state = self.state();
-            let (busy, staging) = (state.chunks_behind(lane).count(), &mut state.staging);
+            let (busy, staging) = (state.chunks_behind(timeline).count(), &mut state.staging);
             if staging.count >= PER_CONTEXT
                 || busy >= ENOUGH_BUSY
                 || CHUNKS.fetch_update(Relaxed, Relaxed, |count| (count < BUDGET).then_some(count + 1)).is_err()
@@ -150,29 +135,9 @@ impl Context {
         }
     }
 
-    /// Frees the chunks that no thread has leased and no work is known to use.
-    pub(crate) fn free_idle_staging(&self) -> Result<()> {
-        let (bound, mut guard) = (self.bind()?, self.state());
-        let State { staging, slots, lanes, .. } = &mut *guard;
-        let idle: Vec<Chunk> = staging.shelf.extract_if(.., |chunk| slots[chunk.slot].is_idle(lanes)).collect();
-        staging.count -= idle.len();
-        let idle: Vec<Backing> = idle.into_iter().map(|chunk| slots.remove(chunk.slot)).collect();
-        drop(guard);
-        idle.into_iter().for_each(|backing| backing.release(bound.api()));
-        Ok(())
-    }
-
-    fn oldest_chunk(&self, lane: LaneId) -> Option<Chunk> {
+    fn oldest_chunk(&self, timeline: TimelineId) -> Option<Chunk> {
         let mut state = self.state();
-        let index = state.chunks_behind(lane).next()?;
+        let index = state.chunks_behind(timeline).next()?;
         Some(state.staging.shelf.remove(index))
-    }
-}
-
-impl State {
-    /// The places on the shelf of chunks whose work comes before the next on `lane`.
-    fn chunks_behind(&self, lane: LaneId) -> impl Iterator<Item = usize> {
-        let shelf = &self.staging.shelf;
-        (0..shelf.len()).filter(move |&index| self.slots[shelf[index].slot].is_ready_for(&self.lanes, lane))
     }
 }

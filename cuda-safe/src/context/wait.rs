@@ -1,9 +1,9 @@
 //! Making the host wait. No wait holds the lock.
 
-use super::{Access, LaneId, Part, Resource, SlotId, Stamp};
-use crate::context::{Bound, stack};
+use super::{Bound, Context, Resource, stack};
 use crate::error::call;
-use crate::{Context, Error, Result};
+use crate::state::{Access, Part, SlotId, Stamp, TimelineId};
+use crate::{Error, Result};
 use smallvec::SmallVec;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -26,9 +26,9 @@ impl Context {
     pub(crate) fn drain(&self) -> Result<()> {
         let bound = self.bind()?;
         let mut state = self.state();
-        state.lanes.send_held(&bound)?;
-        let unfinished = state.lanes.unfinished();
-        if !state.captures.is_empty() {
+        state.timelines.send_held(&bound)?;
+        let unfinished = state.timelines.unfinished();
+        if state.has_captures() {
             drop(state);
             return unfinished.into_iter().try_for_each(|stamp| self.wait(stamp));
         }
@@ -56,15 +56,17 @@ impl Context {
     pub(crate) fn wait(&self, stamp: Stamp) -> Result<()> {
         let bound = self.bind()?;
         let mut state = self.state();
-        if state.lanes.is_complete(stamp) {
+        if state.timelines.is_complete(stamp) {
             return Ok(());
         }
         // Any other stream could be dropped by its owner while we wait, but its event cannot.
-        if stamp.lane == LaneId::DEFAULT || stack::target(self).is_ok_and(|target| target.lane == stamp.lane) {
+        if stamp.timeline == TimelineId::DEFAULT
+            || stack::target(self).is_ok_and(|target| target.timeline == stamp.timeline)
+        {
             drop(state);
-            return self.wait_for_lane(&bound, stamp.lane);
+            return self.wait_for_timeline(&bound, stamp.timeline);
         }
-        let (event, covered) = state.lanes.event_after(&bound, stamp)?;
+        let (event, covered) = state.timelines.event_after(&bound, stamp)?;
         drop(state);
         // SAFETY: the event lives as long as the context. Recording it again meanwhile only makes it later.
         self.after_wait(unsafe { call!(bound, cuEventSynchronize(event)) })?;
@@ -72,16 +74,16 @@ impl Context {
         Ok(())
     }
 
-    /// Waits for everything on a lane that the caller keeps open.
-    pub(crate) fn wait_for_lane(&self, bound: &Bound<'_>, lane: LaneId) -> Result<()> {
+    /// Waits for everything on a timeline that the caller keeps open.
+    pub(crate) fn wait_for_timeline(&self, bound: &Bound<'_>, timeline: TimelineId) -> Result<()> {
         let mut state = self.state();
-        if state.capture(lane).is_some() {
+        if state.capture(timeline).is_some() {
             return Err(Error::capture("a stream that records a graph cannot be waited for"));
         }
-        state.lanes.send_held(bound)?;
-        let (stream, latest) = (state.lanes.stream(lane), state.lanes.latest(lane));
+        state.timelines.send_held(bound)?;
+        let (stream, latest) = (state.timelines.stream(timeline), state.timelines.latest(timeline));
         drop(state);
-        // SAFETY: the caller keeps the lane open.
+        // SAFETY: the caller keeps the timeline open.
         self.after_wait(unsafe { call!(bound, cuStreamSynchronize(stream)) })?;
         self.completed(bound, &[latest]);
         Ok(())
@@ -90,7 +92,7 @@ impl Context {
     /// Notes that work was seen to be complete, and releases what only that work kept.
     pub(crate) fn completed(&self, bound: &Bound<'_>, stamps: &[Stamp]) {
         let mut state = self.state();
-        stamps.iter().for_each(|&stamp| state.lanes.set_complete(stamp));
+        stamps.iter().for_each(|&stamp| state.timelines.set_complete(stamp));
         let finished = state.take_finished(false);
         drop(state);
         finished.into_iter().for_each(|backing| backing.release(bound.api()));
@@ -104,8 +106,9 @@ impl Context {
     fn wait_for_part(&self, id: SlotId, access: Access, part: Part) -> Result<()> {
         self.usable()?;
         let state = self.state();
-        state.lanes.held.check_intact()?;
-        let pending = state.slots[id].history.conflicts(access, part).filter(|&stamp| !state.lanes.is_complete(stamp));
+        state.timelines.held.check_intact()?;
+        let pending =
+            state.slots[id].history.conflicts(access, part).filter(|&stamp| !state.timelines.is_complete(stamp));
         let pending: SmallVec<[Stamp; 4]> = pending.collect();
         drop(state);
         pending.into_iter().try_for_each(|stamp| self.wait(stamp))

@@ -1,18 +1,7 @@
-//! Launches that are held back, and sent to the device as graphs.
-//!
-//! A held launch is numbered and stamped like any other, so everything that depends on it finds it. Only the driver has
-//! not heard of it. So whatever else hands work to a stream, records an event, polls or waits first sends all that its
-//! context holds, under the same lock.
+//! The scope in which a thread's launches are held back. [`Held`](crate::state::Held) keeps them.
 
-mod chain;
-mod graphs;
-mod held;
-
-pub(crate) use chain::Parameters;
-pub(crate) use held::Held;
-
-use crate::context::WeakContext;
-use crate::{Context, Error, Result, process};
+use super::{Context, WeakContext};
+use crate::{Error, Result, process};
 use std::cell::{Cell, RefCell};
 
 thread_local! {
@@ -110,14 +99,14 @@ impl Context {
     pub(crate) fn send_held(&self) -> Result<()> {
         process::usable()?;
         let mut state = self.state();
-        if state.lanes.held.is_pending() { state.lanes.send_held(&self.bind()?) } else { Ok(()) }
+        if state.timelines.held.is_pending() { state.timelines.send_held(&self.bind()?) } else { Ok(()) }
     }
 
     /// Comes before a change to how kernels are launched, which no earlier launch may see and no cached graph would.
     pub(crate) fn before_new_settings(&self) -> Result<()> {
         let (bound, mut state) = (self.bind()?, self.state());
-        state.lanes.send_held(&bound)?;
-        state.lanes.held.forget_all(bound.api());
+        state.timelines.send_held(&bound)?;
+        state.timelines.held.forget_all(bound.api());
         Ok(())
     }
 }

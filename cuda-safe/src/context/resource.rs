@@ -1,15 +1,9 @@
 //! The owner's handle to a slot.
 
-use super::{Backing, SlotId, State};
-use crate::{Context, Result, process};
+use super::Context;
+use crate::state::{Backing, SlotId, State};
+use crate::{Result, process};
 use cuda_sys::Api;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Access {
-    Read,
-    /// Includes reading.
-    Write,
-}
 
 /// Owns something that device work can use, and co-owns its context. What it stands for is released once
 /// it is dropped and that work is done.
@@ -19,8 +13,8 @@ pub(crate) struct Resource {
 }
 
 impl Resource {
-    /// Tracks something that `release` frees; see [`Release`](super::slots::Release). The caller has bound the context or
-    /// checked that it is usable.
+    /// Tracks something that `release` frees, as a [`Backing::Custom`]. The caller has bound the context or checked that
+    /// it is usable.
     pub(crate) fn new(context: &Context, release: impl FnOnce(&'static Api) + Send + 'static) -> Self {
         let slot = context.state().slots.insert(Backing::Custom(Box::new(release)));
         Self::owning(context, slot)
@@ -88,13 +82,13 @@ impl Context {
         let mut finished = state.take_finished(false);
         if state.retired.count > 0 {
             if self.poisoned().is_none() {
-                let State { retired, lanes, .. } = &mut *state;
+                let State { retired, timelines, .. } = &mut *state;
                 // A fault that this meets is kept by the context, and the next call returns it.
-                _ = retired.awaited().try_for_each(|stamp| lanes.poll_one(&bound, stamp.lane));
+                _ = retired.awaited().try_for_each(|stamp| timelines.poll_one(&bound, stamp.timeline));
             }
             let fault = self.poisoned();
             // Their modules and memory may be among what goes.
-            fault.map(|fault| state.lanes.held.abandon(fault.clone()));
+            fault.map(|fault| state.timelines.held.abandon(fault.clone()));
             finished.extend(state.take_finished(fault.is_some()));
         }
         drop(state);

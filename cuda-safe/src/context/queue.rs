@@ -1,20 +1,14 @@
 //! Handing one piece of work to a stream, in order.
 
-use super::{Access, LaneId, Part, Resource, SlotId, Stamp, State};
-use crate::context::{Bound, stack};
-use crate::{Context, Error, Result};
+use super::{Bound, Context, RawEvent, Resource, stack};
+use crate::error::call;
+use crate::state::{Access, Part, SlotId, Stamp, State, Target, TimelineId};
+use crate::{Error, Result};
 use cuda_sys::{Api, CUresult, CUstream};
 use std::sync::MutexGuard;
 
-/// A lane that the caller keeps open, and whether the caller knows that it records a graph.
-#[derive(Clone, Copy)]
-pub(crate) struct Target {
-    pub(crate) lane: LaneId,
-    pub(crate) capturing: bool,
-}
-
 /// One piece of work in the making. Declare what it reads and writes, then make the driver call on
-/// [`stream`](Self::stream) with [`call!`](crate::error::call).
+/// [`stream`](Self::stream) with [`call!`].
 ///
 /// It holds the context's lock: while it lives, do not wait, allocate, or drop a resource.
 pub(crate) struct Queue<'c> {
@@ -34,7 +28,7 @@ impl Context {
     #[inline(always)]
     pub(crate) fn queue_on(&self, target: Target) -> Result<Queue<'_>> {
         let mut queue = self.queue_behind_held(target)?;
-        queue.state.lanes.send_held(&queue.bound)?;
+        queue.state.timelines.send_held(&queue.bound)?;
         Ok(queue)
     }
 
@@ -43,10 +37,10 @@ impl Context {
     pub(super) fn queue_behind_held(&self, target: Target) -> Result<Queue<'_>> {
         let bound = self.bind()?;
         let mut state = self.state();
-        if state.capture(target.lane).is_some() != target.capturing {
+        if state.capture(target.timeline).is_some() != target.capturing {
             return Err(Error::capture("this stream records a graph, and takes work only through that capture"));
         }
-        let stamp = if target.capturing { Stamp::default() } else { state.lanes.advance(target.lane) };
+        let stamp = if target.capturing { Stamp::default() } else { state.timelines.advance(target.timeline) };
         Ok(Queue { state, bound, target, stamp })
     }
 }
@@ -84,7 +78,7 @@ impl Queue<'_> {
     #[inline(always)]
     pub(crate) fn access_slot_part(&mut self, id: SlotId, access: Access, part: Part) -> Result<()> {
         // With one stream nothing can overlap, and parts would only cost time.
-        let part = if part != Part::WHOLE && self.state.lanes.open_count() > 1 { part } else { Part::WHOLE };
+        let part = if part != Part::WHOLE && self.state.timelines.open_count() > 1 { part } else { Part::WHOLE };
         if !self.target.capturing && part == Part::WHOLE && self.state.slots[id].restamp(access, self.stamp) {
             return Ok(());
         }
@@ -93,10 +87,10 @@ impl Queue<'_> {
 
     #[inline(never)]
     fn access_slot_in_general(&mut self, id: SlotId, access: Access, part: Part) -> Result<()> {
-        let (state, lane) = (&mut *self.state, self.target.lane);
+        let (state, timeline) = (&mut *self.state, self.target.timeline);
         if self.target.capturing {
-            state.record_in_capture(lane, id, access);
-            return state.order_in_capture(&self.bound, lane, id, access, part);
+            state.record_in_capture(timeline, id, access);
+            return state.order_in_capture(&self.bound, timeline, id, access, part);
         }
         let slot = &mut state.slots[id];
         if slot.is_revoked {
@@ -105,34 +99,40 @@ impl Queue<'_> {
         if slot.host_forbids(access) {
             return Err(Error::argument("the host holds a guard on memory that this work uses: drop the guard first"));
         }
-        slot.history.order(&mut state.lanes, &self.bound, access, part, self.stamp)
+        slot.history.order(&mut state.timelines, &self.bound, access, part, self.stamp)
     }
 
     /// Makes this work run after all that may use a resource: everything, if its address was handed out.
     pub(crate) fn after_every_use(&mut self, resource: &Resource) -> Result<()> {
         if self.state.slots[resource.slot()].untracked {
-            self.state.lanes.unfinished().into_iter().try_for_each(|stamp| self.after(stamp))?;
+            self.state.timelines.unfinished().into_iter().try_for_each(|stamp| self.after(stamp))?;
         }
         self.write(resource)
     }
 
+    /// Has an event of this context fire after this work.
+    pub(crate) fn record(&self, event: &RawEvent) -> Result<()> {
+        // SAFETY: the event and the stream are alive.
+        unsafe { call!(self, cuEventRecord(event.get(), self.stream())) }
+    }
+
     /// Makes this work run after other work of the same context.
     pub(crate) fn after(&mut self, stamp: Stamp) -> Result<()> {
-        self.state.lanes.order(&self.bound, self.target.lane, stamp)
+        self.state.timelines.order(&self.bound, self.target.timeline, stamp)
     }
 
     #[inline]
     pub(crate) fn stream(&self) -> CUstream {
-        self.state.lanes.stream(self.target.lane)
+        self.state.timelines.stream(self.target.timeline)
     }
 
-    pub(super) fn lane(&self) -> LaneId {
-        self.target.lane
+    pub(super) fn timeline(&self) -> TimelineId {
+        self.target.timeline
     }
 
     /// Begins the next piece of work without giving up the lock. Not for captures.
     pub(crate) fn renew(&mut self) {
-        self.stamp = self.state.lanes.advance(self.target.lane);
+        self.stamp = self.state.timelines.advance(self.target.timeline);
     }
 
     pub(crate) fn stamp(&self) -> Stamp {

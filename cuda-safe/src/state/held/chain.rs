@@ -1,17 +1,9 @@
 //! A run of launches, with copies of their arguments.
 
-use crate::launch::Start;
-use crate::order::SlotId;
+use crate::state::{Parameters, SlotId, Start};
 use smallvec::SmallVec;
 use std::ffi::c_void;
 use std::ops::Range;
-
-/// The arguments of one launch, as the driver takes them.
-pub(crate) struct Parameters<'a> {
-    pub(crate) bytes: &'a [u8],
-    /// To each argument's value, within `bytes`.
-    pub(crate) pointers: &'a mut [*mut c_void],
-}
 
 pub(super) struct Link {
     pub(super) start: Start,

@@ -1,10 +1,8 @@
 //! Handing a kernel to a stream: at once, or inside a [`batch`](crate::batch()) perhaps later.
 
-use super::{Queue, SlotId, Slots};
-use crate::batch::{self, Parameters};
-use crate::context::stack;
-use crate::launch::Start;
-use crate::{Context, Result};
+use super::{Context, Queue, batch, stack};
+use crate::Result;
+use crate::state::{Parameters, SlotId, Slots, Start};
 use cuda_sys::{CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH};
 
 /// A [`Queue`] whose stream may lack earlier launches, so that only [`launch`](Self::launch) may use it.
@@ -44,7 +42,7 @@ impl LaunchQueue<'_> {
     #[inline(always)]
     unsafe fn launch_now(&mut self, start: &Start, parameters: Parameters<'_>) -> Result<()> {
         let queue = &mut self.0;
-        queue.state.lanes.send_held(&queue.bound)?;
+        queue.state.timelines.send_held(&queue.bound)?;
         // SAFETY: the promise of `launch`'s caller.
         let started = unsafe { start.run(queue.api(), queue.stream(), parameters.pointers) };
         started.map_err(|error| queue.bound.context().remember(error))
@@ -52,18 +50,18 @@ impl LaunchQueue<'_> {
 
     #[inline(never)]
     unsafe fn launch_in_batch(&mut self, start: &Start, module: SlotId, parameters: Parameters<'_>) -> Result<()> {
-        let (context, lane, stream) = (self.0.bound.context(), self.0.lane(), self.0.stream());
-        let may_wait = start.is_plain() && !self.0.is_capturing() && self.0.state.lanes.is_private(lane);
-        let held = &mut self.0.state.lanes.held;
+        let (context, timeline, stream) = (self.0.bound.context(), self.0.timeline(), self.0.stream());
+        let may_wait = start.is_plain() && !self.0.is_capturing() && self.0.state.timelines.is_private(timeline);
+        let held = &mut self.0.state.timelines.held;
         if may_wait && held.knows(start) && batch::enlist(context) {
             // SAFETY: the promise of `launch`'s caller, and the queue has the context current.
-            let pushed = unsafe { held.push(context.api(), (lane, stream), start, module, &parameters) };
+            let pushed = unsafe { held.push(context.api(), (timeline, stream), start, module, &parameters) };
             return pushed.map_err(|error| context.remember(error));
         }
         // SAFETY: the promise of `launch`'s caller.
         unsafe { self.launch_now(start, parameters) }?;
         if may_wait && !needs_clusters(context, start) {
-            self.0.state.lanes.held.note_accepted(start, module);
+            self.0.state.timelines.held.note_accepted(start, module);
         }
         Ok(())
     }

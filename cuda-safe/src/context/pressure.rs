@@ -1,10 +1,9 @@
 //! Keeping what was dropped from standing in the way of what is needed.
 
-use super::Space;
-use crate::context::Bound;
+use super::{Bound, Context, MemoryInfo};
 use crate::error::call;
-use crate::order::{Backing, SlotId, Stamp, State};
-use crate::{Context, Device, Error, MemoryInfo, Result};
+use crate::state::{Backing, SlotId, Space, Stamp, State};
+use crate::{Device, Error, Result};
 use cuda_sys::CUDA_ERROR_OUT_OF_MEMORY;
 
 /// How many dropped, untracked allocations may pile up, and how large, before an allocation waits for the context.

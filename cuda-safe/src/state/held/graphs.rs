@@ -3,8 +3,8 @@
 use super::chain::Chain;
 use crate::Result;
 use crate::error::check;
-use crate::order::{LaneId, SlotId};
 use crate::process::Handle;
+use crate::state::{SlotId, TimelineId};
 use cuda_sys::*;
 use std::ptr::null_mut;
 
@@ -19,7 +19,7 @@ pub(super) struct Graphs {
 
 struct Entry {
     /// The launches of one graph never overlap, so streams that shared it would wait for each other.
-    lane: LaneId,
+    timeline: TimelineId,
     /// As it was last sent, which is how the graph's nodes are set.
     chain: Chain,
     state: State,
@@ -50,14 +50,20 @@ impl Graphs {
     ///
     /// # Safety
     ///
-    /// The context is current, `stream` is that of `lane`, and the launches may run now.
-    pub(super) unsafe fn launch(&mut self, api: &Api, lane: LaneId, stream: CUstream, chain: &Chain) -> Result<bool> {
-        let fits = |entry: &Entry| entry.lane == lane && entry.chain.functions().eq(chain.functions());
+    /// The context is current, `stream` is that of `timeline`, and the launches may run now.
+    pub(super) unsafe fn launch(
+        &mut self,
+        api: &Api,
+        timeline: TimelineId,
+        stream: CUstream,
+        chain: &Chain,
+    ) -> Result<bool> {
+        let fits = |entry: &Entry| entry.timeline == timeline && entry.chain.functions().eq(chain.functions());
         let Some(found) = self.entries.iter().rposition(fits) else {
             if self.entries.len() == CAPACITY {
                 self.entries.remove(0).destroy(api);
             }
-            self.entries.push(Entry { lane, chain: Chain::default(), state: State::SeenOnce });
+            self.entries.push(Entry { timeline, chain: Chain::default(), state: State::SeenOnce });
             return Ok(false);
         };
         self.entries[found..].rotate_left(1);

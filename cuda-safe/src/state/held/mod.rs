@@ -1,12 +1,18 @@
-//! The launches that one context holds back.
+//! Launches that are held back, and sent to the device as graphs.
+//!
+//! A held launch is numbered and stamped like any other, so everything that depends on it finds it. Only the driver has
+//! not heard of it. So whatever else hands work to a stream, records an event, polls or waits first sends all that its
+//! context holds, under the same lock.
 
-use super::chain::{Chain, Parameters};
-use super::graphs::Graphs;
-use crate::launch::Start;
-use crate::order::{Backing, LaneId, SlotId};
+mod chain;
+mod graphs;
+
+use super::{Backing, Parameters, SlotId, Start, TimelineId};
 use crate::process::Handle;
 use crate::{Error, Result};
+use chain::Chain;
 use cuda_sys::{Api, CUstream, CUstream_st};
+use graphs::Graphs;
 use rustc_hash::FxHashMap;
 
 // On an H200, a small kernel takes 2.7 µs as a plain launch, and 1.10, 0.80 and 0.76 in a graph of 4, 20 and 100.
@@ -32,7 +38,7 @@ pub(crate) struct Held {
 }
 
 struct Waiting {
-    lane: LaneId,
+    timeline: TimelineId,
     stream: Handle<CUstream_st>,
     chain: Chain,
 }
@@ -59,18 +65,23 @@ impl Held {
 
     /// # Safety
     ///
-    /// The context is current. The launch is sound, stamped and [plain](Start::is_plain), and `stream` is that of `lane`.
+    /// The context is current. The launch is sound, stamped and [plain](Start::is_plain), and `stream` is that of
+    /// `timeline`.
     pub(crate) unsafe fn push(
         &mut self,
         api: &Api,
-        (lane, stream): (LaneId, CUstream),
+        (timeline, stream): (TimelineId, CUstream),
         start: &Start,
         module: SlotId,
         parameters: &Parameters<'_>,
     ) -> Result<()> {
         self.is_pending = true;
-        let index = self.waiting.iter().position(|waiting| waiting.lane == lane).unwrap_or_else(|| {
-            self.waiting.push(Waiting { lane, stream: Handle::new(stream), chain: std::mem::take(&mut self.spare) });
+        let index = self.waiting.iter().position(|waiting| waiting.timeline == timeline).unwrap_or_else(|| {
+            self.waiting.push(Waiting {
+                timeline,
+                stream: Handle::new(stream),
+                chain: std::mem::take(&mut self.spare),
+            });
             self.waiting.len() - 1
         });
         let links = &self.waiting[index].chain.links;
@@ -95,7 +106,7 @@ impl Held {
 
     fn send_one(&mut self, api: &Api, index: usize) -> Result<()> {
         // SAFETY: `push` took only sound launches. Their stamps are incomplete, which keeps all that they use alive, and a
-        // lane sends before it closes.
+        // timeline sends before it closes.
         let sent = unsafe { self.waiting[index].send(api, &mut self.graphs) };
         sent.map_err(|cause| self.abandon(cause))
     }
@@ -132,10 +143,10 @@ impl Waiting {
     ///
     /// The context is current, the stream is alive, and the launches may run now.
     unsafe fn send(&mut self, api: &Api, graphs: &mut Graphs) -> Result<()> {
-        let (stream, Self { lane, chain, .. }) = (self.stream.get(), self);
+        let (stream, Self { timeline, chain, .. }) = (self.stream.get(), self);
         let suits_a_graph = chain.links.len() >= SHORTEST_GRAPH;
         // SAFETY: the caller's promise.
-        if !(suits_a_graph && unsafe { graphs.launch(api, *lane, stream, chain) }?) {
+        if !(suits_a_graph && unsafe { graphs.launch(api, *timeline, stream, chain) }?) {
             for link in &chain.links {
                 // SAFETY: the caller's promise.
                 unsafe { link.start.run(api, stream, &mut chain.pointers(link)) }?;

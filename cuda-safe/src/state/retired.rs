@@ -1,31 +1,31 @@
 //! Dropped resources whose release waits for device work.
 
-use super::{Access, Backing, LaneId, SlotId, Stamp, State};
+use super::{Access, Backing, SlotId, Stamp, State, TimelineId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 /// Each slot is filed under one piece of work that it waits for, so that finding the finished ones passes no others.
 #[derive(Default)]
 pub(crate) struct Retired {
-    by_lane: FxHashMap<LaneId, BTreeSet<(u64, SlotId)>>,
+    by_timeline: FxHashMap<TimelineId, BTreeSet<(u64, SlotId)>>,
     pub(crate) count: usize,
     pub(crate) bytes: usize,
 }
 
 impl Retired {
     fn file(&mut self, id: SlotId, under: Stamp) {
-        self.by_lane.entry(under.lane).or_default().insert((under.number, id));
+        self.by_timeline.entry(under.timeline).or_default().insert((under.number, id));
     }
 
-    /// For each lane, the latest work that a slot is filed under.
+    /// For each timeline, the latest work that a slot is filed under.
     pub(crate) fn awaited(&self) -> impl Iterator<Item = Stamp> {
-        self.by_lane.iter().filter_map(|(&lane, slots)| Some(Stamp { lane, number: slots.last()?.0 }))
+        self.by_timeline.iter().filter_map(|(&timeline, slots)| Some(Stamp { timeline, number: slots.last()?.0 }))
     }
 }
 
 impl State {
     fn unfinished_use(&self, id: SlotId) -> Option<Stamp> {
-        self.slots[id].conflicts(Access::Write).find(|&stamp| !self.lanes.is_complete(stamp))
+        self.slots[id].conflicts(Access::Write).find(|&stamp| !self.timelines.is_complete(stamp))
     }
 
     /// Takes in a slot that nothing holds any more.
@@ -36,10 +36,10 @@ impl State {
     }
 
     /// Takes out the retired slots whose work is complete, or all of them if no work runs any more.
-    pub(super) fn take_finished(&mut self, all: bool) -> Vec<Backing> {
-        let (lanes, mut due, mut finished) = (&self.lanes, Vec::new(), Vec::new());
-        self.retired.by_lane.retain(|&lane, slots| {
-            while slots.first().is_some_and(|&(number, _)| all || lanes.is_complete(Stamp { lane, number })) {
+    pub(crate) fn take_finished(&mut self, all: bool) -> Vec<Backing> {
+        let (timelines, mut due, mut finished) = (&self.timelines, Vec::new(), Vec::new());
+        self.retired.by_timeline.retain(|&timeline, slots| {
+            while slots.first().is_some_and(|&(number, _)| all || timelines.is_complete(Stamp { timeline, number })) {
                 due.extend(slots.pop_first());
             }
             !slots.is_empty()
@@ -51,7 +51,7 @@ impl State {
             }
             self.retired.count -= 1;
             self.retired.bytes = self.retired.bytes.wrapping_sub(self.slots[id].bytes);
-            finished.extend(self.lanes.held.forget(id));
+            finished.extend(self.timelines.held.forget(id));
             finished.push(self.slots.remove(id));
         }
         finished

@@ -1,24 +1,10 @@
 //! A context's record of its resources: who last wrote and read each, and what frees it.
 
-use super::{Access, History, LaneId, Lanes, Part, Stamp, State};
-use crate::memory::Block;
+use super::{Access, Backing, History, Part, SlotId, Stamp, State, TimelineId, Timelines};
 use cuda_sys::Api;
 use std::ops::{Index, IndexMut};
 use std::sync::Weak;
 use std::sync::atomic::{Ordering::Acquire, fence};
-
-/// Frees a resource. It runs once, with the context current and unlocked, and must not own the context.
-pub(crate) type Release = Box<dyn FnOnce(&'static Api) + Send>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SlotId(u32);
-
-pub(crate) enum Backing {
-    Vacant,
-    /// Goes back to its pool.
-    Block(Block),
-    Custom(Release),
-}
 
 pub(crate) struct Slot {
     pub(crate) backing: Backing,
@@ -32,9 +18,9 @@ pub(crate) struct Slot {
     pub(crate) host_visible: bool,
     /// It was only lent to us, and has gone back.
     pub(crate) is_revoked: bool,
-    pub(super) history: History,
+    pub(crate) history: History,
     /// The host's latest access, which lasts while a guard holds the token. Letting go of that takes no lock.
-    pub(super) host: Option<(Access, Weak<()>)>,
+    pub(crate) host: Option<(Access, Weak<()>)>,
 }
 
 impl Slot {
@@ -46,12 +32,12 @@ impl Slot {
 
     /// [`History::restamp`], unless the access is to be refused.
     #[inline(always)]
-    pub(super) fn restamp(&mut self, access: Access, stamp: Stamp) -> bool {
+    pub(crate) fn restamp(&mut self, access: Access, stamp: Stamp) -> bool {
         !self.is_revoked && !self.host_forbids(access) && self.history.restamp(access, stamp)
     }
 
     #[inline]
-    pub(super) fn host_forbids(&self, access: Access) -> bool {
+    pub(crate) fn host_forbids(&self, access: Access) -> bool {
         let Some((held, token)) = &self.host else { return false };
         let forbids = access.max(*held) == Access::Write && token.strong_count() > 0;
         // Pairs with the release in the last guard's drop, so that the host's accesses come before the device's.
@@ -59,14 +45,14 @@ impl Slot {
         forbids
     }
 
-    pub(crate) fn is_idle(&self, lanes: &Lanes) -> bool {
-        self.conflicts(Access::Write).all(|stamp| lanes.is_complete(stamp))
+    pub(crate) fn is_idle(&self, timelines: &Timelines) -> bool {
+        self.conflicts(Access::Write).all(|stamp| timelines.is_complete(stamp))
     }
 
-    /// Whether `lane` can write it with no wait.
+    /// Whether `timeline` can write it with no wait.
     #[inline]
-    pub(crate) fn is_ready_for(&self, lanes: &Lanes, lane: LaneId) -> bool {
-        self.history.is_ready_for(lanes, lane)
+    pub(crate) fn is_ready_for(&self, timelines: &Timelines, timeline: TimelineId) -> bool {
+        self.history.is_ready_for(timelines, timeline)
     }
 }
 
@@ -96,17 +82,6 @@ impl Slots {
 
     pub(super) fn release_all(self, api: &'static Api) {
         self.slots.into_iter().rev().for_each(|slot| slot.backing.release(api));
-    }
-}
-
-impl Backing {
-    /// The context must be current and unlocked, and no work may use the resource any more.
-    pub(crate) fn release(self, api: &'static Api) {
-        match self {
-            Self::Vacant => {}
-            Self::Block(block) => block.free(api),
-            Self::Custom(release) => release(api),
-        }
     }
 }
 
@@ -154,7 +129,7 @@ impl State {
     }
 
     #[inline]
-    pub(super) fn recycle(&mut self, id: SlotId) -> bool {
+    pub(crate) fn recycle(&mut self, id: SlotId) -> bool {
         let slot = &mut self.slots[id];
         slot.untracked = false;
         if let Backing::Block(block) = slot.backing {

@@ -10,12 +10,12 @@ use std::ptr::{null_mut, with_exposed_provenance_mut};
 pub(crate) struct Start {
     /// The address of the `CUfunction`.
     pub(crate) function: usize,
-    pub(super) grid: [u32; 3],
+    pub(crate) grid: [u32; 3],
     pub(crate) block: [u32; 3],
-    pub(super) shared_memory: u32,
-    pub(super) cluster: Option<[u32; 3]>,
-    pub(super) cooperative: bool,
-    pub(super) dependent: bool,
+    pub(crate) shared_memory: u32,
+    pub(crate) cluster: Option<[u32; 3]>,
+    pub(crate) cooperative: bool,
+    pub(crate) dependent: bool,
 }
 
 impl Start {
@@ -91,4 +91,11 @@ impl Start {
         // SAFETY: the caller's promise; the attributes outlive the call.
         check("cuLaunchKernelEx", unsafe { api.cuLaunchKernelEx(&config, raw, parameters, null_mut()) })
     }
+}
+
+/// The arguments of one launch, as the driver takes them.
+pub(crate) struct Parameters<'a> {
+    pub(crate) bytes: &'a [u8],
+    /// To each argument's value, within `bytes`.
+    pub(crate) pointers: &'a mut [*mut c_void],
 }
