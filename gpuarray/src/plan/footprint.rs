@@ -58,6 +58,16 @@ impl Footprint {
         self.reads.iter().map(|read| read.elements).fold(1.0, f64::max)
     }
 
+    /// Whether `axes` of `shape` run through windows of an array that overlap from one index of another axis to the next.
+    pub(super) fn has_windows(&self, shape: &[usize], axes: &[usize]) -> bool {
+        self.reads.iter().filter(|read| read.elements > 0.0).any(|read| {
+            let stride = |axis: usize| read.strides[axis].unsigned_abs();
+            let window = |axis: usize| stride(axis)..stride(axis).saturating_mul(shape[axis] as u64);
+            let mut others = (0..shape.len()).filter(|axis| !axes.contains(axis));
+            others.any(|other| axes.iter().any(|&axis| window(axis).contains(&stride(other))))
+        })
+    }
+
     /// Whether strides express every read after a reshape.
     pub(super) fn reshapes(&self, from: &[usize], to: &[usize]) -> bool {
         let reshapes = |read: &Read| Strides { offset: 0, strides: read.strides.clone() }.reshaped(from, to).is_some();

@@ -310,6 +310,13 @@ impl<'a> Graph<'a> {
                     (id, map) = (node.operands[0], composed(inner, &map));
                     continue;
                 }
+                // One tap of each window is a slice.
+                Op::Windows(axis) if map.sources[node.shape.len() - 1].follows.is_none() => {
+                    let tap = map.sources.remove(node.shape.len() - 1).start;
+                    map.sources[axis].start += tap;
+                    id = node.operands[0];
+                    continue;
+                }
                 Op::Concatenate(axis) if self.part_under(id, axis, &map).is_some() => {
                     let (part, start) = self.part_under(id, axis, &map).expect("the guard found it");
                     map.sources[axis].start -= start;

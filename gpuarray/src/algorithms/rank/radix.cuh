@@ -59,8 +59,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) select_radix(const Params 
     if (row >= p.rows) return;
 
     const u32 count = larger(smaller(p.length - first, p.span), 0ll);
-    const Bits* from = row_at(p, row) + first;
-    const auto load = [&](u32 at) { return from[IS_DENSE ? i64(at) : offset_of(at, p.lengths, p.strides)]; };
+    const Bits* from = row_at(p, row) + IS_DENSE * first;
+    const auto load = [&](u32 at) { return from[IS_DENSE ? i64(at) : offset_of(Count(first + at), p.lengths, p.strides)]; };
     Key keys[ROUNDS];
     if constexpr (IS_HELD) {
 #pragma unroll

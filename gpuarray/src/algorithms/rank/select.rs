@@ -36,9 +36,9 @@ pub(crate) fn element_of_rank(values: Term, axes: usize, rank: usize) -> Result<
 }
 
 /// Lengths and strides, with neighbours merged where one stride serves both. There is at least one.
-fn merged(lengths: &[usize], strides: &[i64]) -> Vec<(i64, i64)> {
+fn merged(given: &[(usize, i64)]) -> Vec<(i64, i64)> {
     let mut axes: Vec<(i64, i64)> = Vec::new();
-    for (&length, &stride) in lengths.iter().zip(strides).filter(|(length, _)| **length > 1) {
+    for &(length, stride) in given.iter().filter(|(length, _)| *length > 1) {
         match axes.last_mut() {
             Some(outer) if Some(outer.1) == stride.checked_mul(length as i64) => {
                 *outer = (outer.0 * length as i64, stride)
@@ -90,9 +90,12 @@ struct Rows {
 impl Rows {
     fn new(values: &Tensor, axes: usize) -> Self {
         let kept = values.shape.len() - axes;
-        let ((outer, inner), strides) = (values.shape.split_at(kept), values.strides.split_at(kept));
-        let (count, length) = (count(outer), count(inner));
-        Self { dtype: values.dtype, count, length, outer: merged(outer, strides.0), inner: merged(inner, strides.1) }
+        let mut all: Vec<_> = values.shape.iter().copied().zip(values.strides.iter().copied()).collect();
+        let (outer, inner) = all.split_at_mut(kept);
+        // The order within a row does not matter, so it is that of memory.
+        inner.sort_by_key(|(_, stride)| std::cmp::Reverse(stride.unsigned_abs()));
+        let (count, length) = (count(&values.shape[..kept]), count(&values.shape[kept..]));
+        Self { dtype: values.dtype, count, length, outer: merged(outer), inner: merged(inner) }
     }
 
     fn are_contiguous(&self) -> bool {
@@ -167,11 +170,11 @@ impl Algorithm for Select {
         "select by rank"
     }
 
-    /// A row that is read once can lie anyhow, so windows and columns need no copy.
+    /// A row that is read once can lie anyhow, so windows and columns need no copy. A longer one must run along memory.
     fn accepts(&self, _: DeviceFacts, role: Role<'_>, values: &Tensor) -> bool {
         matches!(role, Role::Operand(0, _)) && {
             let rows = Rows::new(values, self.axes);
-            rows.length <= THREADS * held_in(HELD_WORDS, rows.dtype) || rows.are_contiguous()
+            rows.length <= THREADS * held_in(HELD_WORDS, rows.dtype) || matches!(rows.inner[..], [.., (_, -1..=1)])
         }
     }
 

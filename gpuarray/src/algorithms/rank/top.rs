@@ -4,7 +4,7 @@ use super::split::Split;
 use crate::algorithms::order::on_rows;
 use crate::dtype::DType;
 use crate::expr::Term;
-use crate::{Error, Expr, Ordered, Result, concatenate};
+use crate::{Error, Expr, Ordered, Result};
 
 /// Up to this length, a row is selected from as it is.
 const SHORT_ROW: usize = 8192;
@@ -24,13 +24,15 @@ fn largest<T: Ordered>(rows: Expr<'static, T>, k: usize) -> Result<Expr<'static,
     }
     let (whole, shaped) = (length / chunk * chunk, |last: &[usize]| [batch, last].concat());
     let chunks = rows.slice_axis(-1, ..whole).reshape(shaped(&[length / chunk, chunk]));
-    let starts = largest(chunks.max_axis(-1), k)? * chunk as i64;
-    let mut candidates = (starts.insert_axis(-1) + Expr::positions([chunk])).reshape(shaped(&[k * chunk]));
-    if whole < length {
-        let rest = Expr::indices(shaped(&[length - whole]), -1) + whole as i64;
-        candidates = concatenate(-1, [candidates, rest]);
-    }
-    Ok(candidates.take_along_axis(-1, largest(rows.take_along_axis(-1, &candidates), k)?))
+    let best = largest(chunks.max_axis(-1), k)?;
+    // The candidates are those chunks, and then the rest of the row.
+    let index_of = |candidate: Expr<'static, i64>| {
+        let (number, bits) = (&candidate >> i64::from(chunk.ilog2()), chunk as i64 - 1);
+        let start = best.take_along_axis(-1, number.minimum(k as i64 - 1)) * chunk as i64;
+        number.less(k as i64).select(start, whole as i64) + (candidate & bits)
+    };
+    let candidates = index_of(Expr::indices(shaped(&[k * chunk + length - whole]), -1));
+    Ok(index_of(largest(rows.take_along_axis(-1, candidates), k)?))
 }
 
 #[track_caller]

@@ -4,7 +4,7 @@ use crate::algorithms::rank::split::Split;
 use crate::dtype::DType;
 use crate::eval::tests::{H100, plan_for};
 use crate::expr::{Op, Term};
-use crate::{Expr, GpuArray, Result};
+use crate::{Edge, Expr, GpuArray, Result};
 
 fn values(len: usize) -> Vec<i32> {
     let mut random = fastrand::Rng::with_seed(1);
@@ -33,10 +33,33 @@ fn a_thread_folds_each_of_many_windows() -> Result<()> {
     plan_for(H100);
     let host = values(40_000);
     let x = GpuArray::from_slice(&host)?;
-    let maxima = x.windows([21]).max_axis(1);
+    let maxima = x.windows([61]).max_axis(1);
     let plan = maxima.explain()?.to_string();
     assert!(plan.contains("map"), "{plan}");
-    assert!(maxima.to_vec()?.iter().eq(host.windows(21).flat_map(|window| window.iter().max())));
+    assert!(maxima.to_vec()?.iter().eq(host.windows(61).flat_map(|window| window.iter().max())));
+    Ok(())
+}
+
+#[test]
+fn small_windows_are_a_stencil() -> Result<()> {
+    plan_for(H100);
+    let (host, width) = (values(20 * 520), 520);
+    let (x, w) = (GpuArray::from_shape_slice([20, width], &host)?, GpuArray::from_shape_slice([2, 3], &host[..6])?);
+    let windows = x.pad([(0, 1), (0, 2)], Edge::Wrap).windows([2, 3]);
+    let weighted = (&windows * &w).min_axes([-2, -1]);
+    let least = |at: usize| {
+        let tap = |k: usize| host[(at / width + k / 3) % 20 * width + (at + k % 3) % width].wrapping_mul(host[k]);
+        (0..6).map(tap).min()
+    };
+    assert!(weighted.to_vec()?.into_iter().eq((0..host.len()).flat_map(least)));
+
+    let image = GpuArray::<f32>::empty([600, 600])?;
+    let (padded, weights) = (image.pad([(1, 1); 2], Edge::Nearest).windows([3, 3]), GpuArray::<f32>::empty([5, 5])?);
+    let weighted = (image.windows([5, 5]) * &weights).sum_axes([-2, -1]);
+    for stencil in [image.windows([7, 7]).mean_axes([-2, -1]), padded.max_axes([-2, -1]), weighted] {
+        let plan = stencil.explain()?;
+        assert!(plan.to_string().contains("strips") && plan.temporary_bytes() <= 4 * image.len(), "{plan}");
+    }
     Ok(())
 }
 

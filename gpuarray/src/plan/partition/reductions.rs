@@ -97,14 +97,9 @@ impl<'g, 'a> Fold<'g, 'a> {
             || read.is_some_and(|read| read.finest_stride(self.axes.iter().copied()) < read.finest_stride(self.kept()))
     }
 
-    /// Whether neighbouring results read overlapping windows of one array.
     fn is_over_windows(&self) -> bool {
         let Node { shape, footprint, .. } = &self.graph[self.operand];
-        footprint.reads.iter().filter(|read| read.elements > 0.0).any(|read| {
-            let stride = |axis: usize| read.strides[axis].unsigned_abs();
-            let window = |axis: usize| stride(axis)..stride(axis).saturating_mul(shape[axis] as u64);
-            self.axes.iter().any(|&axis| self.kept().any(|kept| window(axis).contains(&stride(kept))))
-        })
+        footprint.has_windows(shape, self.axes)
     }
 
     /// Whether it pairs each row of one set with each of another, as distances do.

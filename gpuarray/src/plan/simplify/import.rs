@@ -189,6 +189,9 @@ impl<'a> Graph<'a> {
             }
             _ => {}
         }
+        if let Some(stencil) = self.as_stencil(reducer, axes, values) {
+            return stencil;
+        }
         let fold =
             |graph: &mut Self, reducer, values| graph.add(Op::Reduce(reducer, axes.into()), dtype, shape, &[values]);
         let at_once = fold(self, reducer, values);

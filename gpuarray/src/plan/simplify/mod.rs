@@ -6,6 +6,7 @@ mod import;
 mod loops;
 mod order;
 mod rows;
+mod taps;
 
 use super::graph::{Graph, Node, NodeId, Op, Root, Target, only_ones_differ};
 use crate::dispatch::DeviceFacts;

@@ -60,6 +60,7 @@ fn products_match_a_loop_for_any_row_lengths() -> Result<()> {
 }
 
 #[test]
+#[ignore = "compiles many kernels"]
 fn every_kind_of_number_and_batches_of_views() -> Result<()> {
     let (a, _) = with_rows(&[5, 0, 2500, 40])?;
     let (x, batch) = (dense(&[COLUMNS]), dense(&[2, 4, COLUMNS]).swap_axes(1, 2));

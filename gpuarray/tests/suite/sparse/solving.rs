@@ -53,6 +53,7 @@ fn a_preconditioner_and_a_guess_save_iterations() -> Result<()> {
 }
 
 #[test]
+#[ignore = "compiles many kernels"]
 fn a_hermitian_closure_on_a_symbolic_grid() -> Result<()> {
     type Field = Expr<'static, Complex<f32>>;
     let (i, zero) = (Complex::new(0.0f32, 1.0), Edge::Constant(Complex::new(0.0, 0.0)));
