@@ -107,8 +107,11 @@ impl OnLibrary<'_, '_> {
 
     /// The factors and the pivots.
     fn lu(&mut self, a: Matrices) -> [Matrices; 2] {
+        let measured = Transfer { sizes: Some(self.builder.measure(a, false)), ..Transfer::default() };
         let arrays = [self.copied(Some(a), a, Transfer::default()), self.builder.pivots(a)];
         self.call(Lapack::Getrf, &arrays);
+        // It prefers a zero to a NaN as a pivot, and the matrix would pass for singular.
+        self.builder.transfer(None, arrays[0], Transfer { only_failures: true, ..measured });
         arrays
     }
 

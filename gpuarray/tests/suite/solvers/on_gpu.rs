@@ -8,6 +8,8 @@ use gpuarray::prelude::*;
 use gpuarray::{Complex, Error, Inexact, Part, Result, cusolver_version, for_loop, while_loop};
 
 const N: usize = 200;
+/// What docs/linear-algebra.md states for cuSOLVER's iterations on hard matrices.
+const ITERATION_ERROR: f64 = 64.0;
 
 #[track_caller]
 fn uses<T: gpuarray::Element>(value: &Expr<'_, T>, routine: &str) -> Result<()> {
@@ -76,8 +78,10 @@ fn one_by_one<T: Kind>(batch: &Host) -> impl Iterator<Item = Trial<T>> {
 #[ignore = "needs a GPU"]
 fn cusolver_takes_hard_matrices() -> Result<()> {
     one_by_one::<f32>(&hard_to_solve::<f32>(4, 130)).try_for_each(|trial| trial.solve(2))?;
-    one_by_one::<f32>(&hard::<f32>(9, 130, 130)).try_for_each(|trial| trial.decompositions(false))?;
-    one_by_one::<f64>(&hard::<f64>(9, 130, 130)).try_for_each(|trial| trial.decompositions(false))
+    one_by_one::<f32>(&hard::<f32>(9, 130, 130))
+        .try_for_each(|trial| trial.allowing(ITERATION_ERROR).decompositions(false))?;
+    one_by_one::<f64>(&hard::<f64>(9, 130, 130))
+        .try_for_each(|trial| trial.allowing(ITERATION_ERROR).decompositions(false))
 }
 
 #[test]
@@ -101,6 +105,7 @@ fn cusolver_failures_name_their_matrix() -> Result<()> {
         assert_eq!(value.is_nan().sum_axes([1, 2]).to_vec()?, [0, (N * N) as i64]);
     }
     assert_eq!(nan.inv().is_nan().any_axes([1, 2]).to_vec()?, [false, true]);
+    assert_eq!(nan.det().is_nan().to_vec()?, [false, true]);
     assert_eq!(singular.det().to_vec()?, [1.0, 0.0]);
     Ok(())
 }

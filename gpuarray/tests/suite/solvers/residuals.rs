@@ -11,13 +11,18 @@ const ERROR: f64 = 8.0;
 pub(super) struct Trial<T> {
     pub(super) a: Host,
     pub(super) is_built_in: bool,
+    error: f64,
     array: GpuArray<T>,
 }
 
 impl<T: Kind> Trial<T> {
     pub(super) fn new(a: Host, is_built_in: bool) -> Self {
         let a = a.map(|_, value| T::narrow(value).widen());
-        Self { array: a.upload(), a, is_built_in }
+        Self { array: a.upload(), a, is_built_in, error: ERROR }
+    }
+
+    pub(super) fn allowing(self, error: f64) -> Self {
+        Self { error, ..self }
     }
 
     pub(super) fn random(shape: [usize; 3]) -> Self {
@@ -25,7 +30,7 @@ impl<T: Kind> Trial<T> {
     }
 
     fn like(&self, element: impl Fn([usize; 3], C64) -> C64) -> Self {
-        Self::new(self.a.map(element), self.is_built_in)
+        Self::new(self.a.map(element), self.is_built_in).allowing(self.error)
     }
 
     pub(super) fn solver(&self) -> Solver<'_, T> {
@@ -36,7 +41,7 @@ impl<T: Kind> Trial<T> {
     fn near(&self, what: &str, found: &Host, expected: &Host, scale: impl Fn(usize) -> f64) {
         let [_, m, n] = self.a.shape;
         let what = format!("{what} of {:?} in {}", self.a.shape, std::any::type_name::<T>());
-        found.assert_within(expected, |matrix| ERROR * m.max(n) as f64 * T::EPSILON * scale(matrix), &what);
+        found.assert_within(expected, |matrix| self.error * m.max(n) as f64 * T::EPSILON * scale(matrix), &what);
     }
 
     #[track_caller]
