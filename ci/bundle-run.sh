@@ -176,7 +176,8 @@ sanitize_examples() {
 # These index far out of range on purpose.
 sanitize_rust_kernels() {
     [ ! -f test/suite-kernels ] ||
-        attempt sanitize suite-kernels "${sanitizer[@]}" --tool memcheck "$scratch/test/suite-kernels" faults::
+        attempt sanitize suite-kernels "${sanitizer[@]}" --tool memcheck "$scratch/test/suite-kernels" \
+            --test-threads 1 faults::
 }
 
 run_sanitize() {

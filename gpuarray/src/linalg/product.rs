@@ -7,7 +7,7 @@ use super::{Matmul, built_in, lt};
 use crate::dispatch::DeviceFacts;
 use crate::dtype::{DType, class};
 use crate::expr::{Algorithm, Backward, Call, Epilogue, Factor, Recorder, Role, Tensor, Term};
-use crate::layout::Shape;
+use crate::layout::{Shape, count};
 use crate::{Error, Result};
 
 /// Both operands have two axes or more.
@@ -66,10 +66,13 @@ impl Algorithm for Product {
         let is_plain_bias = !is_bias || epilogue.addend == Some(Factor::default());
         let has_kernels = dtype.widened() == DType::F32 || !is_bias && !epilogue.relu;
         let (&[.., m, k], &[.., n]) = (&shapes[0][..], &shapes[1][..]) else { unreachable!("both are matrices") };
+        // Matrices that share their right factor are one tall matrix.
+        let [left_batch, right_batch] = [0, 1].map(|side| count(&shapes[side][..shapes[side].len() - 2]));
+        let rows = m as f64 * if right_batch == 1 { left_batch as f64 } else { 1.0 };
         // A rectified result needs a look at the factors, which must be the smaller.
         let can_repair = epilogue.scale == Factor::default()
             && (is_bias || epilogue.addend.is_none())
-            && (m as f64 + n as f64) * k as f64 <= m as f64 * n as f64;
+            && (rows + n as f64) * k as f64 <= rows * n as f64;
         is_scale
             || is_plain_bias
                 && has_kernels

@@ -68,15 +68,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
 
     // Padding sorts after the tile's elements, and no tile follows that would read its counts.
     Key bits[ROUNDS];
-    const Bits* from = route.from(p) + row_start + in_row;
-    if (count < TILE) {
-        // By way of shared memory, so that one run of loads serves every tile.
-#pragma unroll 1
-        for (u32 slot = first; slot < first + ROUNDS * 32; slot += 32) moved_bits[slot] = slot < count ? from[slot] : LAST;
-        from = moved_bits;
-    }
+    const Bits* from = route.from(p) + row_start + in_row + first;
+    if (count == TILE) {
 #pragma unroll
-    for (int r = 0; r < ROUNDS; r++) bits[r] = (from + first)[r * 32];
+        for (int r = 0; r < ROUNDS; r++) bits[r] = from[r * 32];
+    } else {
+        const int left = count - first;
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) bits[r] = r * 32 < left ? from[r * 32] : LAST;
+    }
     const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
     const Count in_whole_row = tile == 0 ? histogram[threadIdx.x % DIGITS] : 0;
     Count* own = static_cast<Count*>(p.posts) + i64(blockIdx.x) * DIGITS + threadIdx.x % DIGITS;
