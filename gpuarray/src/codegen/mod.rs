@@ -187,6 +187,12 @@ pub(crate) fn batched(source: &str, capacity: usize) -> String {
     format!("{code}constexpr int BATCH = {capacity};\n\n{batch}\n{entry}")
 }
 
+/// A source from [`render`], changed to take after its parameters the address of a `bool`, and to run only if that is true.
+pub(crate) fn guarded(source: &str) -> String {
+    let (code, entry) = source.split_at(source.rfind(ENTRY).expect("a generated source ends with its entry"));
+    format!("{code}{}\n{}", include_str!("device/guard.cuh"), entry.replace("const Params", "const Guarded"))
+}
+
 /// The kernel that starts a bad-index flag, whose parameters are `fan_in` flags to read and one to write.
 pub(crate) fn merge_flags_source(fan_in: usize) -> String {
     let mut source = Source::new([]);

@@ -2,7 +2,7 @@
 
 use super::steps::{Step, Steps, Work};
 use crate::codegen::sweep::Pass;
-use crate::dispatch::{Arguments, Dispatch, Failure, Geometry, Place, Pointer, Summary};
+use crate::dispatch::{Arguments, Dispatch, Failure, Geometry, Patch, Place, Pointer, Summary};
 use crate::dtype::DType;
 use crate::expr::{Body, Call, Entry, Graph, Instruction, Item, Loop, Op, Recorder, Root, Tensor};
 use crate::layout::{Shape, count};
@@ -16,13 +16,21 @@ const LAUNCH_BYTES: u64 = 3 << 20;
 const MAX_TRIALS: usize = 6;
 /// A conditional node holds every launch of a step, and each takes 5 us to add. Beside so many, a wait is nothing.
 const MAX_NODE_LAUNCHES: usize = 1024;
+/// A round of a conditional node takes about 4 us beyond its launches, so a step of a few small ones shares it.
+const GUARDED_STEPS: usize = 4;
+const MAX_GUARDED_LAUNCHES: usize = 6;
+/// Leaves room for the guard among the 4,096 bytes that every driver takes.
+const MAX_GUARDED_BYTES: usize = 4080;
 
 /// What ends a loop.
 #[derive(Clone, Copy)]
 pub(super) enum Ending {
     Count,
     /// A conditional node, whose condition the kernels set.
-    Device,
+    Device {
+        /// The steps in its body.
+        copies: usize,
+    },
     /// The host, when the `bool` in this place is false.
     Host(Place),
 }
@@ -159,8 +167,11 @@ impl Steps {
             }
             _ => (launches(&repeat.step) > MAX_NODE_LAUNCHES).then_some("a step has too many launches for a node"),
         };
-        if let (Some(_), Ending::Device) = (obstacle, repeat.ending) {
+        if let (Some(_), Ending::Device { .. }) = (obstacle, repeat.ending) {
             repeat = self.conditional(&parts, false, holds)?;
+        }
+        if obstacle.is_none() {
+            guard_steps(&mut repeat, holds);
         }
         let means =
             obstacle.map_or("a conditional graph node".into(), |why| format!("tested on the host, since {why}"));
@@ -169,6 +180,7 @@ impl Steps {
 
         let mut arguments = Arguments::default();
         arguments.read("const u8* holds", Some(holds));
+        arguments.read("const i64* done", Some(parts.buffers[looped.states].pointer));
         arguments.number("i64 limit", looped.steps as i64);
         arguments.may_fail(Failure::LoopLimit);
         let source = codegen::loop_limit_source(&arguments);
@@ -205,7 +217,7 @@ impl Steps {
         let (looped, targets) = (parts.looped, &parts.buffers);
         let start = self.inline(&looped.start(&parts.types, on_device), &parts.arguments(&parts.first), targets)?;
         let step = self.inline(&looped.step(&parts.types, on_device), &parts.arguments(&[]), targets)?;
-        let ending = if on_device { Ending::Device } else { Ending::Host(holds.place) };
+        let ending = if on_device { Ending::Device { copies: 1 } } else { Ending::Host(holds.place) };
         Ok(Repeat { start, step, steps: looped.steps, ending, swaps: Vec::new(), means: String::new() })
     }
 
@@ -280,6 +292,30 @@ impl Steps {
             });
         }
         Ok(steps)
+    }
+}
+
+/// Puts several steps in the body of a conditional node, if they are short and can be made to do nothing once `holds` is false.
+fn guard_steps(repeat: &mut Repeat<Step>, holds: Pointer) {
+    let last = repeat.step.len() - 1;
+    let can_guard = |(number, step): (usize, &Step)| {
+        let Work::Launch(launch) = &step.work else { return false };
+        // No thread may find the condition changed by its own step, and leave others waiting.
+        let sets_it = launch.writes.contains(&holds.place);
+        (!sets_it || number == last && launch.geometry.blocks() == 1)
+            && (launch.can_batch && launch.batch == 1 && launch.parameters.len() <= MAX_GUARDED_BYTES)
+    };
+    let is_short = last < MAX_GUARDED_LAUNCHES && cost(&repeat.step) <= 2 * LAUNCH_BYTES * (last as u64 + 1);
+    if !is_short || !repeat.step.iter().enumerate().all(can_guard) {
+        return;
+    }
+    repeat.ending = Ending::Device { copies: GUARDED_STEPS };
+    for step in &mut repeat.step {
+        let Work::Launch(launch) = &mut step.work else { continue };
+        launch.source = codegen::guarded(&launch.source).into();
+        launch.patches.push((launch.parameters.len(), Patch::Address(holds)));
+        launch.parameters.extend([0; 16]);
+        launch.reads.push(holds.place);
     }
 }
 

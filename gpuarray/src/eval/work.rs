@@ -153,10 +153,14 @@ impl Frame<'_, '_> {
                     Ok(())
                 })
             }),
-            Ending::Device => {
+            Ending::Device { copies } => {
                 let this = RefCell::new(self);
                 let run = |handle: u64, part| this.borrow_mut().run_with(handle as i64, part);
-                raw::repeat_while(context, |handle| run(handle, start), |handle| run(handle, step))
+                raw::repeat_while(
+                    context,
+                    |handle| run(handle, start),
+                    |handle| (0..copies).try_for_each(|_| run(handle, step)),
+                )
             }
             Ending::Host(_) if context.is_capturing() => {
                 Err(Error::capture(format!("a graph cannot record this {means}")))

@@ -1,11 +1,19 @@
 //! The body of a loop: expressions that are closed over their parameters, and laid flat.
 
-use super::{Op, Term};
+use super::{Node, Op, Term};
 use crate::dtype::DType;
-use crate::layout::Shape;
+use crate::layout::{Shape, count};
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
+
+/// A value outgrows its sources if it has so many times their elements, and at least so many.
+const OUTGROWN: usize = 4;
+const MIN_OUTGROWN: usize = 1 << 16;
+/// Fewer than loading an element takes.
+const CHEAP_INSTRUCTIONS: f64 = 16.0;
+const MAX_STORED_BYTES: usize = 1 << 30;
+const MAX_VISITS: usize = 64;
 
 #[derive(Clone, Debug, Hash)]
 pub(crate) enum Instruction {
@@ -37,15 +45,30 @@ fn address(term: &Term) -> Option<usize> {
     }
 }
 
-/// Positions cost nothing in a body, and would take memory outside it.
-fn is_position(mut term: &Term) -> bool {
-    loop {
-        let Term::Node(node) = term else { return false };
-        match node.op {
-            Op::View(_) => term = &node.operands[0],
-            ref op => return matches!(op, Op::Position),
-        }
-    }
+/// Whether each step should compute a node that does not change, since it would take far more memory than what it is made
+/// of: positions, a mask of them, an outer product.
+fn is_better_inside(term: &Term, node: &Node) -> bool {
+    let (elements, mut instructions, mut visits) = (count(&node.shape), 0.0, MAX_VISITS);
+    let Some(largest) = largest_source(term, &mut instructions, &mut visits) else { return false };
+    let is_cheap = instructions <= CHEAP_INSTRUCTIONS || elements * node.dtype.size() > MAX_STORED_BYTES;
+    largest == 0 && instructions == 0.0 || is_cheap && elements >= MIN_OUTGROWN.max(largest.saturating_mul(OUTGROWN))
+}
+
+/// The elements of the largest array or other operation from which elementwise work makes `term`. Adds that work to
+/// `instructions`, and gives up when it has no `visits` left.
+fn largest_source(term: &Term, instructions: &mut f64, visits: &mut usize) -> Option<usize> {
+    *visits = visits.checked_sub(1)?;
+    let Term::Node(node) = term else { return term.shape().ok().map(count) };
+    *instructions += match node.op {
+        Op::Position => return Some(0),
+        Op::View(_) => 0.0,
+        Op::Cast => 1.0,
+        Op::Apply(operation) => operation.instructions(node.operands[0].dtype()),
+        _ => return Some(count(&node.shape)),
+    };
+    node.operands
+        .iter()
+        .try_fold(0, |largest, operand| Some(largest_source(operand, instructions, visits)?.max(largest)))
 }
 
 struct Closing {
@@ -77,7 +100,7 @@ impl Closing {
             return line;
         }
         let instruction = match term {
-            Term::Node(node) if is_position(term) => {
+            Term::Node(node) if is_better_inside(term, node) => {
                 Instruction::Node(node.op.clone(), node.operands.iter().map(|operand| self.line(operand)).collect())
             }
             _ => {

@@ -1,7 +1,7 @@
 //! What a row of the operation table is, and the macros that turn rows into methods.
 
 use super::derivative::Derivative;
-use crate::dtype::DType;
+use crate::dtype::{DType, class};
 use cuda_safe::__rust::Translation;
 use std::hash::{Hash, Hasher};
 
@@ -26,6 +26,29 @@ impl Operation {
     /// One with no code yet.
     pub(crate) const fn moving_bits(name: &'static str) -> Self {
         Self { name, code: &[], moves_bits: true, rust: None, derivative: None }
+    }
+
+    /// Roughly what the disassembly shows for `f32`. An operation that is not listed is taken for a costly one.
+    pub(crate) fn instructions(&self, dtype: DType) -> f64 {
+        let plain = match self.name {
+            // It may loop, so it is worth storing sooner than any other.
+            _ if self.rust.is_some() => 200.0,
+            "real" | "imag" | "complex" | "reinterpret" => 0.0,
+            "add" | "subtract" | "multiply" | "negate" | "square" | "mul_add" | "conj" | "norm_sqr" | "and" | "or"
+            | "xor" | "not" | "select" | "equal" | "not_equal" | "less" | "less_equal" | "greater"
+            | "greater_equal" | "is_nan" | "is_finite" | "is_infinite" | "copysign" | "signbit" | "within" => 1.0,
+            "abs" | "sign" if !dtype.is(class::COMPLEX) => 1.0,
+            "minimum" | "maximum" | "clamp" | "shift_left" | "shift_right" | "floor" | "ceil" | "round" | "trunc" => {
+                3.0
+            }
+            "divide" | "recip" | "sqrt" | "rsqrt" | "exp" | "exp2" if !dtype.is(class::INTEGER) => 10.0,
+            "pow" | "gamma" | "lgamma" | "erfc" => 80.0,
+            "random_gamma" | "beta" | "binomial" => 200.0,
+            _ => 30.0,
+        };
+        // Doubles run at half the rate, and their functions are longer too.
+        let doubled = if dtype.real().size() == 8 { if plain > 3.0 { 4.0 } else { 2.0 } } else { 1.0 };
+        plain * doubled * if dtype.is(class::COMPLEX) { 3.0 } else { 1.0 }
     }
 
     pub(crate) fn code_for(&self, dtype: DType) -> Option<&'static str> {

@@ -5,8 +5,6 @@
 use super::graph::{Graph, Node, NodeId, Op};
 use super::index::Dependence;
 use crate::dispatch::DeviceFacts;
-use crate::dtype::{DType, class};
-use crate::expr::Operation;
 use smallvec::SmallVec;
 
 /// A byte to or from device memory.
@@ -54,27 +52,6 @@ pub(super) const NEIGHBOUR_WEIGHT: usize = 4;
 /// More than its parameters need, since a load also holds registers: 28 arrays of 16 bytes a thread fill a kernel.
 pub(super) fn load_weight(index: &Dependence) -> usize {
     7 + index.vars.len() + 2 * index.edges + if index.is_nested { 8 } else { 0 }
-}
-
-/// Roughly what the disassembly shows for `f32`. An operation that is not listed is taken for a costly one.
-pub(super) fn instructions(operation: &Operation, dtype: DType) -> f64 {
-    let plain = match operation.name {
-        // It may loop, so it is worth storing sooner than any other.
-        _ if operation.rust.is_some() => 200.0,
-        "real" | "imag" | "complex" | "reinterpret" => 0.0,
-        "add" | "subtract" | "multiply" | "negate" | "square" | "mul_add" | "conj" | "norm_sqr" | "and" | "or"
-        | "xor" | "not" | "select" | "equal" | "not_equal" | "less" | "less_equal" | "greater" | "greater_equal"
-        | "is_nan" | "is_finite" | "is_infinite" | "copysign" | "signbit" | "within" => 1.0,
-        "abs" | "sign" if !dtype.is(class::COMPLEX) => 1.0,
-        "minimum" | "maximum" | "clamp" | "shift_left" | "shift_right" | "floor" | "ceil" | "round" | "trunc" => 3.0,
-        "divide" | "recip" | "sqrt" | "rsqrt" | "exp" | "exp2" if !dtype.is(class::INTEGER) => 10.0,
-        "pow" | "gamma" | "lgamma" | "erfc" => 80.0,
-        "random_gamma" | "beta" | "binomial" => 200.0,
-        _ => 30.0,
-    };
-    // Doubles run at half the rate, and their functions are longer too.
-    let doubled = if dtype.real().size() == 8 { if plain > 3.0 { 4.0 } else { 2.0 } } else { 1.0 };
-    plain * doubled * if dtype.is(class::COMPLEX) { 3.0 } else { 1.0 }
 }
 
 /// What one element of a node takes, if every node that it shares with others is loaded.
@@ -128,7 +105,7 @@ impl Cost {
             _ => 1.0,
         };
         let instructions = match node.op {
-            Op::Apply(operation) => instructions(operation, graph[node.operands[0]].dtype),
+            Op::Apply(operation) => operation.instructions(graph[node.operands[0]].dtype),
             Op::Shift { .. } | Op::Take(..) | Op::TakeAlong(_) | Op::Position(_) => 3.0,
             Op::Cast | Op::Reduce(..) => terms,
             _ => 0.0,

@@ -3,7 +3,7 @@
 use super::{Field, Refusal, Rule, Stencil};
 use crate::dispatch::{DeviceFacts, Geometry, WARP};
 use crate::expr::table;
-use crate::plan::cost::{BYTE, LAUNCH, instructions};
+use crate::plan::cost::{BYTE, LAUNCH};
 
 /// Neighbouring strips share a block, and so their overlap comes from its cache.
 pub(crate) const SWEEP_THREADS: usize = 128;
@@ -65,7 +65,7 @@ impl Stencil {
     fn instructions(&self, lanes: usize) -> f64 {
         let own = |field: &Field| match field.rule {
             Rule::Apply(operation) if operation == &table::SELECT => words(field) as f64,
-            Rule::Apply(operation) => instructions(operation, self.fields[field.operands[0].field].dtype),
+            Rule::Apply(operation) => operation.instructions(self.fields[field.operands[0].field].dtype),
             Rule::Stream(_) | Rule::Scalar(_) => 0.0,
             _ => 2.0,
         };

@@ -49,6 +49,9 @@ fn one_condition_stops_the_whole_state_at_or_before_the_limit() -> Result<()> {
     assert_eq!(doubled_until(5, x.expr(), 32 * 4950).max().item()?, 32 * 99);
     let error = crate::refused(doubled_until(4, x.expr(), 32 * 4950).to_vec(), &["while_loop", "4 steps"]);
     assert!(matches!(error, Error::Limit { .. }));
+    for (limit, needed) in [(1, 2), (2, 3), (5, 7)] {
+        crate::refused(doubled_until(limit, x.expr(), 4950 << needed).to_vec(), &["while_loop"]);
+    }
     Ok(())
 }
 
@@ -117,4 +120,19 @@ fn a_second_buffer_gets_only_the_edges_of_the_first() -> Result<()> {
     let looped = for_loop(0..3, x.expr(), |_, x| x.with_slice(inner, neighbours(&x)));
     assert!(looped.equal(&written).all().item()?);
     runs_as(&looped, "[1, 200, 210] by copy")
+}
+
+#[test]
+fn what_does_not_change_is_computed_first_unless_it_outgrows_its_sources() -> Result<()> {
+    let (x, n) = (counting([300]), 300);
+    let upper = Expr::indices([n, n], 0).less(Expr::indices([n, n], 1));
+    let weights = upper.select(x.at(s![.., NewAxis]) * &x, 0);
+    let step = |_, y| (&weights * y).max_axis(1) % 100;
+    assert!(for_loop(0..3, x.expr(), step).explain()?.temporary_bytes() < n * n);
+    agrees(REPLAYED, 3, &x, step)?;
+
+    let costly = (x.at(s![.., NewAxis]) - &x).cast::<f32>().sin();
+    let plan = for_loop(0..3, x.cast::<f32>(), |_, y| (&costly * y).max_axis(1)).explain()?.to_string();
+    assert!(plan.find("sin").unwrap() < plan.find("for_loop").unwrap(), "{plan}");
+    Ok(())
 }
