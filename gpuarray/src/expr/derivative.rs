@@ -76,6 +76,21 @@ impl Backward<'_> {
         let zeros = || Term::attempt(|| Ok(Term::zeros(result.shape()?, result.dtype())));
         self.cotangents[number].clone().unwrap_or_else(zeros)
     }
+
+    /// An operand's `cotangent` with zero for each infinity and NaN in a member of the batch whose results have none. The
+    /// batch is the first `rank` axes of that and of each result, and its members must be computed apart.
+    pub(crate) fn without_unused(&self, cotangent: &Term, rank: usize) -> Term {
+        Term::attempt(|| {
+            let shape = cotangent.shape()?;
+            let members = [&shape[..rank], &vec![1; shape.len() - rank]].concat();
+            let mut stays = Term::apply(&table::IS_FINITE, DType::Bool, [cotangent.clone()]);
+            for g in self.cotangents.iter().flatten() {
+                let is_used = table::NOT_EQUAL.holds(g, 0.0).sum_over(&Vec::from_iter(rank..g.shape()?.len()));
+                stays = table::OR.holds(&stays, is_used.reshape(&members));
+            }
+            Ok(cotangent.only_where(&stays))
+        })
+    }
 }
 
 pub(crate) fn no_rule(operation: &str) -> Error {

@@ -2,8 +2,9 @@
 
 use crate::dtype::class;
 use crate::expr::nest::{Flat, check_lengths, typed};
-use crate::expr::{Backward, Binder, Rule, Slot, Term};
+use crate::expr::{Backward, Binder, Op, Rule, Slot, Term, Zeros, derivative};
 use crate::{Error, Exprs, Zip};
+use foldhash::HashSet;
 use std::sync::Arc;
 
 /// What `forward` makes of `inputs`, with `rule` for its derivative in them.
@@ -76,11 +77,37 @@ pub(crate) fn traced_rule<I: Exprs, O: Exprs>(
                 "custom_gradient: the rule uses a symbolic value from outside it; pass that as one of the inputs",
             )),
         });
+        let is_guarded = step.zeros != Zeros::None && is_elementwise(step);
         let fitted = |(number, given): (usize, &Term)| {
-            step.wanted[number].then(|| fit(number, binder.bind(given)?, step.operands[number].shape()?)).transpose()
+            if !step.wanted[number] {
+                return Ok(None);
+            }
+            let mut own = binder.bind(given)?;
+            let shape = own.shape()?;
+            if is_guarded && step.results.iter().all(|result| result.shape().is_ok_and(|other| other == shape)) {
+                own = step.without_unused(&own, shape.len());
+            }
+            fit(number, own, step.operands[number].shape()?).map(Some)
         };
         given.terms.iter().enumerate().map(fitted).collect()
     })
+}
+
+/// Whether each element of the results comes from the inputs at its own index alone.
+fn is_elementwise(step: &Backward<'_>) -> bool {
+    let Some(Term::Node(output)) = step.results.first() else { return false };
+    let Term::Node(bundle) = &output.operands[0] else { return false };
+    let (mut pending, mut seen) = (Vec::from_iter(&bundle.operands[..step.results.len()]), HashSet::default());
+    while let Some(term) = pending.pop() {
+        let Term::Node(node) = term else { continue };
+        match node.op {
+            Op::Apply(operation) if operation == &derivative::STOP_GRADIENT => {}
+            Op::Apply(_) | Op::Cast if seen.insert(Arc::as_ptr(node)) => pending.extend(node.operands.iter()),
+            Op::Apply(_) | Op::Cast => {}
+            _ => return false,
+        }
+    }
+    step.results.iter().all(|result| result.dtype().is(class::SCALAR))
 }
 
 fn fit(number: usize, cotangent: Term, shape: &[usize]) -> crate::Result<Term> {

@@ -7,7 +7,7 @@ use super::terms::Options;
 use crate::Result;
 use crate::dispatch::Failure;
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Backward, Call, Recorder, Term};
+use crate::expr::{Algorithm, Backward, Call, Recorder, Term, Zeros};
 use crate::layout::Shape;
 
 /// The part of a matrix that [`solve_triangular`](crate::Expr::solve_triangular) reads.
@@ -113,7 +113,9 @@ impl Algorithm for Job {
     }
 
     fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
-        self.options.gradient(self.routine, step)
+        let (cotangents, batch) = (self.options.gradient(self.routine, step)?, step.operands[0].shape()?.len() - 2);
+        let kept = |own: Term| if step.zeros == Zeros::Untaken { step.without_unused(&own, batch) } else { own };
+        Ok(cotangents.into_iter().map(|own| own.map(kept)).collect())
     }
 }
 

@@ -66,3 +66,11 @@ fn mistakes_in_rules_are_named() -> Result<()> {
     refused(captured.grad(&y).eval(), &["not among its inputs"]);
     Ok(())
 }
+
+#[test]
+fn an_elementwise_rule_adds_nothing_where_it_is_not_taken() -> Result<()> {
+    let x = GpuArray::from_slice(&[-1.0f32, 0.0, 4.0])?;
+    let root = custom_gradient(&x, |x| x.sqrt(), |_, y, dy| dy / (2.0 * y));
+    assert_eq!(x.greater(0.0).select(root, 0.0).sum().grad(&x).to_vec()?, [0.0, 0.0, 0.25]);
+    Ok(())
+}

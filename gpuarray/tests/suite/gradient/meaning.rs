@@ -80,6 +80,15 @@ fn what_is_not_taken_adds_nothing() -> Result<()> {
 }
 
 #[test]
+fn a_failed_solve_that_is_not_taken_adds_nothing() -> Result<()> {
+    let a = GpuArray::from_shape_slice([2, 2, 2], &[1.0f64, 1.0, 1.0, 1.0, 2.0, 0.0, 0.0, 2.0])?;
+    let inverses = a.solver().or_nan().inv();
+    let cost = inverses.is_finite().select(&inverses, 0.0).sum();
+    assert_eq!(cost.grad(&a).to_vec()?, [[0.0; 4], [-0.25; 4]].concat());
+    Ok(())
+}
+
+#[test]
 fn a_bad_index_is_reported_by_the_gradient_alone() -> Result<()> {
     let (x, far) = (array(&[1.0, 2.0]), GpuArray::from_slice(&[2])?);
     for cost in
