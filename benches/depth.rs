@@ -2,7 +2,6 @@
 //!
 //! usage: depth [--json FILE]
 
-#[expect(dead_code, reason = "it has no options of its own")]
 #[path = "common/options.rs"]
 mod options;
 

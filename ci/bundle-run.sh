@@ -147,7 +147,7 @@ sanitizer=(env "PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin" compute-sanitizer 
 
 # These tests reach every kernel family, at sizes that the sanitizer can bear.
 tour_tests=(sanitizer_tour any_choice_of_bytes packs:: few_bins strip in_pairs two_packs an_operation_at_a_time
-    voting_and_wide large_tiles_agree_with_the_host split_sums_agree_with_the_host)
+    voting_and_wide large_tiles_agree_with_the_host split_sums_agree_with_the_host first::of_scans)
 
 # tour PART TOOL
 tour() {

@@ -32,7 +32,7 @@ fn main() -> gpuarray::Result<()> {
     for _ in 0..600 {
         (&mut logs, &mut velocity).update(|(logs, velocity)| {
             let misfit = (solve(&logs.exp(), &starts) - &observed).square().mean();
-            let velocity = 0.9 * velocity - 0.01 * misfit.grad(&logs).clamp(-1.0, 1.0);
+            let velocity = 0.95 * velocity - 0.03 * misfit.grad(&logs).clamp(-1.0, 1.0);
             (logs + &velocity, velocity)
         })?;
     }
