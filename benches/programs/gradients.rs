@@ -1,11 +1,12 @@
-//! Gradients. `peer_science.py` has the same losses. Each call builds the loss and differentiates it anew.
+//! Gradients. `peer_science.py` has the same losses. But for `:function`, each call builds the loss and differentiates it anew.
 
 use crate::bench::{Bench, Pipeline};
-use gpuarray::{Result, for_loop, prelude::*};
+use gpuarray::{Function, Result, for_loop, prelude::*};
 
 pub(crate) const ALL: &[(&str, Pipeline)] = &[
     ("grad_rosenbrock", rosenbrock),
     ("grad_network", network),
+    ("grad_network:function", network_function),
     ("grad_layer_norm", layer_norm),
     ("grad_pendulum", pendulum),
 ];
@@ -24,15 +25,29 @@ fn rosenbrock(b: &mut Bench) -> Result<()> {
     })
 }
 
-fn network(b: &mut Bench) -> Result<()> {
+/// Two layers of weights, a batch and its targets.
+fn network_inputs(b: &mut Bench) -> Result<[GpuArray<f32>; 4]> {
     let [batch, pixels, hidden, classes] = b.size([256, 784, 512, 10], [8, 20, 12, 5]);
     let (w1, w2) = (b.random.normal::<f32>([pixels, hidden]) / 28.0, b.random.normal::<f32>([hidden, classes]) / 22.0);
-    let (w1, w2) = (b.input(w1)?, b.input(w2)?);
-    let (x, y) = (b.normal(&[batch, pixels])?, b.normal(&[batch, classes])?);
-    in_both(b, [&w1, &w2], || {
-        let z = x.matmul(&w1).tanh().matmul(&w2);
-        (z.exp().sum_axis(1).log() - (z * &y).sum_axis(1)).mean()
-    })
+    Ok([b.input(w1)?, b.input(w2)?, b.normal(&[batch, pixels])?, b.normal(&[batch, classes])?])
+}
+
+fn network_loss([w1, w2, x, y]: [Expr<'_, f32>; 4]) -> Expr<'_, f32> {
+    let z = x.matmul(w1).tanh().matmul(w2);
+    (z.exp().sum_axis(1).log() - (z * y).sum_axis(1)).mean()
+}
+
+fn network(b: &mut Bench) -> Result<()> {
+    let inputs = network_inputs(b)?;
+    in_both(b, [&inputs[0], &inputs[1]], || network_loss(inputs.each_ref().map(GpuArray::expr)))
+}
+
+/// Traced once, as the peers' are.
+fn network_function(b: &mut Bench) -> Result<()> {
+    let inputs = network_inputs(b)?;
+    let gradients =
+        Function::new(|inputs: [Expr<'static, f32>; 4]| network_loss(inputs.clone()).grad([&inputs[0], &inputs[1]]))?;
+    b.time(|results| gradients.call(inputs.each_ref())?.iter().try_for_each(|gradient| results.add(gradient)))
 }
 
 fn layer_norm(b: &mut Bench) -> Result<()> {

@@ -146,6 +146,11 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
         Err(derivative::no_rule(self.name()))
     }
 
+    /// Whether it is a product of matrices of these shapes that is quicker as a fused reduction.
+    fn is_small_product(&self, _: DeviceFacts, _left: &[usize], _right: &[usize], _result: &[usize], _: DType) -> bool {
+        false
+    }
+
     /// Whether its last two operands are calls on the same operands, of which the second has the outputs of the first and
     /// then more. A plan then makes only the second.
     fn supersedes(&self) -> bool {

@@ -7,8 +7,13 @@ use super::{Matmul, built_in, lt};
 use crate::dispatch::DeviceFacts;
 use crate::dtype::{DType, class};
 use crate::expr::{Algorithm, Backward, Call, Epilogue, Factor, Recorder, Role, Tensor, Term};
-use crate::layout::{Shape, count};
+use crate::layout::{MAX_RANK, Shape, count};
 use crate::{Error, Result};
+
+/// A product with a length up to this fills little of a tile. Up to so many multiplications, a GPU does it as a reduction in
+/// less time than the host takes to call cuBLAS.
+const THIN: usize = 16;
+const SMALL_WORK: usize = 1 << 21;
 
 /// Both operands have two axes or more.
 #[derive(Debug, Hash)]
@@ -83,6 +88,23 @@ impl Algorithm for Product {
 
     fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
         super::product_gradient::cotangents(step, self.method)
+    }
+
+    fn is_small_product(
+        &self,
+        facts: DeviceFacts,
+        left: &[usize],
+        right: &[usize],
+        result: &[usize],
+        dtype: DType,
+    ) -> bool {
+        let (&[.., m, k], &[.., n]) = (left, right) else { unreachable!("both are matrices") };
+        facts.generation.is_some()
+            && self.method == Matmul::Full
+            && matches!(dtype, DType::F32 | DType::F64)
+            && m.min(n).min(k) <= THIN
+            && count(result).saturating_mul(k) <= SMALL_WORK
+            && result.len() < MAX_RANK
     }
 
     fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {

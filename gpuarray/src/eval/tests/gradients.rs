@@ -1,10 +1,11 @@
 //! The plans of gradients on an H100.
 
 use super::snapshots::array;
-use super::{H100, plan_for};
+use super::{GPU, H100, plan_for};
+use crate::dispatch::DeviceFacts;
 use crate::gradient::loops::FORCED_LEVELS;
 use crate::prelude::*;
-use crate::{Edge, Result, for_loop, scan};
+use crate::{Edge, Matmul, Result, for_loop, scan};
 
 #[test]
 fn slices_and_stencils_go_back_as_gathers() -> Result<()> {
@@ -20,7 +21,7 @@ fn slices_and_stencils_go_back_as_gathers() -> Result<()> {
     ];
     for result in results {
         let plan = result.square().sum().grad(&x).explain()?;
-        assert!(plan.temporary_bytes() < 1 << 20 && !plan.to_string().contains("scatter"), "{plan}");
+        assert!(plan.kernels() <= 3 && !plan.to_string().contains("scatter"), "{plan}");
     }
     Ok(())
 }
@@ -85,5 +86,22 @@ fn checkpoints_change_no_bit() -> Result<()> {
     });
     assert_eq!(plain, nested);
     assert!(plain.iter().flatten().all(|&slope| slope != 0.0));
+    Ok(())
+}
+
+#[test]
+fn the_thin_products_of_a_last_layer_are_reductions() -> Result<()> {
+    plan_for(DeviceFacts { generation: Some(7), ..H100 });
+    let (x, y) = (array::<f32>(&[256, 784]), array::<f32>(&[256, 10]));
+    let (first, last) = (array::<f32>(&[784, 512]), array::<f32>(&[512, 10]));
+    let z = x.matmul_with(&first, Matmul::BuiltIn).tanh().matmul(&last);
+    let plan = (z.exp().sum_axis(1).log() - (z * y).sum_axis(1)).mean().grad((&first, &last)).explain()?.to_string();
+    assert_eq!(plan.matches("by matmul").count(), 2, "{plan}");
+
+    plan_for(DeviceFacts { generation: Some(7), ..GPU });
+    let whole = |shape: &[usize]| (Expr::positions(shape) % 7).cast::<f32>().eval();
+    let (left, right) = (whole(&[2, 1, 6, 19])?, whole(&[3, 19, 5])?);
+    assert!(!left.matmul(&right).explain()?.to_string().contains("matmul"));
+    assert_eq!(left.matmul(&right).to_vec()?, left.matmul_with(&right, Matmul::BuiltIn).to_vec()?);
     Ok(())
 }

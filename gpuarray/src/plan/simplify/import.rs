@@ -108,6 +108,11 @@ impl<'a> Graph<'a> {
                 if let Some(looped) = algorithm.as_loop() {
                     return self.import_loop(&**algorithm, looped, operands);
                 }
+                if let (&[left, right], Some(facts), 0) = (operands, self.facts, self.depth)
+                    && algorithm.is_small_product(facts, &self[left].shape, &self[right].shape, shape, dtype)
+                {
+                    return self.sum_of_products(left, right, shape);
+                }
                 let call = Op::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default());
                 match self.facts.and_then(|facts| algorithm.prefers_composed(facts)).zip(operands.split_last()) {
                     Some((true, (&composed, _))) => return composed,
@@ -119,6 +124,26 @@ impl<'a> Graph<'a> {
             expr::Op::Output(number) => Op::Output(number),
         };
         self.add(op, dtype, shape, operands)
+    }
+
+    /// A matrix product of this shape, as a reduction.
+    fn sum_of_products(&mut self, left: NodeId, right: NodeId, shape: &[usize]) -> NodeId {
+        let Node { dtype, shape: old, .. } = self[left].clone();
+        let terms = [shape, &old[old.len() - 1..]].concat();
+        // Each with its batch, then the rows, the columns and the terms.
+        let factors = [(left, [0, 2]), (right, [2, 1])].map(|(factor, places)| {
+            let old = &self[factor].shape;
+            let batch = old.len() - 2;
+            let mut map = Reindex::identity(&old[..batch]);
+            map.shape.extend([1; 3]);
+            for (place, &extent) in places.into_iter().zip(&old[batch..]) {
+                map.shape[batch + place] = extent;
+                map.sources.push(Source::along(batch + place));
+            }
+            self.view(factor, &map)
+        });
+        let products = self.add(Op::Apply(&table::MULTIPLY), dtype, &terms, &factors);
+        self.reduce(&reducer::SUM, &[shape.len()], dtype, shape, products)
     }
 
     /// A bad index reads the first element, so a source that has none must not lie in memory.
