@@ -45,7 +45,7 @@ array_methods! {
         ///
         /// ```
         /// use gpuarray::prelude::*;
-        /// let x = GpuArray::from_slice(&[1, 5, 2, 4])?;
+        /// let x = GpuArray::from_slice(&[1i32, 5, 2, 4])?;
         /// assert_eq!(x.windows([2]).to_vec()?, [1, 5, 5, 2, 2, 4]);
         /// assert_eq!(x.windows([3]).sum_axis(-1).to_vec()?, [8, 11]);
         /// # Ok::<(), gpuarray::Error>(())

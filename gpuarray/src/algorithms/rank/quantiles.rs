@@ -127,7 +127,7 @@ statistics! {
     ///
     /// ```
     /// use gpuarray::prelude::*;
-    /// let x = GpuArray::from_shape_slice([2, 3], &[7, 1, 4, 2, 9, 3])?;
+    /// let x = GpuArray::from_shape_slice([2, 3], &[7i32, 1, 4, 2, 9, 3])?;
     /// assert_eq!(x.median().item()?, 3.5);
     /// assert_eq!(x.median_axis(1).to_vec()?, [4.0, 3.0]);
     /// assert_eq!(x.quantiles([0.0, 0.1, 1.0]).to_vec()?, [1.0, 1.5, 9.0]);
