@@ -20,6 +20,8 @@ pub(crate) struct Holding {
 pub(crate) struct AlongLines {
     /// The result has the operand's shape but for this axis, which is longer than 1 in both.
     pub(crate) axis: usize,
+    /// An axis whose lines work together, and so are neighbours in one block, and its length.
+    pub(crate) bundle: Option<(usize, usize)>,
     /// The threads that share a line.
     pub(crate) team: usize,
     /// One algorithm can follow another in a kernel if it wants its operand as that one leaves its result.

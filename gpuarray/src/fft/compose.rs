@@ -85,11 +85,16 @@ impl Along {
         lengths::passes(len, complex, self.is_contiguous)
     }
 
-    /// The kernels that go over the whole array in a transform of `len`, give or take one after a real line.
-    pub(super) fn kernels(self, kind: Kind, len: usize, complex: DType) -> usize {
-        let len = if kind.is_real() && len.is_multiple_of(2) { len / 2 } else { len };
-        let convolved = || self.passes(lengths::convolution_len(len), complex).map_or(0, |passes| 2 * passes.len() - 1);
-        self.passes(len, complex).map_or_else(convolved, |passes| passes.len())
+    /// The transform of columns of `len` along this axis and of `rows`, in two passes, if one for each would not do and a
+    /// block can take a factor of the columns along with its rows.
+    pub(super) fn with_rows(self, x: &Term, len: usize, rows: Lines) -> Option<Result<Term>> {
+        let (shape, complex) = (x.shape().ok()?, x.dtype().real().complex());
+        let held = if rows.kind.is_real() { rows.len / 2 } else { rows.len };
+        let width = rows.kind.operand_len(rows.kind.result_len(rows.len));
+        let is_plain =
+            Self::new(shape, rows.axis).is_contiguous && rows.len > 1 && (held == rows.len || 2 * held == rows.len);
+        let factor = lengths::bundle(len, held, width, complex).filter(|_| is_plain)?;
+        Some(self.in_passes(x.clone(), rows.kind.complex(), vec![len / factor, factor], Some(rows)))
     }
 
     /// With no scaling. `len` is the length of a real line.
@@ -98,7 +103,7 @@ impl Along {
         let fits = len.is_multiple_of(2) && self.passes(len / 2, complex).is_some_and(|passes| passes.len() == 1);
         match kind {
             Kind::Forward | Kind::Inverse => self.complex(x, kind),
-            _ if fits => in_block(x, kind, self.axis, len),
+            _ if fits => Lines { kind, axis: self.axis, len }.in_block(x, None),
             Kind::FromReal => self.of_real(x, len),
             Kind::ToReal => self.to_real(x, len),
         }
@@ -108,20 +113,20 @@ impl Along {
         let len = x.shape()?[self.axis];
         match self.passes(len, x.dtype()) {
             _ if len == 1 => Ok(x),
-            Some(passes) if passes.len() == 1 => in_block(x, kind, self.axis, len),
-            Some(passes) => self.in_passes(x, kind, passes),
+            Some(passes) if passes.len() == 1 => Lines { kind, axis: self.axis, len }.in_block(x, None),
+            Some(passes) => self.in_passes(x, kind, passes, None),
             None => self.by_convolution(x, kind, len),
         }
     }
 
     /// Cooley and Tukey's algorithm, with an axis for each factor. The first pass reads the digits of the index in reverse,
-    /// so the last leaves the result in order.
-    fn in_passes(self, x: Term, kind: Kind, mut factors: Vec<usize>) -> Result<Term> {
+    /// so the last leaves the result in order. The last factor is the bundle of `rows`, if those are transformed too.
+    fn in_passes(self, x: Term, kind: Kind, mut factors: Vec<usize>, rows: Option<Lines>) -> Result<Term> {
         // An inverse then starts with the lines that a forward transform ends with, and the two passes can be one.
         if kind.is_inverse() {
             factors.reverse();
         }
-        let (whole, last) = (Shape::from_slice(x.shape()?), factors.len() - 1);
+        let last = factors.len() - 1;
         let reversed: Vec<usize> = factors.iter().rev().copied().collect();
         let mirrored = |k: usize| match k.checked_sub(self.axis) {
             Some(digit) if digit <= last => self.axis + last - digit,
@@ -135,9 +140,12 @@ impl Along {
                 let own = Term::position(&self.line(&[vec![len], vec![1; last - digit]].concat()));
                 x = &x * roots(own * done, count(&factors[digit..]), kind.is_inverse(), x.dtype());
             }
-            x = in_block(x, kind, self.axis + digit, len)?;
+            x = match rows.filter(|_| digit == if kind.is_inverse() { 0 } else { last }) {
+                Some(rows) => Lines { axis: rows.axis + last, ..rows }.in_block(x, Some((self.axis + digit, len)))?,
+                None => Lines { kind, axis: self.axis + digit, len }.in_block(x, None)?,
+            };
         }
-        Ok(x.reshape(&whole))
+        Ok(x.reshape(&self.replaced(&x, &[count(&factors)])?))
     }
 
     /// Bluestein's algorithm: as `2 j k = j² + k² - (k - j)²`, the transform is a convolution between two chirps.
@@ -199,10 +207,20 @@ impl Along {
     }
 }
 
-/// `len` is that of the real line, if there is one.
-fn in_block(x: Term, kind: Kind, axis: usize, len: usize) -> Result<Term> {
-    let (mut shape, complex) = (Shape::from_slice(x.shape()?), x.dtype().real().complex());
-    shape[axis] = kind.result_len(len);
-    let len = if kind.is_real() { len / 2 } else { len };
-    Ok(Term::node(Op::algorithm(InBlock { kind, axis, len, complex }), kind.result_dtype(complex), &shape, [x]))
+/// A transform along one axis. `len` is that of the real line, if there is one.
+#[derive(Clone, Copy)]
+pub(super) struct Lines {
+    pub(super) kind: Kind,
+    pub(super) axis: usize,
+    pub(super) len: usize,
+}
+
+impl Lines {
+    fn in_block(self, x: Term, bundle: Option<(usize, usize)>) -> Result<Term> {
+        let (Self { kind, axis, len }, complex) = (self, x.dtype().real().complex());
+        let mut shape = Shape::from_slice(x.shape()?);
+        shape[axis] = kind.result_len(len);
+        let algorithm = InBlock { kind, axis, len: if kind.is_real() { len / 2 } else { len }, complex, bundle };
+        Ok(Term::node(Op::algorithm(algorithm), kind.result_dtype(complex), &shape, [x]))
+    }
 }

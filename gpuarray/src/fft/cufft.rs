@@ -1,11 +1,12 @@
 //! cuFFT, loaded on first use, and its plans.
 
-use super::Kind;
+use super::transform::Transform;
+use crate::array::{Storage, Strided};
 use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
 use crate::dtype::{DType, ScalarValue};
-use crate::expr::{Call, Recorder};
-use crate::layout::{Shape, count};
-use crate::{Error, Result};
+use crate::expr::{Call, Recorder, Term};
+use crate::layout::{Layout, Order, count};
+use crate::{Error, Result, eval};
 use cuda_safe::raw::{self, Memory};
 use cuda_safe::sys::{self, CUstream};
 use cuda_safe::{Context, Device};
@@ -96,26 +97,26 @@ fn check(call: &str, status: Status) -> Result<()> {
     Err(Error::library(format!("fft: {call} failed with status {status}{cause}; `Fft::built_in` avoids cuFFT")))
 }
 
-/// Transforms of the middle axes of a row-major array. There are other axes on one side only.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Problem {
-    pub(super) lengths: Shape,
-    pub(super) outer: usize,
-    pub(super) inner: usize,
-    /// Then nothing is inside.
-    pub(super) is_real: bool,
-    pub(super) complex: DType,
+/// What a plan is for: rows that lie one after the other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Problem {
+    len: usize,
+    rows: usize,
+    is_real: bool,
+    complex: DType,
 }
 
-impl Problem {
-    pub(super) fn record(self, library: &'static Cufft, kind: Kind, plan: &mut dyn Recorder, call: &Call) {
-        plan.call_out(Callout {
-            name: format!("cuFFT {}, {} of {:?}", kind.name(), self.outer * self.inner, self.lengths),
-            reads: vec![call.operands[0].pointer],
-            writes: vec![call.results[0].pointer],
-            callee: Arc::new(Execution { library, problem: self, sign: if kind.is_inverse() { 1 } else { -1 } }),
-        });
-    }
+/// `transform` is of rows, and is no real inverse.
+pub(super) fn record(library: &'static Cufft, transform: &Transform, plan: &mut dyn Recorder, call: &Call) {
+    let (kind, len) = (transform.kind, transform.shape[transform.last_axis()]);
+    let problem =
+        Problem { len, rows: count(&transform.shape) / len, is_real: kind.is_real(), complex: transform.complex };
+    plan.call_out(Callout {
+        name: format!("cuFFT {}, {} of {len}", kind.name(), problem.rows),
+        reads: vec![call.operands[0].pointer],
+        writes: vec![call.results[0].pointer],
+        callee: Arc::new(Execution { library, problem, transform: transform.clone() }),
+    });
 }
 
 struct Plan {
@@ -134,33 +135,16 @@ impl Plan {
         // SAFETY: the pointer is to a live local.
         check("cufftCreate", unsafe { (library.create)(&mut handle) })?;
         let mut plan = Self { library, handle: Mutex::new(handle), work_bytes: 0 };
-        let mut lengths: Vec<i64> = problem.lengths.iter().map(|&len| len as i64).collect();
+        // CUFFT_C2C or CUFFT_R2C, or their kin in double precision.
         let kind = 0x29 + c_int::from(problem.is_real) + if problem.complex == DType::ComplexF64 { 0x40 } else { 0 };
-        let (rank, lengths, batch) = (lengths.len() as c_int, lengths.as_mut_ptr(), problem.outer * problem.inner);
-        // With no shapes of storage, it takes the transforms to lie one after the other.
-        let (shape, stride, distance) = if problem.inner > 1 {
-            (lengths, problem.inner as i64, 1)
-        } else {
-            (null_mut(), 1, count(&problem.lengths) as i64)
-        };
-        // SAFETY: the handle is live and not yet planned, and the lists have `rank` entries.
+        let (mut len, rows, dense) = (problem.len as i64, problem.rows as i64, null_mut());
+        // SAFETY: the handle is live and not yet planned, and the pointers are to one length and to a live field. With no
+        // shapes of storage it ignores the strides.
         unsafe {
             check("cufftSetAutoAllocation", (library.set_auto_allocation)(handle, 0))?;
-            let bytes = &raw mut plan.work_bytes;
-            let status = (library.make_plan)(
-                handle,
-                rank,
-                lengths,
-                shape,
-                stride,
-                distance,
-                shape,
-                stride,
-                distance,
-                kind,
-                batch as i64,
-                bytes,
-            );
+            let (distance, bytes) = (len, &raw mut plan.work_bytes);
+            let status =
+                (library.make_plan)(handle, 1, &mut len, dense, 1, distance, dense, 1, distance, kind, rows, bytes);
             check("cufftMakePlanMany64", status)?;
         }
         Ok(plan)
@@ -186,10 +170,23 @@ struct Plans(Mutex<Vec<(Problem, Arc<Plan>)>>);
 struct Execution {
     library: &'static Cufft,
     problem: Problem,
-    sign: c_int,
+    transform: Transform,
 }
 
 impl Execution {
+    /// The same work with our own kernels.
+    fn built_in(&self, from: Located<'_>, to: Located<'_>) -> Result<()> {
+        let array = |Located { memory, address }: Located<'_>, shape: &[usize], dtype: DType| {
+            let offset = ((address - memory.address()) / dtype.size() as u64) as isize;
+            let layout = Layout { offset, ..Layout::dense(shape, Order::RowMajor) };
+            Arc::new(Strided { storage: Storage::new(memory.clone(), None), layout, dtype })
+        };
+        let Problem { is_real, complex, .. } = self.problem;
+        let operand = array(from, &self.transform.shape, if is_real { complex.real() } else { complex });
+        let result = self.transform.composed(Term::Array(operand))?;
+        eval::overwrite(&[(&result, Some(&array(to, result.shape()?, complex)))])
+    }
+
     fn plan(&self, context: &Context) -> Result<Arc<Plan>> {
         let store = raw::context_local::<Plans>(context)?;
         let plans = || store.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -207,7 +204,7 @@ impl Execution {
                 // It reports a lack of memory under several codes.
                 let plan = Arc::new(make().or_else(|_| raw::make_room(context, usize::MAX).and_then(|()| make()))?);
                 let mut plans = plans();
-                plans.push((self.problem.clone(), plan.clone()));
+                plans.push((self.problem, plan.clone()));
                 let oldest = (plans.len() > MAX_PLANS).then(|| plans.remove(0));
                 drop((plans, oldest));
                 Ok(plan)
@@ -224,8 +221,13 @@ impl Callee for Execution {
         writes: &[Located<'_>],
         _: &[&ScalarValue],
     ) -> Result<()> {
+        // Making a plan can wait for the device, which would spoil a capture.
+        if context.is_capturing() {
+            return self.built_in(reads[0], writes[0]);
+        }
+        let sign = if self.transform.kind.is_inverse() { 1 } else { -1 };
         let (library, plan, from, to) = (self.library, self.plan(context)?, reads[0].address, writes[0].address);
-        // Work in flight, and a graph, keep the plan's twiddles as they keep any memory, though the cache has let go.
+        // Work in flight keeps the plan's twiddles as it keeps any memory, though the cache has let go.
         // SAFETY: it has no bytes.
         let lease = unsafe { Memory::from_raw(context, 0, 0, plan.clone()) }?;
         let area = Memory::allocate(context, plan.work_bytes.max(1))?;
@@ -238,8 +240,8 @@ impl Callee for Execution {
                 check("cufftSetStream", (library.set_stream)(*handle, stream))?;
                 check("cufftSetWorkArea", (library.set_work_area)(*handle, address))?;
                 let status = match (self.problem.is_real, self.problem.complex) {
-                    (false, DType::ComplexF32) => (library.c2c)(*handle, from, to, self.sign),
-                    (false, _) => (library.z2z)(*handle, from, to, self.sign),
+                    (false, DType::ComplexF32) => (library.c2c)(*handle, from, to, sign),
+                    (false, _) => (library.z2z)(*handle, from, to, sign),
                     (true, DType::ComplexF32) => (library.r2c)(*handle, from, to),
                     (true, _) => (library.d2z)(*handle, from, to),
                 };

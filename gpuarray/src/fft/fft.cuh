@@ -249,4 +249,53 @@ struct ToReal {
     }
 };
 
+// The transform across each COUNT neighbouring lines. A thread works out its own line's share, one part at a time.
+template <int COUNT, bool INVERSE, class Held, class T>
+DEVICE void across(const Complex<T>* in, Complex<T>* out, Seat own) {
+    typedef Complex<T> C;
+    const u32 k = own.line % COUNT;
+    const auto room = [&](u32 line) { return reinterpret_cast<T*>(room_of(own.line - k + line)); };
+#pragma unroll
+    for (int part = 0; part < 2; part++) {
+        __syncthreads();
+#pragma unroll
+        for (int slot = 0; slot < Held::SLOTS; slot++) {
+            if (Held::holds(own.thread, slot)) room(k)[Held::place(own.thread, slot)] = part ? in[slot].im : in[slot].re;
+            if (part == 0) out[slot] = C(0, 0);
+        }
+        __syncthreads();
+#pragma unroll
+        for (int line = 0; line < COUNT; line++) {
+            C w(1, 0);
+#pragma unroll
+            for (int j = 1; j < COUNT; j++) {
+                if (j == k) w = root<T, COUNT>((INVERSE ? COUNT - j : j) * line % COUNT);
+            }
+            if (part) w = C(-w.im, w.re);
+#pragma unroll
+            for (int slot = 0; slot < Held::SLOTS; slot++) {
+                const T x = room(line)[Held::place(own.thread, slot)];
+                out[slot] = C(fused(x, w.re, out[slot].re), fused(x, w.im, out[slot].im));
+            }
+        }
+    }
+    __syncthreads();
+}
+
+// A transform of lines, with a short one across them on the side of the spectrum.
+template <class Line, int COUNT, bool INVERSE>
+struct Bundled : Line {
+    static DEVICE void run(const typename Line::In* in, typename Line::Out* out, Seat given, Seat wanted) {
+        if constexpr (INVERSE) {
+            typename Line::In between[Line::Before::SLOTS];
+            across<COUNT, true, typename Line::Before>(in, between, given);
+            Line::run(between, out, given, wanted);
+        } else {
+            typename Line::Out between[Line::After::SLOTS];
+            Line::run(in, between, given, wanted);
+            across<COUNT, false, typename Line::After>(between, out, wanted);
+        }
+    }
+};
+
 }  // namespace fft

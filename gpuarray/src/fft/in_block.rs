@@ -17,6 +17,8 @@ pub(super) struct InBlock {
     /// The complex numbers that are transformed: half as many as a real line has.
     pub(super) len: usize,
     pub(super) complex: DType,
+    /// A short axis that is transformed too, in the same direction, and its length.
+    pub(super) bundle: Option<(usize, usize)>,
 }
 
 /// `exp(-2 pi i k / order)`, exact at the quarter turns.
@@ -90,9 +92,21 @@ impl Algorithm for InBlock {
                 (self.table("Halves", roots), format!("fft::ToReal<{real}, Halves, {plain}>"))
             }
         };
+        let (bundle, is_inverse) = (self.bundle, self.kind.is_inverse());
+        let step = bundle.map_or(step.clone(), |(_, count)| format!("fft::Bundled<{step}, {count}, {is_inverse}>"));
         let definition = format!("{}{untangling}typedef {step} Step;\n", self.table("Twiddles", twiddles.into_iter()));
         let header = include_str!("fft.cuh");
-        Some(AlongLines { axis: self.axis, team, before, after, exchanged: self.complex, room, header, definition })
+        Some(AlongLines {
+            axis: self.axis,
+            bundle,
+            team,
+            before,
+            after,
+            exchanged: self.complex,
+            room,
+            header,
+            definition,
+        })
     }
 
     fn accepts(&self, _: DeviceFacts, _: Role<'_>, _: &Tensor) -> bool {
@@ -100,6 +114,6 @@ impl Algorithm for InBlock {
     }
 
     fn independent_axis(&self, axis: usize, _: usize) -> Option<&'static [usize]> {
-        (axis != self.axis).then_some(&[0])
+        (axis != self.axis && self.bundle.is_none_or(|(bundled, _)| axis != bundled)).then_some(&[0])
     }
 }

@@ -12,7 +12,11 @@ const MAX_SLOTS: usize = 21;
 const MAX_STRIDED: usize = 2048;
 /// The longest line of one pass among several, which fills two.
 const MAX_FACTOR: usize = 1024;
+/// What a team should move at once. Lines of 64 on an H100 take 457 µs in pieces of 32 bytes, where a copy takes 359.
+const PIECE_BYTES: usize = 64;
 const SECTOR_BYTES: usize = 32;
+/// Each thread of a bundle reads all of its lines.
+const MAX_BUNDLE: usize = 4;
 
 /// The least length from `len` on whose prime factors are 2, 3, 5 and 7. Transforms of such lengths are the quickest, so it
 /// is what to pad to.
@@ -67,6 +71,17 @@ pub(super) fn passes(len: usize, complex: DType, is_contiguous: bool) -> Option<
     (2..).map(balanced).find(|factors| factors.iter().all(|&factor| factor <= MAX_FACTOR))
 }
 
+/// If columns of `len` are too long for one pass, a factor that leaves one, and that is few enough rows for a block to
+/// transform across as well. It holds `held` numbers of each row, and a row of the spectrum has `width`.
+pub(super) fn bundle(len: usize, held: usize, width: usize, complex: DType) -> Option<usize> {
+    // Pieces of one sector are slow if they straddle two.
+    let longest = if (width * complex.size()).is_multiple_of(SECTOR_BYTES) { MAX_STRIDED } else { MAX_FACTOR };
+    let fitting =
+        (2..=MAX_BUNDLE).filter(|&rows| len.is_multiple_of(rows) && rows * held * complex.size() <= HELD_BYTES);
+    let best = fitting.filter(|rows| len / rows <= longest).min_by_key(|&rows| (len / rows > MAX_FACTOR, rows));
+    best.filter(|_| len > MAX_STRIDED && has_butterflies(len) && has_butterflies(held))
+}
+
 /// Every way to write `len` as radices of at most `most` that do not rise.
 fn factorings(len: usize, most: usize) -> Vec<Vec<usize>> {
     if len == 1 {
@@ -91,9 +106,10 @@ pub(super) fn radices(len: usize, complex: DType) -> (Vec<usize>, usize) {
         for team in teams.chain([enough]).filter(|&team| team <= enough.max(128)) {
             let has_work = radices.iter().any(|&radix| len / radix >= team);
             if has_work && radices.iter().all(|&radix| slots(radix, team) <= MAX_SLOTS) {
-                // A pass costs its slots, idle or not, and its addresses. A small team wastes part of each sector.
+                // A pass costs its slots, idle or not, and its addresses. A small team moves memory in small pieces.
                 let work: usize = radices.iter().map(|&radix| team * (slots(radix, team) + 2)).sum();
-                let waste = 2 * len * SECTOR_BYTES.div_ceil(team * complex.size());
+                let pieces = |radix: usize| PIECE_BYTES.div_ceil(team.min(len / radix) * complex.size());
+                let waste = len * (pieces(radices[0]) + pieces(radices[radices.len() - 1]));
                 choices.push((work + waste, radices.clone(), team));
             }
         }

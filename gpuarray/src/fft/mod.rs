@@ -47,6 +47,11 @@ impl Kind {
         matches!(self, Self::Inverse | Self::ToReal)
     }
 
+    /// The complex transform in the same direction.
+    fn complex(self) -> Self {
+        if self.is_inverse() { Self::Inverse } else { Self::Forward }
+    }
+
     fn is_real(self) -> bool {
         matches!(self, Self::FromReal | Self::ToReal)
     }

@@ -1,14 +1,17 @@
 //! The node of a whole transform. Its second operand is the same result from our own kernels, which stands for it unless
 //! cuFFT is there and quicker.
 
-use super::Kind;
-use super::compose::{Along, scaled};
-use super::cufft::{self, Problem};
+use super::compose::{Along, Lines, scaled};
+use super::cufft;
+use super::{Kind, lengths};
 use crate::Result;
 use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Term};
-use crate::layout::{Shape, count};
+use crate::layout::{Order, Shape, count};
+
+/// With fewer, a transform takes about as long as its launch.
+const MANY_ELEMENTS: usize = 1 << 20;
 
 /// With no scaling.
 #[derive(Clone, Debug, Hash)]
@@ -27,51 +30,46 @@ impl Transform {
         self.axes[self.axes.len() - 1]
     }
 
-    /// Each axis with its transform, in order. An inverse starts where a forward transform ends, so that they can fuse.
-    fn steps(&self) -> Vec<(usize, Kind)> {
-        let plain = if self.kind.is_inverse() { Kind::Inverse } else { Kind::Forward };
-        let mut steps: Vec<_> =
-            self.axes.iter().map(|&axis| (axis, if axis == self.last_axis() { self.kind } else { plain })).collect();
-        if !self.kind.is_inverse() {
-            steps.reverse();
-        }
-        steps
-    }
-
     /// `x` has the shape and the type that the kind of transform takes.
-    pub(super) fn of(self, x: Term) -> Result<Term> {
-        let along = |own: Term, (axis, kind)| Along::new(&self.shape, axis).transform(own, kind, self.shape[axis]);
-        let own = self.steps().into_iter().try_fold(x.clone(), along)?;
+    pub(super) fn of(mut self, x: Term) -> Result<Term> {
+        let own = self.composed(x.clone())?;
+        // Anything else costs cuFFT a pass, which takes longer than it can gain.
+        let is_at_hand = matches!(&x, Term::Array(array) if array.layout.is_dense(Order::RowMajor));
+        self.is_built_in |= !is_at_hand || !self.suits_library();
         Ok(Term::node(Op::algorithm(self), own.dtype(), own.shape()?, [x, own.clone()]))
     }
 
-    /// The work for cuFFT, if it is the quicker.
-    ///
-    /// Where each axis takes us one pass, we are at the speed of memory too, and fuse. cuFFT needs a pass of its own for
-    /// whatever comes before and after, and for a real inverse a copy too, since it destroys its operand.
-    fn for_library(&self) -> Option<Problem> {
-        let takes_more = |(axis, kind): (usize, Kind)| {
-            let (along, len) = (Along::new(&self.shape, axis), self.shape[axis]);
-            along.kernels(kind, len, self.complex) > 1
+    /// With our own kernels. An inverse starts with the axis at which a forward transform ends, so that they can fuse.
+    pub(super) fn composed(&self, x: Term) -> Result<Term> {
+        let (last, others) = (self.last_axis(), &self.axes[..self.axes.len() - 1]);
+        let along = |x: Term, axis: usize, kind| Along::new(&self.shape, axis).transform(x, kind, self.shape[axis]);
+        let plain = |x: Term, &axis: &usize| along(x, axis, self.kind.complex());
+        let Some((next, others)) = others.split_last() else { return along(x, last, self.kind) };
+        let last_two = |x: Term| {
+            let rows = Lines { kind: self.kind, axis: last, len: self.shape[last] };
+            Along::new(&self.shape, *next).with_rows(&x, self.shape[*next], rows).unwrap_or_else(|| {
+                match self.kind.is_inverse() {
+                    true => along(plain(x, next)?, last, self.kind),
+                    false => plain(along(x, last, self.kind)?, next),
+                }
+            })
         };
-        let is_wanted = !self.is_built_in && self.kind != Kind::ToReal && self.steps().into_iter().any(takes_more);
-        let mut axes = self.axes.clone();
-        axes.sort_unstable();
-        let (first, last) = (axes[0], axes[axes.len() - 1]);
-        let (outer, inner) = (count(&self.shape[..first]), count(&self.shape[last + 1..]));
-        let lengths = Shape::from_slice(&self.shape[first..=last]);
-        // A plan has up to three neighbouring axes, and one batch.
-        let fits = lengths.len() == axes.len() && axes.len() <= 3 && outer.min(inner) == 1 && !lengths.contains(&1);
-        let is_plain = !self.kind.is_real() || last == self.last_axis() && inner == 1;
-        let is_small = count(&self.shape) < 1 << 31;
-        let is_real = self.kind.is_real();
-        (is_wanted && fits && is_plain && is_small).then_some(Problem {
-            lengths,
-            outer,
-            inner,
-            is_real,
-            complex: self.complex,
-        })
+        match self.kind.is_inverse() {
+            true => last_two(others.iter().try_fold(x, plain)?),
+            false => others.iter().rev().try_fold(last_two(x)?, plain),
+        }
+    }
+
+    /// Whether cuFFT is the quicker on a stored array. On an H100 it is for long rows: 211 µs against 374 at 16,384
+    /// points, and 275 against 293 at 2^24. So it is for many short rows that one thread each takes: 159 against 368 at 7.
+    /// Elsewhere it ties or loses, and a real inverse would need a copy, since it destroys its operand.
+    fn suits_library(&self) -> bool {
+        let (len, elements) = (self.shape[self.last_axis()], count(&self.shape));
+        let is_rows = self.axes.len() == 1 && count(&self.shape[self.last_axis()..]) == len;
+        let held = if self.kind.is_real() && len.is_multiple_of(2) { len / 2 } else { len };
+        let is_long = lengths::passes(held, self.complex, true).is_some_and(|passes| passes.len() > 1);
+        let is_short = len < 16 && !len.is_power_of_two() && elements >= MANY_ELEMENTS;
+        is_rows && self.kind != Kind::ToReal && (is_long || is_short) && elements < 1 << 31
     }
 }
 
@@ -81,7 +79,7 @@ impl Algorithm for Transform {
     }
 
     fn prefers_composed(&self, facts: DeviceFacts) -> Option<bool> {
-        Some(self.for_library().is_none() || matches!(cufft::for_device(facts), Ok(None)))
+        Some(self.is_built_in || matches!(cufft::for_device(facts), Ok(None)))
     }
 
     /// The adjoint is the transform back. Most elements of half a spectrum also stand for their mirror images.
@@ -103,10 +101,8 @@ impl Algorithm for Transform {
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
-        let (Some(library), Some(problem)) = (cufft::for_device(plan.facts())?, self.for_library()) else {
-            unreachable!("otherwise our kernels stand for it")
-        };
-        problem.record(library, self.kind, plan, call);
+        let library = cufft::for_device(plan.facts())?.expect("otherwise our kernels stand for it");
+        cufft::record(library, self, plan, call);
         Ok(())
     }
 }

@@ -31,7 +31,7 @@ struct Holding {
 };
 
 DEVICE void meet() {
-    if constexpr (32 % TEAM == 0 && !LOADS_ACROSS && !STORES_ACROSS) __syncwarp();
+    if constexpr (32 % TEAM == 0 && LINES * TEAM % 32 == 0 && !LOADS_ACROSS && !STORES_ACROSS) __syncwarp();
     else __syncthreads();
 }
 

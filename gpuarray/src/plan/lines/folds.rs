@@ -9,8 +9,9 @@ use crate::plan::kernel::{Kernel, Output, Sharing};
 use crate::plan::value::{Id, Kind};
 use foldhash::HashMap;
 
-/// Threads for each multiprocessor that are left when teams take several lines: some waves, so that the last is short.
-const THREADS_PER_MULTIPROCESSOR: usize = 2048;
+/// Threads for each multiprocessor that are left when teams take several lines: two full waves. The power spectrum
+/// of 131,072 lines of 1,024 on an H100: 322 µs so, 366 in 4.1 waves, and 478 with one line each.
+const THREADS_PER_MULTIPROCESSOR: usize = 1024;
 /// The most lines that a team adds up in turn, so that small values are not lost against a large sum.
 const MAX_ROUNDS: usize = 64;
 
@@ -29,8 +30,9 @@ pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder) 
     let (team, section) = (whole.steps[0].team, &mut whole.sections[whole.steps.len()].kernel);
     let (mut after, line) = (section.clone(), line_of(section));
     let is_reduced = |var: &Var| after.outputs[0].to.at.stride(*var) == 0;
-    let rounds = count(&whole.batch) * team / (recorder.facts().multiprocessors * THREADS_PER_MULTIPROCESSOR);
-    let longest = whole.batch.iter().copied().filter(is_reduced).max_by_key(|var| var.extent);
+    let rounds = (count(&whole.batch) * team).div_ceil(recorder.facts().multiprocessors * THREADS_PER_MULTIPROCESSOR);
+    let free = whole.batch.len() - usize::from(whole.steps[0].bundle.is_some());
+    let longest = whole.batch[..free].iter().copied().filter(is_reduced).max_by_key(|var| var.extent);
     let axis = longest.filter(|_| rounds > 1).map(|var| (var.axis.into(), var.extent.div_ceil(rounds.min(MAX_ROUNDS))));
     let takes_line = is_reduced(&line);
 

@@ -195,6 +195,7 @@ impl Fuser<'_, '_> {
         let line = Var::of(&graph[link.operand].shape, code.axis);
         let is_continued = |last: &&Link| {
             (last.code.team, last.code.after, last.code.exchanged) == (code.team, code.before, code.exchanged)
+                && last.code.bundle.or(code.bundle).is_none()
                 && last.met_by(&link.lowered(graph, &self.buffers), graph, &self.buffers).is_some_and(|meeting| {
                     let is_whole = meeting.crop.is_none() && meeting.rolls.is_empty();
                     is_whole && meeting.axes.contains(&(line, Affine::var(meeting.line)))

@@ -107,11 +107,16 @@ fn arrange(whole: &mut LineKernel, rolls: &[(Affine, usize)]) {
     let across = [loads.or(stores), stores.or(loads)].map(|across| across.unwrap_or(false));
     axes::sort_by_stride(&mut batch, read.filter(|_| stores.is_none() || across == [true, false]).unwrap_or(written));
 
+    // The lines of a bundle are neighbours, along an axis of their own.
+    let bundle = whole.steps[0].bundle.map(|(axis, extent)| Var { level: 0, axis: axis as u8, extent });
+    batch.sort_by_key(|&var| Some(var) == bundle);
+    let apart = bundle.map(Affine::var);
+
     let mut affines: Vec<&Affine> = last.outputs.iter().map(|output| &output.to.at).collect();
     for Section { kernel, .. } in &whole.sections {
         affines.extend(kernel.values.all(kernel.roots()).into_iter().flat_map(|id| kernel.values[id].affines()));
     }
-    affines.extend(rolls.iter().map(|(index, _)| index));
+    affines.extend(rolls.iter().map(|(index, _)| index).chain(&apart));
     let mut substitution = Vec::new();
     let mut batch: Vars = axes::merged(&batch, 0, &affines, &mut substitution);
     if batch.is_empty() {

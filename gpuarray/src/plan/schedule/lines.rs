@@ -2,7 +2,7 @@
 
 use super::{Packing, SHARED_BYTES, Schedule, Scheduler, Skeleton, floor_power_of_two};
 use crate::dispatch::{DeviceFacts, Geometry, WARP};
-use crate::expr::HELD_BYTES;
+use crate::expr::{HELD_BYTES, Holding};
 use crate::plan::lines::{LineKernel, Section};
 
 /// What a warp moves in one step of the L1 cache or of shared memory.
@@ -12,6 +12,8 @@ const MIN_THREADS: usize = 128;
 const MAX_THREADS: usize = 768;
 /// Of 32 bits, in a multiprocessor.
 const REGISTERS: usize = 1 << 16;
+/// For a thread. With fewer, the blocks would be more than Turing holds.
+const MIN_REGISTERS: usize = 64;
 
 pub(crate) struct LineSchedule {
     /// Of these, only the loads and the width of indices count.
@@ -38,6 +40,8 @@ pub(in crate::plan) fn schedule_lines(kernel: &LineKernel, facts: DeviceFacts) -
         (fewest..=(2 * MIN_THREADS / team).clamp(fewest, most)).min_by_key(idle).unwrap_or(fewest)
     };
 
+    let lines = first.bundle.map_or(lines, |(_, bundle)| (lines / bundle).max(1) * bundle);
+
     let room = kernel.steps.iter().map(|step| step.room).max().unwrap_or(0).max(1);
     // The lines that a warp touches at once start in different banks.
     let pitch = |pieces: usize| {
@@ -48,18 +52,21 @@ pub(in crate::plan) fn schedule_lines(kernel: &LineKernel, facts: DeviceFacts) -
     let pieces = if lines * pitch(1) * size <= SHARED_BYTES { 1 } else { 2 };
 
     let holdings = [first.before].into_iter().chain(kernel.steps.iter().map(|step| step.after));
-    let slots = holdings.clone().map(|held| held.span.div_ceil(team) * held.count).max().unwrap_or(1);
-    // Twice what a thread holds, and more for totals.
-    let registers = (slots * size / 2).max(64) * if kernel.fold.is_some() { 2 } else { 1 };
-    let blocks = (REGISTERS / (registers * (lines * team).next_multiple_of(WARP))).max(1);
-
     let last = kernel.steps.len();
-    let section = |(number, (section, held)): (usize, (&Section, crate::expr::Holding))| {
+    let section = |(number, (section, held)): (usize, (&Section, Holding))| {
         let is_whole =
             number < last || kernel.crop.or(kernel.rolls[kernel.batch.len()]).is_none() && kernel.fold.is_none();
         Scheduler::new(&section.kernel, facts).section(section, if is_whole { held.run } else { 1 })
     };
-    let sections = kernel.sections.iter().zip(holdings).enumerate().map(section).collect();
+    let sections: Vec<Schedule> = kernel.sections.iter().zip(holdings.clone()).enumerate().map(section).collect();
+
+    // Twice what a thread holds, and room for totals, or for the operands that it loads beside the first.
+    let slots = holdings.map(|held| held.span.div_ceil(team) * held.count).max().unwrap_or(1);
+    let loaded = sections[0].loads.preloaded.iter().map(|&id| kernel.sections[0].kernel.values[id].dtype.size());
+    let beside = (loaded.sum::<usize>() * first.before.run).saturating_sub(size) * slots / 4;
+    let own = (slots * size / 2).max(MIN_REGISTERS);
+    let registers = own + if kernel.fold.is_some() { own } else { beside.min(own / 2) };
+    let blocks = (REGISTERS / (registers * (lines * team).next_multiple_of(WARP))).max(1);
     LineSchedule { sections, lines, pieces, pitch: pitch(pieces), blocks }
 }
 

@@ -47,8 +47,22 @@ fn long_lines_take_passes_with_no_transposition_of_their_own() -> Result<()> {
 }
 
 #[test]
-fn a_large_prime_takes_one_kernel_and_two_small_ones_for_its_chirp() -> Result<()> {
-    forward::<C32>(&[3, 509], 1, 3)
+fn a_large_prime_stores_only_its_tables() -> Result<()> {
+    let signal = Host::random(&[9, 509]);
+    let z = signal.on_device::<C32>();
+    assert!(z.fft().explain()?.temporary_bytes() <= 8 * (1024 + 509));
+    signal.fft(1).is(1, z.fft())
+}
+
+#[test]
+fn sanitizer_tour_of_long_columns_that_leave_a_factor_to_the_rows() -> Result<()> {
+    let image = Host::real(&[2304, 12]);
+    let spectrum = image.rfft(1).fft(0);
+    let tables = |plan: gpuarray::Plan| plan.to_string().lines().filter(|step| !step.contains("lines:")).count() - 1;
+    let (x, half) = (image.on_device::<f32>(), spectrum.on_device::<C32>());
+    let (forward, back) = (x.rfft_axes([0, 1]), half.irfft_axes([0, 1], 12));
+    spectrum.is(1, in_kernels(2 + tables(forward.explain()?), forward))?;
+    image.is(1, in_kernels(2 + tables(back.explain()?), back))
 }
 
 #[test]
@@ -66,6 +80,11 @@ fn sweep_of_lengths() -> Result<()> {
         let lines = if len > 100_000 { 1 } else { 3 };
         every_kind::<f32>(vec![lines, len], 1)?;
         every_kind::<f64>(vec![len, lines], 0)?;
+    }
+    for shape in [[2, 4096, 8], [1, 2100, 128], [1, 4096, 6]] {
+        let z = Host::random(&shape);
+        z.fft(2).fft(1).is(1, z.on_device::<C64>().fft_axes([1, 2]))?;
+        z.ifft(2).ifft(1).is(1, z.on_device::<C32>().ifft_axes([1, 2]))?;
     }
     Ok(())
 }

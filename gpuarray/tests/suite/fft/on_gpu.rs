@@ -3,7 +3,7 @@
 use super::{C32, C64, F32_ERROR, F64_ERROR, Value};
 use gpuarray::cuda_safe::Graph;
 use gpuarray::prelude::*;
-use gpuarray::{Fft, Generator, Result, cufft_version};
+use gpuarray::{Fft, FftNorm, Generator, Result, cufft_version};
 
 /// `transform` takes cuFFT unless it is told not to, and both give the same.
 #[track_caller]
@@ -24,32 +24,34 @@ fn agree<'a, T: Value>(options: Fft, transform: impl Fn(&Fft) -> Expr<'a, T>) ->
 fn cufft_agrees_with_our_kernels() -> Result<()> {
     println!("cuFFT {:?}", cufft_version()?);
     let mut random = Generator::new(1);
-    let x = random.normal::<f64>([4100, 3000]).eval()?;
-    let z = x.complex(random.normal::<f64>([4100, 3000])).eval()?;
-    let (kept, narrow) = (z.expr().eval()?, z.cast::<C32>().eval()?);
-    agree(Fft::new().axes([0, 1]), |options| narrow.fft_with(options))?;
-    agree(Fft::new().axes([0]), |options| z.ifft_with(options))?;
-    agree(Fft::new().axes([0, 1]), |options| x.rfft_with(options))?;
-    agree(Fft::new().lengths([10_007]), |options| z.at(s![..9]).fft_with(options))?;
-    agree(Fft::new(), |options| x.cast::<f32>().flatten().at(s![1..100_004]).rfft_with(options))?;
+    let x = random.normal::<f64>([30, 100_000]).eval()?;
+    let z = x.complex(random.normal::<f64>([30, 100_000])).eval()?;
+    let (kept, narrow, odd) = (z.expr().eval()?, z.cast::<C32>().eval()?, x.cast::<f32>().flatten().eval()?);
+    agree(Fft::new(), |options| narrow.expr().flatten().fft_with(options))?;
+    agree(Fft::new().norm(FftNorm::Forward), |options| z.ifft_with(options))?;
+    agree(Fft::new(), |options| x.rfft_with(options))?;
+    agree(Fft::new(), |options| z.expr().reshape([600_000, 5]).fft_with(options))?;
+    agree(Fft::new(), |options| odd.at(s![1..=19_683]).rfft_with(options))?;
     assert!(z.equal(&kept).all().item()?);
     Ok(())
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_graph_keeps_a_plan_that_the_cache_has_dropped() -> Result<()> {
-    let z = Generator::new(2).normal::<f32>([20_011]).cast::<C32>().eval()?;
-    assert!(z.fft().explain()?.to_string().contains("cuFFT"));
-    let mut spectrum = GpuArray::<C32>::zeros([20_011])?;
-    let graph = Graph::capture(|| spectrum.assign(z.fft()))?;
+fn plans_come_and_go_and_a_graph_needs_none() -> Result<()> {
+    let z = Generator::new(2).normal::<f32>([20, 20_000]).cast::<C32>().eval()?;
+    let (lines, ours) = (|count: isize| z.at(s![-count..]), Fft::new().built_in());
+    assert!(lines(1).fft().explain()?.to_string().contains("cuFFT"));
+    let mut spectrum = GpuArray::<C32>::zeros([3, 20_000])?;
+    let graph = Graph::capture(|| spectrum.assign(lines(3).fft()))?;
     assert_eq!(spectrum.abs().max().item()?, 0.0);
-    let expected = z.fft().to_vec()?;
-    for lines in 2..20 {
-        z.expr().broadcast([lines, 20_011]).fft().eval()?;
-    }
     graph.launch()?;
-    assert_eq!(spectrum.to_vec()?, expected);
+    assert!(spectrum.to_vec()? == lines(3).fft_with(&ours).to_vec()?);
+    // More plans than are kept, with no wait between them.
+    let spectra = (1..=20).chain(1..3).map(|count| lines(count).fft().eval()).collect::<Result<Vec<_>>>()?;
+    for last in spectra.iter().map(|spectra| spectra.at(s![-1])) {
+        assert!((last - spectrum.at(s![-1])).abs().max().item()? < 1e-3);
+    }
     Ok(())
 }
 
