@@ -141,7 +141,11 @@ pub fn scan<'a, X: Zip<'a>, S: Zip<'a, Exprs = S> + Exprs, Y: Zip<'a, Exprs = Y>
     let tracer = Tracer::new(NAME, None, first.terms.to_vec(), along_axis(&inputs.terms));
     let (next, outputs) =
         tracer.run(|| body(nest(&first.lengths, &tracer.states), nest(&inputs.lengths, &tracer.slices)));
-    let outputs = Flat::of_exprs(&outputs);
+    let mut outputs = Flat::of_exprs(&outputs);
+    // A state of empty lists has no term to carry this error.
+    if let Err(error) = check_lengths(NAME, &first.lengths, &Flat::of_exprs(&next).lengths) {
+        outputs.terms.fill(Term::attempt(|| Err(error)));
+    }
     let results = tracer.finish(checked(NAME, &first, &next), along_axis(&outputs.terms), None);
     (nest(&first.lengths, &results), nest(&outputs.lengths, &results[first.terms.len()..]))
 }
