@@ -140,7 +140,8 @@ pub(super) fn routines<'s>(
 pub(super) fn facts(device: &Device) -> Result<DeviceFacts> {
     #[cfg(test)]
     if let Some(facts) = super::tests::planned_for() {
-        return Ok(DeviceFacts { has_conditional_nodes: DeviceFacts::of(device)?.has_conditional_nodes, ..facts });
+        let has_conditional_nodes = facts.has_conditional_nodes || DeviceFacts::of(device)?.has_conditional_nodes;
+        return Ok(DeviceFacts { has_conditional_nodes, ..facts });
     }
     DeviceFacts::of(device)
 }

@@ -4,7 +4,9 @@ use crate::counting;
 use cuda_emu::testing;
 use gpuarray::cuda_safe::{Device, Launch, SourceModule, Stream};
 use gpuarray::prelude::*;
-use gpuarray::{ElementwiseKernel, Error, Function, Op, OpCall, ReductionKernel, Result, Shared};
+use gpuarray::{
+    ElementwiseKernel, Error, Function, Op, OpCall, ReductionKernel, Result, Shared, for_loop, scan, while_loop,
+};
 
 /// An array's values, or the index error that it holds.
 type Seen = std::result::Result<Vec<i32>, String>;
@@ -79,6 +81,20 @@ fn updates_that_take_several_kernels() {
     ];
     for update in updates {
         is_all_or_nothing(flagged, update, |x| vec![seen(x.to_vec())]);
+    }
+}
+
+#[test]
+fn updates_by_loops() {
+    type Change = fn(&mut GpuArray<i32>) -> Result<()>;
+    let updates: [Change; 4] = [
+        |x| x.update(|x| for_loop(0..3, x, |_, x| 2 * x + 1)),
+        |x| x.update(|x| for_loop(0..70, x, |_, x| x.flip(0) + 1)),
+        |x| x.update(|x| while_loop(x, |x| x.max().less(60), |x| x.flip(0) + 1)),
+        |x| x.update(|x| scan(0, &x, x.clone(), |state, own| (state.flip(0) + own, state.max())).1),
+    ];
+    for update in updates {
+        is_all_or_nothing(|| Ok(counting([50])), update, |x| vec![seen(x.to_vec())]);
     }
 }
 

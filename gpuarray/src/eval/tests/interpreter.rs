@@ -2,6 +2,8 @@
 //!
 //! Each element is written before the next is read, so a kernel that overwrites what it still needs goes wrong.
 
+mod loops;
+
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place, Summary};
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bindings, Call, Factor, Graph, Job, Recorder, Reducer, Tensor, flatten};
@@ -15,6 +17,8 @@ pub(super) struct Interpreter {
     /// The bytes of each place, `None` until they are written, and where in them it starts.
     memory: HashMap<Place, (Vec<Option<u8>>, i64)>,
     scalars: Vec<i64>,
+    /// The memory of each input of the plan that is running, which may be a part of a loop.
+    inputs: Vec<Place>,
 }
 
 /// The new arrays, and then the targets, in row-major order.
@@ -22,7 +26,8 @@ pub(super) fn interpret(jobs: &[Job<'_>], facts: DeviceFacts) -> Vec<Vec<i32>> {
     let (mut graph, mut bindings) = (Graph::default(), Bindings::default());
     flatten(jobs, &mut graph, &mut bindings).unwrap();
     let scalars = bindings.scalars.iter().map(|scalar| number(scalar.bytes(), scalar.dtype)).collect();
-    let mut interpreter = Interpreter { facts, memory: HashMap::default(), scalars };
+    let inputs = (0..bindings.inputs.len()).map(Place::Input).collect();
+    let mut interpreter = Interpreter { facts, memory: HashMap::default(), scalars, inputs };
     for (input, (storage, start)) in bindings.inputs.iter().enumerate() {
         // SAFETY: any bits are bytes, and nothing writes these meanwhile.
         let bytes: Vec<u8> = unsafe { storage.memory.download(0, storage.memory.bytes()) }.unwrap();
@@ -59,8 +64,12 @@ fn indices(shape: &[usize]) -> impl Iterator<Item = Vec<usize>> + use<> {
 }
 
 impl Interpreter {
+    fn home(&self, place: Place) -> Place {
+        if let Place::Input(input) = place { self.inputs[input] } else { place }
+    }
+
     fn read(&self, place: Place, at: i64, dtype: DType) -> i64 {
-        let (bytes, start) = &self.memory[&place];
+        let (bytes, start) = &self.memory[&self.home(place)];
         let mut word = [0; 8];
         for (to, from) in word.iter_mut().zip(&bytes[(start + at) as usize..][..dtype.size()]) {
             *to = from.expect("nothing wrote this");
@@ -69,7 +78,7 @@ impl Interpreter {
     }
 
     fn write(&mut self, place: Place, at: i64, dtype: DType, value: i64) {
-        let (bytes, start) = self.memory.get_mut(&place).unwrap();
+        let (bytes, start) = self.memory.get_mut(&self.home(place)).unwrap();
         bytes[(*start + at) as usize..][..dtype.size()].copy_from_slice(&value.to_le_bytes().map(Some)[..dtype.size()]);
     }
 
@@ -87,12 +96,16 @@ fn offset(tensor: &Tensor, index: &[usize]) -> i64 {
 
 /// One thread's view of a kernel.
 struct Thread<'a> {
-    interpreter: &'a Interpreter,
+    interpreter: &'a mut Interpreter,
     kernel: &'a Kernel,
     /// Inner loops last.
     vars: Vec<(Var, i64)>,
-    /// What is known in each loop.
-    known: Vec<HashMap<Id, i64>>,
+    /// The variables of each loop, and the values that depend on those and on no inner ones.
+    known: Vec<(Vec<Var>, HashMap<Id, i64>)>,
+    /// Inner loops last.
+    carried: Vec<(Var, usize, i64)>,
+    /// The last states of each loop that has run. Its value is its number here.
+    finals: Vec<Vec<i64>>,
     totals: &'a mut HashMap<Id, i64>,
 }
 
@@ -110,7 +123,9 @@ impl Thread<'_> {
     }
 
     fn value(&mut self, id: Id) -> i64 {
-        if let Some(&known) = self.totals.get(&id).or(self.known.last().unwrap().get(&id)) {
+        let free = self.kernel.values.free(id);
+        let level = self.known.iter().rposition(|(vars, _)| vars.iter().any(|var| free.contains(var))).unwrap_or(0);
+        if let Some(&known) = self.totals.get(&id).or(self.known[level].1.get(&id)) {
             return known;
         }
         let (kernel, value) = (self.kernel, &self.kernel.values[id]);
@@ -119,7 +134,15 @@ impl Thread<'_> {
             Kind::Zero => 0,
             Kind::CrossedTotal(_) => unreachable!("the next kernel has it as a total"),
             Kind::Address(_) => unreachable!("the generated programs apply no function in Rust"),
-            Kind::Loop(_) | Kind::Carried(..) | Kind::Final(_) | Kind::Stacked(_) => unreachable!("they have no loop"),
+            Kind::Stacked(_) => unreachable!("its loop stores it"),
+            Kind::Loop(recurrence) => self.recur(id, recurrence),
+            &Kind::Carried(step, number) => {
+                self.carried.iter().rfind(|own| (own.0, own.1) == (step, number)).expect("a loop carries it").2
+            }
+            Kind::Final(number) => {
+                let run = operands()[0] as usize;
+                self.finals[run][*number]
+            }
             Kind::Cast => operands()[0],
             Kind::Apply(operation) => apply(operation.name, &operands()),
             Kind::Checked(extent) => operands()[0].rem_euclid(*extent as i64),
@@ -133,14 +156,14 @@ impl Thread<'_> {
             Kind::Fold { reducer, vars } => self.fold(reducer, vars, &value.operands),
             Kind::Total(reducer) => self.fold(reducer, &kernel.reduced, &value.operands),
         };
-        let known = if value.is_total() { &mut *self.totals } else { self.known.last_mut().unwrap() };
-        *known.entry(id).or_insert(wrapped(result, value.dtype))
+        let known = if value.is_total() { &mut *self.totals } else { &mut self.known[level].1 };
+        *known.entry(id).or_insert(if let Kind::Loop(_) = value.kind { result } else { wrapped(result, value.dtype) })
     }
 
     fn fold(&mut self, reducer: &Reducer, vars: &[Var], operands: &[Id]) -> i64 {
         let terms = indices(&vars.iter().map(|var| var.extent).collect::<Vec<_>>()).map(|index| {
             self.vars.extend(vars.iter().zip(index).map(|(&var, at)| (var, at as i64)));
-            self.known.push(HashMap::default());
+            self.known.push((vars.to_vec(), HashMap::default()));
             let term = (self.value(operands[0]), operands.get(1).map(|&position| self.value(position)));
             self.known.pop();
             self.vars.truncate(self.vars.len() - vars.len());
@@ -148,7 +171,7 @@ impl Thread<'_> {
         });
         match reducer.name {
             "sum" => terms.fold(0, |sum, term| sum.wrapping_add(term.0)),
-            "max" => terms.max().unwrap().0,
+            "max" | "any" => terms.max().unwrap().0,
             "argmin" => terms.min().unwrap().1.unwrap(),
             other => panic!("no test uses {other}"),
         }
@@ -170,6 +193,12 @@ fn apply(name: &str, operands: &[i64]) -> i64 {
         ("xor", &[a, b]) => a ^ b,
         ("maximum", &[a, b]) => a.max(b),
         ("less", &[a, b]) => (a < b).into(),
+        ("reinterpret", &[a]) => a,
+        ("greater", &[a, b]) => (a > b).into(),
+        ("equal", &[a, b]) => (a == b).into(),
+        ("not_equal", &[a, b]) => (a != b).into(),
+        ("and", &[a, b]) => a & b,
+        ("or", &[a, b]) => a | b,
         ("within", &[a, b]) => (0..b).contains(&a).into(),
         ("select", &[a, b, c]) => [c, b][a as usize],
         ("edge_nearest", &[a, b]) => a.clamp(0, b - 1),
@@ -194,15 +223,23 @@ impl Backend for Interpreter {
             for index in indices(&extents(along)) {
                 let vars =
                     kernel.kept.iter().chain(along).zip(row.iter().chain(&index)).map(|(&var, &at)| (var, at as i64));
-                let (vars, known) = (vars.collect(), vec![HashMap::default()]);
-                let mut thread = Thread { interpreter: self, kernel, vars, known, totals: &mut totals };
+                let (vars, known) = (vars.collect(), vec![Default::default()]);
+                let (carried, finals) = Default::default();
+                let mut thread =
+                    Thread { interpreter: self, kernel, vars, known, carried, finals, totals: &mut totals };
                 let store = |output: &plan::Output| {
+                    let value = &kernel.values[output.value];
+                    if let Kind::Stacked(_) = value.kind {
+                        thread.value(value.operands[0]);
+                        return None;
+                    }
                     let moved =
                         output.indexed.map_or(0, |by| thread.value(by.index).rem_euclid(by.extent as i64) * by.stride);
-                    (thread.address(&output.to) + moved, thread.value(output.value))
+                    Some((thread.address(&output.to) + moved, thread.value(output.value)))
                 };
                 let stores: Vec<_> = kernel.outputs.iter().map(store).collect();
-                for (output, (at, value)) in kernel.outputs.iter().zip(stores) {
+                for (output, store) in kernel.outputs.iter().zip(stores) {
+                    let Some((at, value)) = store else { continue };
                     let (place, dtype) = (output.to.place, kernel.values[output.value].dtype);
                     let old = if output.indexed.is_some_and(|by| by.mode.combine == crate::expr::Combine::Add) {
                         self.read(place, at, dtype)
@@ -216,6 +253,10 @@ impl Backend for Interpreter {
     }
 
     fn call(&mut self, algorithm: &dyn Algorithm, call: &Call, _: Summary) -> Result<()> {
+        if let Some(looped) = algorithm.as_loop() {
+            self.run_loop(looped, call);
+            return Ok(());
+        }
         let (result, operands, last) = (&call.results[0], &call.operands, call.results[0].shape.len() - 1);
         for index in indices(&result.shape) {
             let line = |operand: &Tensor, axis: usize| -> Vec<i64> {

@@ -9,6 +9,7 @@ mod packs;
 mod pairs;
 mod plans;
 mod random_graphs;
+mod random_loops;
 mod random_programs;
 mod scatters;
 mod skeletons;

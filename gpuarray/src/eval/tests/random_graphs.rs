@@ -21,9 +21,9 @@ struct Builder {
 }
 
 /// Results, each with the array that it overwrites if any.
-type Results = Vec<(Pair, Option<Term>)>;
+pub(super) type Results = Vec<(Pair, Option<Term>)>;
 
-fn reshaped(pair: &Pair, shape: &[usize]) -> Pair {
+pub(super) fn reshaped(pair: &Pair, shape: &[usize]) -> Pair {
     Pair { expr: pair.expr.reshape(shape), model: Model { shape: shape.to_vec(), ..pair.model.clone() } }
 }
 
@@ -210,17 +210,24 @@ impl Builder {
     }
 }
 
-/// `run` gives the values of the jobs, which have the new arrays first.
 fn check(seed: u64, steps: usize, most_elements: usize, run: impl Fn(&[Job<'_>]) -> Vec<Vec<i32>>) {
-    let results = Builder::graph(seed, steps, most_elements);
-    let jobs: Vec<Job<'_>> = (results.iter())
+    compare(seed, &Builder::graph(seed, steps, most_elements), run);
+}
+
+pub(super) fn jobs(results: &Results) -> Vec<Job<'_>> {
+    (results.iter())
         .map(|(pair, target)| {
             (
                 &pair.expr.term,
                 target.as_ref().map(|term| if let Term::Array(array) = term { array } else { unreachable!() }),
             )
         })
-        .collect();
+        .collect()
+}
+
+/// `run` gives the values of the jobs, which have the new arrays first.
+pub(super) fn compare(seed: u64, results: &Results, run: impl Fn(&[Job<'_>]) -> Vec<Vec<i32>>) {
+    let jobs = jobs(results);
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| run(&jobs)));
     let got = outcome.unwrap_or_else(|_| panic!("seed {seed} panicked"));
     for (number, (pair, _)) in results.iter().enumerate() {
@@ -232,14 +239,14 @@ fn check(seed: u64, steps: usize, most_elements: usize, run: impl Fn(&[Job<'_>])
     }
 }
 
-fn on_device(jobs: &[Job<'_>]) -> Vec<Vec<i32>> {
+pub(super) fn on_device(jobs: &[Job<'_>]) -> Vec<Vec<i32>> {
     let mut arrays = Vec::new();
     evaluate(jobs, &mut |array| arrays.push(array)).unwrap();
     arrays.extend(jobs.iter().filter_map(|job| job.1.cloned()));
     arrays.into_iter().map(|array| Expr::<i32>::new(Term::Array(array)).to_vec().unwrap()).collect()
 }
 
-const DEVICES: [DeviceFacts; 3] = [H100, GPU, SERIAL];
+pub(super) const DEVICES: [DeviceFacts; 3] = [H100, GPU, SERIAL];
 
 fn interpreted(seeds: std::ops::Range<u64>) {
     for seed in seeds {

@@ -3,9 +3,10 @@
 //! `UPDATE_SNAPSHOTS=1 cargo test -p gpuarray --lib snapshots` rewrites the files in `snapshots/`.
 
 use super::{H100, plan_for};
+use crate::dispatch::DeviceFacts;
 use crate::expr::{Bindings, Graph, flatten};
 use crate::prelude::*;
-use crate::{Edge, Plan, Result, Scalar, concatenate, f16, stack};
+use crate::{Edge, Generator, Plan, Result, Scalar, concatenate, f16, for_loop, scan, stack, while_loop};
 use std::fmt::Write;
 
 /// Never touched, so it takes no memory on the emulator.
@@ -31,6 +32,21 @@ fn stencil<T: crate::Number>(x: Expr<'_, T>) -> Expr<'_, T> {
 
 fn distances(points: usize, centres: usize, space: usize) -> Expr<'static, f32> {
     (array::<f32>(&[points, 1, space]) - array::<f32>(&[centres, space])).square().sum_axis(2)
+}
+
+fn relaxed(x: Expr<'_, f64>) -> Expr<'_, f64> {
+    x.with_slice(s![1..-1, 1..-1], 0.25 * stencil(x.clone()))
+}
+
+fn conjugate_gradient(b: Expr<'_, f64>) -> Expr<'_, f64> {
+    fn step([x, r, p, norm]: [Expr<'_, f64>; 4]) -> [Expr<'_, f64>; 4] {
+        let q = 2.0 * &p - p.shift(0, 1, Edge::Constant(0.0)) - p.shift(0, -1, Edge::Constant(0.0));
+        let alpha = &norm / (&p * &q).sum();
+        let r = r - &alpha * q;
+        let next = r.square().sum();
+        [x + alpha * &p, r.clone(), r + &next / norm * p, next]
+    }
+    while_loop([0.0 * &b, b.clone(), b.clone(), b.square().sum()], |[.., norm]| norm.greater(1e-20), step)[0].clone()
 }
 
 pub(super) fn cases() -> Vec<(&'static str, Result<Plan>)> {
@@ -90,6 +106,14 @@ pub(super) fn cases() -> Vec<(&'static str, Result<Plan>)> {
         padded: (&m * 2.0).pad([(1, 1), (2, 2)], Edge::Reflect);
         joined: concatenate(1, [&m + 1.0, &m * 2.0]);
         stacked: stack(-1, (0..4).map(|_| array::<f32>(&[1 << 22])));
+        escape_times: while_loop((m.clone(), Expr::full([8192, 8192], 0)), |(z, _)| z.less(2.0), |(z, n)| (&z * &z + &m, n + 1)).1;
+        random_walks: for_loop(0..252, array::<f32>(&[1 << 20]), |_, x| x + Generator::new(1).normal::<f32>([1 << 20])).max();
+        recurrence_down_columns: scan(0, &m, array::<f32>(&[8192]), |level, x| (0.5 * &level + x, level)).1;
+        recurrence_along_rows: scan(1, &m, array::<f32>(&[8192]), |level, x| (0.5 * &level + x, level)).1;
+        orbits: for_loop(0..100, bodies.clone(), |_, x| &x + x.roll_axis(1, 1) / x.square().sum_axis(1).insert_axis(1));
+        jacobi: for_loop(0..40, array::<f64>(&[4096, 4096]), |_, x| relaxed(x));
+        shortest_paths: for_loop(0..8192, m.clone(), |k, p| p.minimum(p.take_axis(1, &k).insert_axis(1) + p.take_axis(0, &k)));
+        conjugate_gradient: conjugate_gradient(array(&[4096]));
     }
 }
 
@@ -114,7 +138,7 @@ fn compare(name: &str, kept: &str, now: &str) {
 
 #[test]
 fn plans_are_as_recorded() {
-    plan_for(H100);
+    plan_for(DeviceFacts { has_conditional_nodes: true, ..H100 });
     let (mut launches, mut sources) = (String::new(), String::new());
     for (name, plan) in cases() {
         let plan = plan.unwrap();

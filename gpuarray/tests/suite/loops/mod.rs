@@ -1,7 +1,10 @@
 //! `for_loop`, `while_loop` and `scan`.
 
+mod bad_input;
+mod bodies;
 mod in_kernel;
 mod launches;
+mod written_out;
 
 use gpuarray::prelude::*;
 use gpuarray::{Element, Result, for_loop};
