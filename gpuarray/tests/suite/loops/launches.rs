@@ -97,7 +97,8 @@ fn functions_and_graphs_hold_loops() -> Result<()> {
     let mut x = counting([100]);
     let graph = Graph::capture(|| doubled_until(9, x.expr(), 9000).eval());
     if !has_conditional_nodes()? {
-        return Ok(drop(crate::refused(graph, &["cannot record", "12.4"])));
+        crate::refused(graph, &["cannot record", "12.4"]);
+        return Ok(());
     }
     let graph = graph?;
     assert_eq!(graph.launch()?.max().item()?, 198);
