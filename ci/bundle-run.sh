@@ -307,7 +307,7 @@ run_bench() {
                 attempt bench sweep_peers python3 "$bundle/sweep_peers.py" --ours "$ours" \
                     --peers "${peers:-$(installed_peers)}" ${json:+--json "$json/sweep_peers.json"}
         elif [ "$name" = programs ]; then
-            # An empty disk cache, for the first calls. The peers read its inputs, 3 GB of them, and check its results.
+            # An empty disk cache, for the first calls. The peers read its inputs, 7 GB of them, and check its results.
             local ours=${json:-$scratch}/programs.json inputs=$scratch/inputs
             attempt bench programs env "CUDA_SAFE_CACHE_DIR=$scratch/programs-kernels" "$scratch/$program" \
                 --json "$ours" --inputs "$inputs"

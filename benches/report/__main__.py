@@ -9,13 +9,16 @@ from chart import chart
 from results import Results, UnusableRun
 
 PAGES = {
-    "README.md": [blocks.headline],
+    "README.md": [blocks.headline, blocks.programs_headline],
     "docs/performance.md": [
         blocks.machine,
         blocks.arrays,
         blocks.scaling,
         blocks.apps,
         blocks.pipelines,
+        blocks.forms,
+        blocks.science,
+        blocks.gradients,
         blocks.first_calls,
         blocks.functions,
         blocks.matmul,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import geometric_mean
 
-from results import PEERS, PROGRAM_PEERS, Results, Times, best_peer, ratios
+from results import PEERS, PROGRAM_PEERS, SETS, Results, Times, best_peer, ratios
 
 README_ROWS = [
     ("add_f32", "add_row"),
@@ -85,6 +85,25 @@ def headline(results: Results) -> str:
     return "\n".join([paragraph(method), table([*heading, "", *heading], rows, words=(0, 3, 4)), paragraph(totals)])
 
 
+def programs_headline(results: Results) -> str:
+    apps, pipelines, science, gradients = (results.sets[group] for group in SETS)
+    kinds = {
+        "scientific apps, as first written": first_forms(apps),
+        "the same with `for_loop` and `Csr`": last_forms(apps),
+        "short pipelines, as first written": first_forms(pipelines),
+        "the same with `top_k`, `correlate` and the like": last_forms(pipelines),
+        "transforms, solvers and statistics": first_forms(science),
+        "gradients": first_forms(gradients),
+    }
+    heading = [
+        "[whole programs](docs/performance.md#whole-programs)",
+        "rows",
+        "times as fast as the best peer (geometric mean)",
+        "worst ratio",
+    ]
+    return table(heading, [[kind, str(len(times)), speedup(times), worst(times)] for kind, times in kinds.items()])
+
+
 def machine(results: Results) -> str:
     run = results.run
     version = {name: ".".join(full.split(".")[:2]) for name, full in results.peers["versions"].items()}
@@ -100,17 +119,53 @@ def arrays(results: Results) -> str:
     return comparison(results.arrays, "floor", floors)
 
 
-def programs(times: Times, ours: dict[str, dict[str, float]]) -> str:
-    first = {name: f"{ours[name]['first_ms']:,.0f}" for name in times}
-    return comparison(times, "first call, ms", first, PROGRAM_PEERS)
+def first_forms(times: Times) -> Times:
+    return {name: row for name, row in times.items() if ":" not in name}
+
+
+def last_forms(times: Times) -> Times:
+    return {name.partition(":")[0]: row for name, row in times.items()}
+
+
+def programs(results: Results, group: str) -> str:
+    times = first_forms(results.sets[group])
+    first = {name: f"{results.programs[group][name]['first_ms']:,.0f}" for name in times}
+    return comparison(
+        times, "first call, ms", first, [peer for peer in PROGRAM_PEERS if peer in next(iter(times.values()))]
+    )
 
 
 def apps(results: Results) -> str:
-    return programs(results.apps, results.programs["apps"])
+    return programs(results, "apps")
 
 
 def pipelines(results: Results) -> str:
-    return programs(results.pipelines, results.programs["pipelines"])
+    return programs(results, "pipelines")
+
+
+def science(results: Results) -> str:
+    return programs(results, "science")
+
+
+def gradients(results: Results) -> str:
+    return programs(results, "gradients")
+
+
+def forms(results: Results) -> str:
+    rows, totals = [], []
+    for group, times in results.sets.items():
+        later = [name for name in times if ":" in name]
+        for name in later:
+            first, ours, peer = times[name.partition(":")[0]]["ours"], times[name]["ours"], best_peer(times[name])
+            first_call = f"{results.programs[group][name]['first_ms']:,.0f}"
+            rows.append([name, figure(ours), figure(first), figure(peer), f"{ours / peer:.2f}", first_call])
+        if later and group in ("apps", "pipelines"):
+            last = last_forms(times)
+            totals.append(
+                f"the {group} are {speedup(last)} times as fast as the best peer, with a worst ratio of {worst(last)}"
+            )
+    heading = ["", "gpuarray", "its first form", "best peer", "gpuarray / best peer", "first call, ms"]
+    return table(heading, rows) + "\n" + paragraph(f"With each row in its last form, {'; '.join(totals)}.")
 
 
 def sweep(results: Results) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 PEERS = {"cupy": "CuPy", "torch": "PyTorch", "compile": "torch.compile", "jax": "JAX"}
 PROGRAM_PEERS = ["cupy", "torch", "jax"]
+SETS = ["apps", "pipelines", "science", "gradients"]
 PROGRAMS = Path(__file__).parent.parent / "programs"
 CASES = Path(__file__).parent.parent / "sweep" / "cases.txt"
 
@@ -23,8 +24,26 @@ def sweep_cases() -> list[str]:
 
 
 def program_names(group: str) -> list[str]:
-    """The rows of `apps` or of `pipelines`."""
-    return re.findall(r'^    \("(\w+)", ', (PROGRAMS / group / "mod.rs").read_text(), re.MULTILINE)
+    """The rows of one of the sets, in all their forms."""
+    files = sorted([*PROGRAMS.glob(f"{group}.rs"), *PROGRAMS.glob(f"{group}/*.rs")])
+    lists = (re.findall(r"const ALL:.*?;$", file.read_text(), re.DOTALL | re.MULTILINE) for file in files)
+    return [name for found in lists for name in re.findall(r'\("([\w:]+)",', "".join(found))]
+
+
+def program_times(ours: Any, peers: Any) -> dict[str, Times]:
+    """By set. CuPy has no gradients."""
+    return {
+        group: {
+            name: {"ours": ours[group][name]["us"]}
+            | {
+                peer: peers[group][name.partition(":")[0]][peer]["us"]
+                for peer in PROGRAM_PEERS
+                if (group, peer) != ("gradients", "cupy")
+            }
+            for name in [*ours[group], *program_names(group)]
+        }
+        for group in SETS
+    }
 
 
 def best_peer(row: dict[str, float]) -> float:
@@ -82,14 +101,7 @@ class Results:
             name: {"ours": ours[name]["ours"]["us"]} | {peer: peers[name][peer]["us"] for peer in PEERS}
             for name in ours | peers
         }
-        self.apps, self.pipelines = (
-            {
-                name: {"ours": self.programs[group][name]["us"]}
-                | {peer: program_peers[group][name][peer]["us"] for peer in PROGRAM_PEERS}
-                for name in program_names(group)
-            }
-            for group in ("apps", "pipelines")
-        )
+        self.sets = program_times(self.programs, program_peers)
         # A peer that cannot run a case has no figure for it.
         peers = read("sweep_peers")["cases"]
         self.sweep: Times = {

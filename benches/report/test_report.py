@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from results import PEERS, PROGRAM_PEERS, program_names, sweep_cases
+from results import PEERS, PROGRAM_PEERS, SETS, program_names, sweep_cases
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
@@ -25,9 +25,7 @@ def made_up_run():
         return {name: {"us": 2000.0, **more} for name in names}
 
     def programs(row):
-        return {"device": "Card"} | {
-            group: {name: row() for name in program_names(group)} for group in ("apps", "pipelines")
-        }
+        return {"device": "Card"} | {group: {name: row() for name in program_names(group)} for group in SETS}
 
     copies = [f"{way}_{size}" for way in ("from_slice", "to_vec") for size in ("64kib", "1mib", "16mib", "512mib")]
     calls = ["launch", "allocate_launch_free", "graph_kernel", "in_out_400", "four_streams"]
@@ -100,6 +98,13 @@ class Report(unittest.TestCase):
         self.assertIn("| adi | 1,000 | 2,000 | **250** | 2,000 | 4.00 | 70 |", performance)
         self.assertIn("fastest in 15 of 16 rows", performance)
         self.assertIn("fastest in 20 of 20 rows", performance)
+
+    def test_a_later_form_is_set_beside_the_first_and_its_peers(self):
+        self.files["programs"]["apps"]["hdiff:other"] = {"us": 500.0, "first_ms": 9.0}
+        self.files["programs_peers"]["apps"]["hdiff"]["jax"]["us"] = 1250.0
+        _, (_, performance, _, _) = self.report()
+        self.assertIn("| hdiff:other | 500 | 1,000 | 1,250 | 0.40 | 9 |", performance)
+        self.assertIn("fastest in 16 of 16 rows", performance)
 
     def test_a_missing_program_is_refused(self):
         del self.files["programs"]["pipelines"]["bmm_4x4"]
