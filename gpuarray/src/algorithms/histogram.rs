@@ -4,7 +4,7 @@ use super::scatter::added;
 use crate::dtype::DType;
 use crate::expr::{Indexing, Term, table};
 use crate::layout::checked_shape;
-use crate::{Error, Expr, Float, Number, Ordered, Result};
+use crate::{Error, Expr, Float, Number, Ordered, Result, concatenate};
 use std::ops::RangeInclusive;
 
 /// A bin for each value, which is in range whatever the value is, and whether the value lies in it.
@@ -33,8 +33,9 @@ fn edges<'a, W: Float>(name: &str, bins: usize, low: &Expr<'a, f64>, high: &Expr
         return Err(Error::argument(format!("{name}: there must be a bin or more")));
     }
     checked_shape(name, &[bins.saturating_add(1)], size_of::<f64>())?;
-    let numbers = Expr::positions([bins + 1]);
-    Ok(numbers.equal(bins as i64).select(high, numbers.cast::<f64>() * ((high - low) / bins as f64) + low).cast())
+    let lower = Expr::positions([bins]).cast::<f64>() * ((high - low) / bins as f64) + low;
+    // Joining stores them, so no value pays for arithmetic in `f64`.
+    Ok(concatenate(0, [lower.cast::<W>(), high.cast::<W>().insert_axis(0)]))
 }
 
 /// A multiplication finds the bin or one next to it, and the edges decide, so that the two agree.

@@ -27,7 +27,7 @@ const DEFAULT_ALGORITHM: c_int = -1;
 const MANY_CALLS: usize = 16;
 const SMALL_CALL: usize = 1 << 24;
 /// Copying this many bytes takes as long as making a call.
-const BYTES_PER_CALL: usize = 8 << 20;
+pub(super) const BYTES_PER_CALL: usize = 8 << 20;
 
 /// The `cudaDataType` of the elements, and the `cublasComputeType_t` of their full precision.
 fn types(dtype: DType) -> Option<(c_int, c_int)> {

@@ -19,7 +19,11 @@ fn size(labels: Set, extents: &[usize]) -> f64 {
 
 /// Pairs of factors. The second leaves the list, and their product takes the place of the first; no other place moves.
 pub(super) fn order(factors: &[Set], output: Set, extents: &[usize]) -> Vec<(usize, usize)> {
-    if factors.len() <= MAX_SEARCHED { cheapest(factors, output, extents) } else { greedy(factors, output, extents) }
+    if factors.len() <= MAX_SEARCHED {
+        return cheapest(factors, output, extents);
+    }
+    let [quick, frugal] = [false, true].map(|by_memory| greedy(factors, output, extents, by_memory));
+    if quick.0 <= frugal.0 { quick.1 } else { frugal.1 }
 }
 
 /// By dynamic programming over the groups of factors, each of which is a bit mask.
@@ -51,8 +55,10 @@ fn cheapest(factors: &[Set], output: Set, extents: &[usize]) -> Vec<(usize, usiz
     pairs
 }
 
-/// At each step the pair whose product frees the most memory, with outer products last.
-fn greedy(factors: &[Set], output: Set, extents: &[usize]) -> Vec<(usize, usize)> {
+/// The cost and the pairs. Each step takes the cheapest pair, which suits chains, or the one that frees the most memory,
+/// which suits networks. Outer products come last.
+fn greedy(factors: &[Set], output: Set, extents: &[usize], by_memory: bool) -> (f64, Vec<(usize, usize)>) {
+    let mut total = 0.0;
     let (mut left, mut pairs): (Vec<(usize, Set)>, _) = (factors.iter().copied().enumerate().collect(), Vec::new());
     while left.len() > 1 {
         let tally = |[once, twice, thrice]: [Set; 3], &(_, own): &(usize, Set)| {
@@ -60,9 +66,11 @@ fn greedy(factors: &[Set], output: Set, extents: &[usize]) -> Vec<(usize, usize)
         };
         let [_, twice, thrice] = left.iter().fold([0; 3], tally);
         let kept = |a: Set, b: Set| (a | b) & output | (a ^ b) & twice | a & b & thrice;
+        let cost = |a: Set, b: Set| size(a | b, extents) + STORING * size(kept(a, b), extents);
         let rank = |&(first, second): &(usize, usize)| {
             let (a, b) = (left[first].1, left[second].1);
-            (a & b == 0, size(kept(a, b), extents) - size(a, extents) - size(b, extents))
+            let growth = || size(kept(a, b), extents) - size(a, extents) - size(b, extents);
+            (a & b == 0, if by_memory { growth() } else { cost(a, b) })
         };
         let candidates = (0..left.len()).flat_map(|second| (0..second).map(move |first| (first, second)));
         let ranked = candidates.map(|pair| (rank(&pair), pair));
@@ -70,9 +78,10 @@ fn greedy(factors: &[Set], output: Set, extents: &[usize]) -> Vec<(usize, usize)
         let (_, (first, second)) = best.expect("two factors are left");
         let (gone, labels) = left.remove(second);
         pairs.push((left[first].0, gone));
+        total += cost(left[first].1, labels);
         left[first].1 = kept(left[first].1, labels);
     }
-    pairs
+    (total, pairs)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::expr::Term;
 use crate::layout::{Reindex, Shape, Source, count};
 use crate::linalg::contractions::times;
+use crate::linalg::gemm::BYTES_PER_CALL;
 use crate::linalg::matmul::TINY;
 
 /// Matrices with this many rows are worth a batch of their own, where joining them would take a copy.
@@ -90,6 +91,20 @@ impl Contraction {
         (1..labels.len()).filter(|&at| !follows(at)).collect()
     }
 
+    /// Whether copying the factors, so that their `batch` is one axis, is quicker than a call of cuBLAS for each part of it.
+    /// On an H100, `bqhd,bkhd->bhqk` of [16, 256, 12, 64] takes 119 µs in 12 calls, and 94 in JAX.
+    fn joins(&self, factors: [&Factor; 2], batch: &[Label]) -> bool {
+        if !factors.iter().all(|factor| set(batch) & !factor.set() == 0) {
+            return false;
+        }
+        let mut cuts = [vec![0, batch.len()], self.breaks(factors[0], batch), self.breaks(factors[1], batch)].concat();
+        cuts.sort_unstable();
+        let longest = cuts.windows(2).map(|run| self.size(&batch[run[0]..run[1]])).fold(1, usize::max);
+        let bytes = (factors[0].len() + factors[1].len()).saturating_mul(factors[0].term.dtype().size());
+        let calls = self.size(batch) / longest;
+        calls > 1 && bytes / BYTES_PER_CALL < calls
+    }
+
     /// The product, summed over the labels that are not `kept`. Each of those is in both factors. `wanted` is the order of
     /// labels that suits what comes next.
     pub(super) fn pair(&self, a: Factor, b: Factor, kept: Set, wanted: &[Label]) -> Factor {
@@ -123,10 +138,21 @@ impl Contraction {
             }
         }
         batch.sort_by_key(by_wanted);
+        let joins = self.joins([&left, &right], &batch);
         let matrices = |factor: &Factor, down: &[Label], across: &[Label]| {
             let extent = |label: &Label| if factor.labels.contains(label) { self.size(&[*label]) } else { 1 };
-            let shape: Shape = batch.iter().map(extent).chain([self.size(down), self.size(across)]).collect();
-            factor.arranged(&[&batch, down, across].concat()).reshape(&shape)
+            let mut shape: Shape =
+                if joins { Shape::from_slice(&[self.size(&batch)]) } else { batch.iter().map(extent).collect() };
+            shape.extend([self.size(down), self.size(across)]);
+            // A copy keeps the factor's innermost axis last, and `matmul` reads that transposed.
+            let is_turned = factor.by_stride(set(down) | set(across)).last().is_some_and(|last| down.contains(last));
+            if !is_turned {
+                return factor.arranged(&[&batch, down, across].concat()).reshape(&shape);
+            }
+            let rank = shape.len();
+            shape.swap(rank - 2, rank - 1);
+            let turned = factor.arranged(&[&batch, across, down].concat()).reshape(&shape);
+            turned.view(|shape| Reindex::swap_axes(shape, -2, -1))
         };
         let product = (self.matmul)(matrices(&left, &rows, &depth), matrices(&right, &depth, &columns), self.method);
         let labels = [batch, rows, columns].concat();

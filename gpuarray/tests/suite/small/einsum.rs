@@ -1,7 +1,7 @@
 use super::{assert_one_pass, read};
 use crate::{counting, refused};
 use gpuarray::prelude::*;
-use gpuarray::{Function, Result, einsum};
+use gpuarray::{Function, Matmul, Result, einsum, einsum_with};
 
 /// Random subscripts, on operands whose axes lie in any order and direction, against the sum written out.
 fn random_sums_match(seeds: std::ops::Range<u64>) -> Result<()> {
@@ -66,11 +66,13 @@ fn many_random_sums_match() -> Result<()> {
 
 #[test]
 fn products_read_their_factors_where_they_lie() -> Result<()> {
-    let cases: [(&str, &[&[usize]], usize); 7] = [
+    let cases: [(&str, &[&[usize]], usize); 8] = [
         ("ij,kj->ki", &[&[40, 30], &[50, 30]], 0),
         ("bsd,dhk->bshk", &[&[4, 20, 30], &[30, 5, 8]], 0),
         ("bchw,oc->bohw", &[&[3, 20, 10, 10], &[30, 20]], 0),
-        ("bqhd,bkhd->bhqk", &[&[2, 20, 3, 16], &[2, 30, 3, 16]], 0),
+        ("bqhd,bkhd->bhqk", &[&[2, 1024, 16, 64], &[2, 1024, 16, 64]], 0),
+        // Small matrices are copied, to be one batch.
+        ("bqhd,bkhd->bhqk", &[&[2, 20, 4, 16], &[2, 30, 4, 16]], 2 * 50 * 4 * 16),
         ("abc,bcd->ad", &[&[20, 5, 6], &[5, 6, 30]], 0),
         // Only the first product is stored.
         ("bij,jk,bik->bi", &[&[4, 50, 32], &[32, 32], &[4, 50, 32]], 4 * 50 * 32),
@@ -78,7 +80,8 @@ fn products_read_their_factors_where_they_lie() -> Result<()> {
     ];
     for (subscripts, shapes, stored) in cases {
         let operands = shapes.iter().map(GpuArray::<f32>::empty).collect::<Result<Vec<_>>>()?;
-        let plan = einsum(subscripts, &operands).explain()?;
+        // cuBLAS would add its workspace.
+        let plan = einsum_with(subscripts, &operands, Matmul::BuiltIn).explain()?;
         assert_eq!(plan.temporary_bytes(), 4 * stored, "{subscripts}: {plan}");
         assert!(plan.to_string().contains("matmul"), "{subscripts}: {plan}");
     }
@@ -87,10 +90,13 @@ fn products_read_their_factors_where_they_lie() -> Result<()> {
 }
 
 #[test]
-fn a_batch_of_images_shares_one_matrix() -> Result<()> {
+fn batches_in_two_runs_match() -> Result<()> {
     let (images, mixing) = (counting([2, 3, 8, 8]), counting([2, 3]));
     let written_out = (images.expr().insert_axis(1) * mixing.expr().reshape([2, 3, 1, 1])).sum_axis(2).cast::<i32>();
     assert_eq!(read(einsum("bchw,oc->bohw", [&images, &mixing]))?, read(written_out)?);
+    let heads = counting([2, 5, 3, 4]);
+    let apart = heads.swap_axes(1, 2)?;
+    assert_eq!(read(einsum("bqhd,bkhd->bhqk", [&heads, &heads]))?, read(apart.matmul(apart.swap_axes(2, 3)?))?);
     Ok(())
 }
 

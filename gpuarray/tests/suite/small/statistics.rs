@@ -31,7 +31,7 @@ fn weights_and_tolerances_are_checked() -> Result<()> {
 fn a_histogram_stores_no_bin_numbers() -> Result<()> {
     let x = counting([100, 100]).cast::<f32>().eval()?;
     let counts = x.histogram(4, 0.0..=8000.0);
-    assert!(counts.explain()?.temporary_bytes() <= 256);
+    assert!(counts.explain()?.temporary_bytes() <= 1024);
     assert_eq!(counts.to_vec()?, [2000, 2000, 2000, 2001]);
     assert_eq!((&x * 3e34).histogram(2, -3e38..=3e38).to_vec()?, [0, 10_000]);
 
