@@ -1,5 +1,4 @@
 //! Failures that only the data reveals. A kernel leaves one in the flag that travels with its results.
-#![allow(dead_code, reason = "until each kind has its kernel")]
 
 use super::{Arguments, Place, matrix_failure};
 use crate::Error;
