@@ -281,4 +281,7 @@ def batch(results: Results) -> str:
 
     labels = {"evaluations": "`(&x + k).eval()`", "launches": "a `SourceModule` kernel"}
     rows = [[label, *cells(name)] for name, label in labels.items()]
-    return table(["µs a launch", "plain", "in a batch", "ratio"], rows)
+    host, looped = (results.batch["conjugate_gradient"][way]["us"] for way in ("tested_on_the_host", "while_loop"))
+    solver = [["conjugate gradient", *(three_digits(value) for value in (host, looped, looped / host))]]
+    launches = table(["µs a launch", "plain", "in a batch", "ratio"], rows)
+    return launches + "\n" + table(["µs an iteration", "tested on the host", "`while_loop`", "ratio"], solver)

@@ -52,7 +52,10 @@ def made_up_run():
         "sweep_peers": {"cases": {case: {"samples": []} | dict.fromkeys(PEERS, 20.0) for case in sweep_cases()}},
         "programs": programs(lambda: {"us": 1000.0, "first_ms": 70.0}),
         "programs_peers": programs(lambda: times(*PROGRAM_PEERS)),
-        "batch": file({name: times("plain", "batched") for name in ("evaluations", "launches")}),
+        "batch": file(
+            {name: times("plain", "batched") for name in ("evaluations", "launches")},
+            conjugate_gradient=times("tested_on_the_host", "while_loop"),
+        ),
         "function": file({name: times("eval", "function") for name in ("add_small", "add_large")}),
         "matmul": file({name: times("ours") for name in ("bf16", "f32", "tf32")}, size=8, library="cuBLAS"),
         "rust_kernels": file({"axpy": times("ours", "c")}),
