@@ -1,7 +1,7 @@
-//! Prices two call options by simulation, and holds the prices against their closed forms.
+//! Prices three call options by simulation, and holds the prices against their closed forms.
 
 use gpuarray::prelude::*;
-use gpuarray::{Generator, Result, Sobol};
+use gpuarray::{Generator, Result, Sobol, for_loop};
 
 const SPOT: f64 = 100.0;
 const STRIKE: f64 = 105.0;
@@ -9,6 +9,7 @@ const RATE: f64 = 0.05;
 const VOLATILITY: f64 = 0.2;
 const YEARS: f64 = 1.0;
 const DATES: usize = 12;
+const BARRIER: f64 = 90.0;
 
 /// The change of the price's logarithm over `years`, for standard normal `noise`.
 fn log_return(noise: Expr<'_, f64>, years: f64) -> Expr<'_, f64> {
@@ -46,5 +47,22 @@ fn main() -> Result<()> {
     let expected = exact(drift * (n + 1.0) / (2.0 * n), variance * (n + 1.0) * (2.0 * n + 1.0) / (6.0 * n * n))?;
     println!("Asian: {asian:.4}, exactly {expected:.4}");
     assert!((asian - expected).abs() < 0.015);
+
+    // This option lapses if the price ever falls to the barrier. A thread walks each path, and stores only its end.
+    let (mut random, paths, years) = (Generator::new(2), 1 << 16, YEARS / DATES as f64);
+    let floor = (BARRIER / SPOT).ln();
+    let growth = for_loop(0..DATES, Expr::full([paths], 0.0), |_, before| {
+        let after = &before + log_return(random.normal([paths]), years);
+        // The chance that a Brownian bridge between the two dates touches the barrier.
+        let heights = (before - floor) * (&after - floor);
+        let chance = (-2.0 * heights / (VOLATILITY.powi(2) * years)).exp();
+        random.uniform::<f64>([paths]).less(chance).select(f64::NEG_INFINITY, after)
+    });
+    let (barrier, error) = price(growth)?;
+    // By reflection, less the option on a price that starts as far below the barrier.
+    let weight = (2.0 * drift * floor / variance).exp();
+    let expected = exact(drift, variance)? - weight * exact(drift + 2.0 * floor, variance)?;
+    println!("down and out: {barrier:.4} +- {error:.4}, exactly {expected:.4}");
+    assert!((barrier - expected).abs() < 4.0 * error);
     Ok(())
 }

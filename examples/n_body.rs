@@ -1,7 +1,7 @@
 //! Gravity between all pairs of bodies, whose number is the optional argument. The table of pairs is never stored.
 
-use gpuarray::Generator;
 use gpuarray::prelude::*;
+use gpuarray::{Generator, for_loop};
 
 const STEPS: usize = 10;
 const DT: f32 = 0.01;
@@ -15,8 +15,8 @@ fn pairs(position: Expr<'_, f32>) -> (Expr<'_, f32>, Expr<'_, f32>) {
     (offset, closeness)
 }
 
-fn acceleration<'a>(position: &'a GpuArray<f32>, mass: &'a GpuArray<f32>) -> Expr<'a, f32> {
-    let (offset, closeness) = pairs(position.expr());
+fn acceleration<'a>(position: Expr<'a, f32>, mass: &'a GpuArray<f32>) -> Expr<'a, f32> {
+    let (offset, closeness) = pairs(position);
     let pull = mass * closeness.square() * closeness;
     (offset * pull.insert_axis(2)).sum_axis(1)
 }
@@ -31,15 +31,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let bodies: usize = std::env::args().nth(1).map_or(Ok(1000), |count| count.parse())?;
     let mut random = Generator::new(1);
     let mass = (random.uniform_range([bodies], 0.5f32..1.5) / bodies as f32).eval()?;
-    let mut position = random.normal::<f32>([bodies, 3]).eval()?;
-    let mut velocity = position.zeros_like()?;
+    let position = random.normal::<f32>([bodies, 3]).eval()?;
+    let velocity = position.zeros_like()?;
 
     let (_, start) = energies(&position, &velocity, &mass)?;
-    for _ in 0..STEPS {
-        position += 0.5 * DT * &velocity;
-        velocity += DT * acceleration(&position, &mass);
-        position += 0.5 * DT * &velocity;
-    }
+    let (position, velocity) = for_loop(0..STEPS, (position.expr(), velocity.expr()), |_, (position, velocity)| {
+        let halfway = position + 0.5 * DT * &velocity;
+        let velocity = velocity + DT * acceleration(halfway.clone(), &mass);
+        (halfway + 0.5 * DT * &velocity, velocity)
+    })
+    .eval()?;
 
     let (kinetic, potential) = energies(&position, &velocity, &mass)?;
     let momentum = (&velocity * mass.insert_axis(1)?).sum_axis(0).norm().item()?;

@@ -15,6 +15,7 @@
 #[doc = include_str!("../docs/arrays.md")]
 #[doc = include_str!("../docs/exchange.md")]
 #[doc = include_str!("../docs/random.md")]
+#[doc = include_str!("../docs/loops.md")]
 #[doc = include_str!("../docs/functions.md")]
 #[doc = include_str!("../docs/gradients.md")]
 #[doc = include_str!("../docs/own-kernels.md")]
