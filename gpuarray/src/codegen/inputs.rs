@@ -9,6 +9,8 @@ use std::fmt::Write;
 
 /// How far apart a stencil's loads may be, in rows or columns, for the distance to be built into its kernel.
 const NEAR: i64 = 7;
+/// A line that is read in packs has 16 elements or more, which must hold two.
+const MAX_SKEWED_LANES: usize = 8;
 
 impl<'a> Body<'a> {
     /// In strips, small shifts are built in, so that the compiler sees which loads of a thread are the same.
@@ -60,7 +62,16 @@ impl<'a> Body<'a> {
             let line = self.parameters.address(access, value.dtype, axis_name, Some(edge), near);
             let arguments = format!("{line}, {}", self.parameters.edge_arguments(edge, axis_name, near));
             let mend = format!("    edge::mend<edge::{:?}>({arguments}, {member});\n", edge.rule);
-            return (format!("    {member} = edge::load<V>({arguments});\n"), mend);
+            // A map that is bound by its instructions is worth a kernel for each skew.
+            let is_heavy = matches!(self.schedule.skeleton, Skeleton::Map { by_operation: true })
+                && loads.lanes <= MAX_SKEWED_LANES;
+            let size = value.dtype.size();
+            let load =
+                match self.kernel.skew(access, along, loads.lanes * size).filter(|skew| is_heavy && skew % size == 0) {
+                    Some(skew) => format!("load_skewed<V, {}>", skew / size),
+                    None => "load<V>".into(),
+                };
+            return (format!("    {member} = edge::{load}({arguments});\n"), mend);
         }
         let is_misaligned = loads.lanes > 1 && !self.kernel.is_aligned(access, along, loads.lanes * value.dtype.size());
         let load = match loads.packing {

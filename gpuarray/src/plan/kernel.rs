@@ -93,6 +93,15 @@ impl Kernel {
         1 << strides.fold(16 | (start + access.at.offset), |bits, stride| bits | stride).trailing_zeros()
     }
 
+    /// How many bytes past a multiple of `bytes` each pack of that size along `along` starts, if all that cross no edge agree.
+    pub(crate) fn skew(&self, access: &Access, along: Var, bytes: usize) -> Option<usize> {
+        let start = if let Place::Input(input) = access.place { self.misalignments[input].into() } else { 0 };
+        let strides = access.at.terms().iter().filter(|term| term.0 != along).map(|term| term.1);
+        let edges = access.edges.iter().filter(|edge| edge.index.stride(along) == 0).map(|edge| edge.stride);
+        let agree = strides.chain(edges).all(|stride| stride % bytes as i64 == 0);
+        (agree && bytes <= PACK_BYTES).then(|| (start + access.at.offset).rem_euclid(bytes as i64) as usize)
+    }
+
     /// Whether each pack of `bytes` along `along` starts at a multiple of its size, or of the widest access.
     pub(crate) fn is_aligned(&self, access: &Access, along: Var, bytes: usize) -> bool {
         self.alignment(access, Some(along)) >= bytes.min(PACK_BYTES)

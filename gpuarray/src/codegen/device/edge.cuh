@@ -32,6 +32,22 @@ DEVICE Pack<T, V> load(const T* line, I first, I extent) {
     }
 }
 
+// The same for a pack that starts SKEW elements into an aligned one. The line holds two packs or more. As in
+// `ragged::load`, it reads the aligned words that hold the first and the last element.
+template <int V, int SKEW, class T, class I>
+DEVICE Pack<T, V> load_skewed(const T* line, I first, I extent) {
+    const T* from = line + (first >= 0 && first <= extent - V ? first : first & (V - 1));
+    if constexpr (V == 1 || SKEW == 0) {
+        return load_pack<V>(from);
+    } else {
+        const Pack<T, V> both[] = {load_pack<V>(from - SKEW), load_pack<V>(from - SKEW + V)};
+        Pack<T, V> pack;
+#pragma unroll
+        for (int k = 0; k < V; k++) pack.lane[k] = both[(k + SKEW) / V].lane[(k + SKEW) % V];
+        return pack;
+    }
+}
+
 // Apart from `load`, so that no branch comes between the loads.
 template <class Rule, int V, class T, class I>
 DEVICE void mend(const T* line, I first, I extent, Pack<T, V>& pack) {

@@ -39,6 +39,28 @@ fn packs_cross_edges_in_the_sanitizer_tour() {
 }
 
 #[test]
+fn a_heavy_map_knows_its_skews_in_the_sanitizer_tour() {
+    plan_for(GPU);
+    // A line with a tail, which starts off a multiple of 16 bytes; and rows that are read under an edge rule too.
+    for (rows, width, start) in [(1, 70_003, 1), (3, 24_004, 0)] {
+        let stored = Expr::positions([start + rows * width]).cast::<i32>().eval().unwrap();
+        let x = stored.at(s![start as isize..]).reshape([rows, width]).roll_axis(0, 1);
+        let shifts = [-5, 2, 1, 4];
+        let sum = (0..8).fold(shifts.map(|by| x.roll_axis(1, by)).iter().sum::<Expr<_>>(), |sum, _| (sum + 1) - 1);
+        let plan = sum.explain().unwrap();
+        assert!(plan.sources().all(|source| source.matches("= edge::load_skewed").count() == 4), "{plan}");
+        let expected = (0..rows * width).map(|at| {
+            let line = start + (at / width + rows - 1) % rows * width;
+            shifts
+                .iter()
+                .map(|by| (line + ((at % width) as isize - by).rem_euclid(width as isize) as usize) as i32)
+                .sum()
+        });
+        assert!(sum.to_vec().unwrap().into_iter().eq::<Vec<i32>>(expected.collect()));
+    }
+}
+
+#[test]
 fn merged_launches_in_the_sanitizer_tour() {
     plan_for(GPU);
     let (models, arrays): (Vec<Model>, Vec<_>) = (0..70).map(|k| array(&[8 + 132 * k])).unzip();
