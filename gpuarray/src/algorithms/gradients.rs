@@ -46,7 +46,8 @@ fn recurrence(factors: Term, terms: Term, axis: usize, reverse: bool) -> Term {
         scanner: scanner.into(),
         merge: None,
         around: None,
-        state_bytes: pair.size(),
+        // A merge holds two states and its products, so a thread must take fewer elements, or spill.
+        state_bytes: 2 * pair.size(),
         exclusive: false,
         reverse,
         nested: false,

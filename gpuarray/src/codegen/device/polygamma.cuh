@@ -2,21 +2,26 @@
 
 namespace polygamma {
 
-// For x >= 0: steps up until the asymptotic series in Bernoulli numbers is exact.
+// For x >= 0: steps up until the asymptotic series in Bernoulli numbers is exact. Inlined and unrolled, its
+// divisions would take over 30 s to compile.
 template <class T>
-DEVICE T of_positive(T x, int order) {
+__device__ __noinline__ T of_positive(T x, int order) {
     T factorial = 1, sum = 0;
+#pragma unroll 1
     for (int k = 2; k <= order; k++) factorial *= k;
     const auto term = [=](T x) {
         T value = factorial;
+#pragma unroll 1
         for (int k = 0; k <= order; k++) value /= x;
         return value;
     };
+#pragma unroll 1
     for (; x < T(12 + order); x += 1) sum += term(x);
     const T bernoulli[] = {T(1. / 6), T(-1. / 30), T(1. / 42), T(-1. / 30), T(5. / 66), T(-691. / 2730), T(7. / 6)};
     T scale = term(x);
     sum += scale / 2;
     T leading = factorial / (order > 0 ? order : 1);
+#pragma unroll 1
     for (int k = 0; k < order; k++) leading /= x;
     scale *= T(order + 1) / (2 * x);
 #pragma unroll
