@@ -118,7 +118,8 @@ impl<'a, T: Inexact<Real: Part>> ConjugateGradient<'a, T> {
             },
         );
         let estimate = x * scale.cast::<T>();
-        let failure = zero_if(error.less_equal(goal), Failure::Unconverged, Some(iterations.clone()));
+        let failure =
+            zero_if(error.less_equal(goal) & scale.is_finite(), Failure::Unconverged, Some(iterations.clone()));
         Solution { x: &estimate + failure.cast::<T>(), estimate, iterations, residual: error.sqrt() * scale }
     }
 }
