@@ -5,13 +5,13 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::sync::{Arc, OnceLock};
 
-/// The first error of a [`Sink`].
+/// The first error of a [`Sink`], in parts: an `io::Error` would keep the writer from being `UnwindSafe`.
 #[derive(Clone, Default)]
-pub(super) struct Failure(Arc<OnceLock<io::Error>>);
+pub(super) struct Failure(Arc<OnceLock<(io::ErrorKind, String)>>);
 
 impl Failure {
     pub(super) fn check(&self) -> io::Result<()> {
-        self.0.get().map_or(Ok(()), |error| Err(io::Error::new(error.kind(), error.to_string())))
+        self.0.get().map_or(Ok(()), |(kind, message)| Err(io::Error::new(*kind, message.clone())))
     }
 }
 
@@ -32,7 +32,7 @@ impl Sink {
         if self.failure.0.get().is_none()
             && let Err(error) = operation(&mut self.file)
         {
-            _ = self.failure.0.set(error);
+            _ = self.failure.0.set((error.kind(), error.to_string()));
         }
     }
 }
