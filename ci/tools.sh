@@ -44,3 +44,14 @@ use_headers() {
     CUDA_INCLUDE_DIR=$(headers)
     export CUDA_INCLUDE_DIR
 }
+
+# The release whose programs must keep working.
+RELEASE=f525319f114f654f493926c72b9dfff99f49d5e1
+
+# unpack_release FOLDER. A shallow clone lacks the commit, and fetches it. Without it nothing can be checked, so that fails.
+unpack_release() {
+    git cat-file -e "$RELEASE^{commit}" 2>/dev/null || git fetch --quiet origin "$RELEASE" ||
+        { echo "The release $RELEASE is neither in this repository nor at its origin: clone with history." >&2; exit 1; }
+    mkdir -p "$1"
+    git archive "$RELEASE" | tar -x -C "$1"
+}

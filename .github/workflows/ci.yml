@@ -20,7 +20,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        script: [lint, test, old-driver, examples, nvrtc, architectures, install, portability, regenerate-bindings --check]
+        script:
+          [lint, test, old-driver, examples, old-programs, nvrtc, architectures, install, portability, semver, regenerate-bindings --check]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
