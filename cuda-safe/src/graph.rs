@@ -217,6 +217,10 @@ impl<R> Graph<R> {
     }
 
     /// Runs the recorded work on the current stream, and returns what the closure returned. It does not wait.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Capture`] inside another capture.
     #[doc(alias = "cuGraphLaunch", alias = "replay")]
     pub fn launch(&self) -> Result<&R> {
         stack::refuse_in_capture("launching a graph")?;
@@ -264,6 +268,10 @@ impl<R> Graph<R> {
     }
 
     /// Writes the graph to a file in Graphviz's DOT language.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the file cannot be made.
     #[doc(alias = "cuGraphDebugDotPrint")]
     pub fn write_dot(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();

@@ -41,6 +41,7 @@ struct Share {
     multiprocessors: usize,
 }
 
+/// # Green contexts
 impl Device {
     /// `count` green contexts of equal size that have no multiprocessor in common.
     ///

@@ -130,6 +130,7 @@ impl Memory {
     }
 }
 
+/// # Between processes
 impl<T: Element> DeviceBuffer<T> {
     /// Waits for the work on this buffer, and returns a handle with which other processes can map it.
     ///
@@ -233,6 +234,7 @@ impl IpcEvent {
     }
 }
 
+/// # Between processes
 impl Stream {
     /// Makes later work on this stream wait for the latest record of an event of the same context.
     pub fn wait_for_ipc_event(&self, event: &IpcEvent) -> Result<()> {

@@ -16,6 +16,24 @@
 //! # Ok::<(), cuda_safe::Error>(())
 //! ```
 //!
+//! The [`guide`] has the manual. Start with [kernels in CUDA C](guide::kernels), [kernels in
+//! Rust](guide::rust_kernels), or the table for those who come [from PyCUDA](guide::from_pycuda).
+//!
+//! # Where things are
+//!
+//! | to | use |
+//! | --- | --- |
+//! | choose a device | [`Device`], [`Context`] |
+//! | hold data | [`DeviceBuffer`] and its [slices](DeviceSlice), [`PinnedBuffer`], [`ManagedBuffer`], [`PitchedBuffer`], [`GrowableBuffer`] |
+//! | compile or load code | [`SourceModule`], [`SourceBuilder`], [`Module`], [`Linker`] |
+//! | launch a kernel | [`Kernel::launch`], [`Launch`], [`Args`] |
+//! | write a kernel in Rust | `#[kernel]`, [`RustKernel`], [`thread`] |
+//! | overlap and time work | [`Stream`], [`Event`], [`Completion`] |
+//! | launch at less cost | [`Graph`], [`batch()`] |
+//! | sample images | [`CudaArray`], [`Texture`], [`Surface`] |
+//! | share with others | [`IpcMemoryHandle`], [`gl`], [`raw`], [`sys`] |
+//! | find what is wrong | [`load_report`], [`profiling`], and `CUDA_SAFE_CHECK` [below](#environment) |
+//!
 //! # The contract
 //!
 //! - **Things are made in the current context, and remember it.** That is the top of this thread's stack of
@@ -30,6 +48,21 @@
 //!   A [kernel in Rust](RustKernel) launches safely.
 //! - **Every failure is an [`Error`].** After a fault in a kernel, every call in its context returns that first cause.
 //!
+//! # Errors
+//!
+//! The calls of the central types list the errors that are their own. These can come from any call that they apply to:
+//!
+//! | error | cause |
+//! | --- | --- |
+//! | [`Error::Driver`] | The driver refuses a call, or reports a fault of earlier work |
+//! | [`Error::OutOfMemory`] | An allocation fails even after the pool gave back its cache |
+//! | [`Error::Library`] | The driver or NVRTC is missing |
+//! | [`Error::Argument`] | The operands belong to different contexts |
+//! | [`Error::Index`], [`Error::Panic`] | A kernel in Rust failed, and what it wrote is read |
+//! | [`Error::Capture`] | A call waits, or does something else that a [`Graph`] cannot record, while one is captured |
+//! | [`Error::Callback`] | A host callback uses the device |
+//! | [`Error::Forked`] | The process was forked after its first use of CUDA |
+//!
 //! # Environment
 //!
 //! | variable | effect |
@@ -43,20 +76,14 @@
 
 mod c_type;
 mod compile;
-mod context;
-mod device;
 mod element;
 mod error;
 pub mod gl;
 mod graph;
 mod graph_loop;
-mod green;
 mod growable;
 #[doc(hidden)]
 pub mod harvest;
-mod ipc;
-mod launch;
-mod memory;
 mod module;
 mod process;
 pub mod profiling;
@@ -65,11 +92,23 @@ pub mod raw;
 pub mod runtime_support;
 mod rust;
 mod state;
-mod stream;
 mod tensor_map;
 mod texture;
 mod transfer;
 pub mod vector;
+
+// In the order in which rustdoc shows their methods.
+mod device;
+mod stream;
+mod context;
+mod memory;
+mod launch;
+mod green;
+mod ipc;
+
+// The root package runs the manual's samples. A checkout on Windows may lack the symbolic link to it.
+#[cfg(all(doc, not(doctest), not(windows)))]
+pub mod guide;
 
 pub use cuda_sys as sys;
 pub use {bytemuck, half, num_complex, num_traits};

@@ -32,7 +32,8 @@ pub const WHILE_LOOP_LIMIT: usize = 1_000_000;
 ///
 /// # Errors
 ///
-/// They come back from evaluation: a step that changes the shape of a state, or the length of a `Vec`.
+/// [`Error::Shape`] if a step changes the shape of a state, or the length of a `Vec`. [`Error::Argument`] if the steps
+/// do not fit an `i64`, or the step or the state is used outside the closure.
 #[doc(alias = "fori_loop", alias = "fold")]
 #[track_caller]
 pub fn for_loop<'a, S: Zip<'a, Exprs = S> + Exprs>(
@@ -70,8 +71,9 @@ pub fn for_loop<'a, S: Zip<'a, Exprs = S> + Exprs>(
 ///
 /// # Errors
 ///
-/// If the condition still holds after [`WHILE_LOOP_LIMIT`] steps, reading the result to the host gives [`Error::Limit`].
-/// Evaluation returns those of [`for_loop`], a condition that does not broadcast, and a random draw in the condition.
+/// If the condition still holds after [`WHILE_LOOP_LIMIT`] steps, reading the result to the host gives
+/// [`Error::Limit`]. Evaluation gives those of [`for_loop`], [`Error::Shape`] for a condition that does not broadcast,
+/// and [`Error::Argument`] for a random draw in the condition.
 #[track_caller]
 pub fn while_loop<'a, S: Zip<'a, Exprs = S> + Exprs>(
     state: S,
@@ -126,7 +128,8 @@ pub fn while_loop_with_limit<'a, S: Zip<'a, Exprs = S> + Exprs>(
 ///
 /// # Errors
 ///
-/// Evaluation returns those of [`for_loop`], and inputs that lack the axis or differ in length along it.
+/// Those of [`for_loop`]. [`Error::Shape`] for inputs that lack the axis or differ in length along it, and
+/// [`Error::Argument`] if there are none.
 #[doc(alias = "lfilter", alias = "recurrence")]
 #[track_caller]
 pub fn scan<'a, X: Zip<'a>, S: Zip<'a, Exprs = S> + Exprs, Y: Zip<'a, Exprs = Y> + Exprs>(

@@ -41,6 +41,7 @@ impl Registry {
     }
 }
 
+/// # Contexts
 impl Device {
     #[inline]
     pub(super) fn contexts(&self) -> &'static Registry {
@@ -87,6 +88,7 @@ impl Device {
     }
 }
 
+/// # Another library's context
 impl Context {
     /// Works in a context that another library owns. Its primary context needs no borrowing: use
     /// [`Device::primary_context`].

@@ -1,17 +1,19 @@
 //! Contexts: making and binding them, and all that takes their lock to order work, wait for it or allocate.
 
 pub(crate) mod batch;
-mod create;
 mod event;
 mod launches;
-mod pool;
 mod pressure;
 mod queue;
 mod resource;
-mod settings;
+
+// In the order in which rustdoc shows their methods.
 pub(crate) mod stack;
 mod stream;
 mod wait;
+mod pool;
+mod settings;
+mod create;
 
 pub(crate) use create::Origin;
 pub(crate) use event::RawEvent;
@@ -85,6 +87,7 @@ impl WeakContext {
     }
 }
 
+/// # Properties
 impl Context {
     /// The device that this context is on.
     #[inline]

@@ -8,6 +8,7 @@ use crate::{Error, Result, process};
 /// The system cannot take pinned pages back, so a miss frees the cache once it exceeds both this and twice the peak in use.
 const PINNED_CACHE: usize = 256 << 20;
 
+/// # The memory pool
 impl Context {
     /// A block of at least `bytes`, and its address.
     #[inline]
@@ -134,6 +135,16 @@ impl Context {
     }
 
     /// Bounds the device memory that the pool takes from the driver. What it has already is not given back.
+    ///
+    /// ```
+    /// use cuda_safe::{Device, DeviceBuffer, Error};
+    ///
+    /// let context = Device::auto()?.create_context()?;
+    /// context.set_pool_limit(Some(1 << 20));
+    /// let too_large = context.with(|| DeviceBuffer::<u8>::zeros(1 << 24));
+    /// assert!(matches!(too_large, Err(Error::OutOfMemory { .. })));
+    /// # Ok::<(), cuda_safe::Error>(())
+    /// ```
     pub fn set_pool_limit(&self, bytes: Option<usize>) {
         self.change_pool(move |stats| stats.limit = bytes);
     }

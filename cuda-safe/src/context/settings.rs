@@ -74,6 +74,7 @@ pub struct MemoryInfo {
     pub total: usize,
 }
 
+/// # Limits, settings and peers
 impl Context {
     /// Free and total memory of the device.
     #[doc(alias = "mem_get_info", alias = "cuMemGetInfo")]
@@ -129,6 +130,10 @@ impl Context {
 
     /// Lets this context reach the memory of `peer` directly, which also speeds up copies between the two.
     /// Doing it twice is no error.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] unless [`can_access_peer`](crate::Device::can_access_peer) holds.
     pub fn enable_peer_access(&self, peer: &Context) -> Result<()> {
         let bound = self.bind_with_peer(peer)?;
         // SAFETY: both contexts are alive and belong to one driver.

@@ -169,6 +169,9 @@ impl Drop for Pushed {
     }
 }
 
+/// # The current context
+///
+/// [`Device::primary_context`] and [`Device::create_context`] give others.
 impl Context {
     /// The context in which constructors make things: the top of this thread's stack, else the primary context of
     /// [`Device::auto`]. What another library made current in the driver does not count.
@@ -182,6 +185,17 @@ impl Context {
     }
 
     /// Makes this the current context until the guard drops.
+    ///
+    /// ```
+    /// use cuda_safe::{Context, Device};
+    ///
+    /// let context = Device::auto()?.create_context()?;
+    /// let pushed = context.push()?;
+    /// assert_eq!(Context::current()?, context);
+    /// drop(pushed);
+    /// assert_ne!(Context::current()?, context);
+    /// # Ok::<(), cuda_safe::Error>(())
+    /// ```
     #[doc(alias = "cuCtxPushCurrent")]
     pub fn push(&self) -> Result<Pushed> {
         push(self, None, false)

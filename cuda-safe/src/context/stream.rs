@@ -53,6 +53,7 @@ impl PanicReport {
     }
 }
 
+/// # Properties
 impl Stream {
     /// Takes over an open timeline, and closes it with the last clone.
     pub(crate) fn on_timeline(
@@ -85,6 +86,7 @@ impl Stream {
     }
 }
 
+/// # Streams and waiting
 impl Context {
     /// Makes a stream that does not synchronise with the null stream, and gives it a timeline.
     pub(crate) fn open_timeline(&self, priority: i32) -> Result<(TimelineId, CUstream)> {

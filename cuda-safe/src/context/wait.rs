@@ -15,7 +15,7 @@ impl Context {
     ///
     /// # Errors
     ///
-    /// Any of that work faulted, or this thread is capturing.
+    /// The fault of any of that work, and [`Error::Capture`] if this thread is capturing.
     #[doc(alias = "cuCtxSynchronize")]
     pub fn synchronize(&self) -> Result<()> {
         stack::refuse_in_capture("waiting for a context")?;

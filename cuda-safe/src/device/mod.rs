@@ -46,6 +46,7 @@ pub(crate) struct Limits {
     pub(crate) shared_memory: u32,
 }
 
+/// # Choosing a device
 impl DeviceInfo {
     fn read(provider: &'static Provider, ordinal: usize) -> Result<Self> {
         let mut raw = 0;
@@ -101,13 +102,22 @@ impl Device {
         keep(provider.devices.get(ordinal).ok_or_else(missing)?, || DeviceInfo::read(provider, ordinal)).map(Self)
     }
 
-    /// The GPU with this ordinal. Fails if there is no driver or no such GPU.
+    /// The GPU with this ordinal.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Library`] if there is no driver, [`Error::Driver`] if it is broken or sees no GPU, and
+    /// [`Error::Argument`] if the ordinal is too high.
     #[doc(alias = "cuDeviceGet")]
     pub fn gpu(ordinal: usize) -> Result<Self> {
         Self::of(Provider::gpu()?, ordinal)
     }
 
-    /// The CPU, which runs the same kernels through the emulator. Needs the `emu` feature and a C++ compiler.
+    /// The CPU, which runs the same kernels through the emulator.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] without the feature `emu`, and [`Error::Library`] without a C++ compiler.
     pub fn cpu() -> Result<Self> {
         Self::of(Provider::cpu()?, 0)
     }
@@ -125,6 +135,10 @@ impl Device {
     }
 
     /// The GPU at a PCI address such as `0000:3b:00.0`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no GPU there.
     #[doc(alias = "cuDeviceGetByPCIBusId")]
     pub fn from_pci_bus_id(id: &str) -> Result<Self> {
         let provider = Provider::gpu()?;
@@ -134,7 +148,10 @@ impl Device {
         unsafe { call!(provider, cuDeviceGetByPCIBusId(&mut raw, name.as_ptr())) }.map_err(|_| missing())?;
         Self::gpu(raw as usize)
     }
+}
 
+/// # Properties
+impl Device {
     /// Whether this is [`Device::cpu`].
     pub fn is_cpu(&self) -> bool {
         self.0.provider.is_cpu

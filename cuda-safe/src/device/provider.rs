@@ -78,6 +78,7 @@ impl Provider {
 
 static DEFAULT: Mutex<Option<Device>> = Mutex::new(None);
 
+/// # The default device
 impl Device {
     /// The default device, whose primary context is used while nothing is pushed.
     ///
@@ -87,7 +88,7 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// The variable has another value, or the driver is broken or sees no such GPU.
+    /// [`Error::Argument`] if the variable has another value, and those of [`gpu`](Self::gpu) or [`cpu`](Self::cpu).
     #[doc(alias = "autoinit")]
     pub fn auto() -> Result<Self> {
         process::usable()?;

@@ -26,6 +26,7 @@ pub struct DeviceBuffer<T> {
     _element: PhantomData<T>,
 }
 
+/// # Constructors
 impl<T: Element> DeviceBuffer<T> {
     /// A buffer that holds arbitrary bits. Reading it is safe, since bits are checked on the way to the host.
     #[doc(alias = "empty")]
@@ -63,6 +64,10 @@ impl<T: Element> DeviceBuffer<T> {
     ///
     /// With [`Memory::from_raw`] this adopts or borrows another library's pointer.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if it is not aligned.
+    ///
     /// # Safety
     ///
     /// Other handles to `memory` are used only as a borrow of this buffer would allow.
@@ -73,7 +78,10 @@ impl<T: Element> DeviceBuffer<T> {
         }
         Ok(Self { memory, len, _element: PhantomData })
     }
+}
 
+/// # Properties
+impl<T: Element> DeviceBuffer<T> {
     /// The allocation under this buffer.
     pub fn memory(&self) -> &Memory {
         &self.memory
@@ -93,7 +101,10 @@ impl<T: Element> DeviceBuffer<T> {
     pub fn context(&self) -> &Context {
         self.memory.context()
     }
+}
 
+/// # Slices
+impl<T: Element> DeviceBuffer<T> {
     /// All elements, for reading.
     #[inline]
     pub fn as_slice(&self) -> DeviceSlice<'_, T> {
@@ -117,10 +128,17 @@ impl<T: Element> DeviceBuffer<T> {
     }
 
     /// The elements before `middle` and the rest, both for writing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] if `middle` is past the end.
     pub fn split_at_mut(&mut self, middle: usize) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>)> {
         self.as_mut_slice().split_at_mut(middle)
     }
+}
 
+/// # Copying and filling
+impl<T: Element> DeviceBuffer<T> {
     /// Waits for the elements and copies them to the host. Bits that are no valid `T` are an [`Error::Data`].
     #[doc(alias = "from_device")]
     pub fn to_vec(&self) -> Result<Vec<T>> {
@@ -134,18 +152,30 @@ impl<T: Element> DeviceBuffer<T> {
     }
 
     /// Waits for the elements and copies them into a slice of the same length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ, and those of [`to_vec`](Self::to_vec).
     #[doc(alias = "memcpy_dtoh", alias = "cuMemcpyDtoH")]
     pub fn copy_to_slice(&self, into: &mut [T]) -> Result<()> {
         self.as_slice().copy_to_slice(into)
     }
 
     /// Copies from a host slice of the same length, and is done with it on return.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     #[doc(alias = "memcpy_htod", alias = "cuMemcpyHtoD")]
     pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
         self.as_mut_slice().copy_from_slice(values)
     }
 
     /// Starts a copy from a device, pinned or managed buffer of the same length, in any context.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     #[doc(alias = "memcpy_dtod", alias = "memcpy_htod_async", alias = "memcpy_peer", alias = "cuMemcpyAsync")]
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         self.as_mut_slice().copy_from(source)
@@ -166,7 +196,12 @@ impl<T: Element> DeviceBuffer<T> {
     pub fn to_context(&self, context: &Context) -> Result<Self> {
         self.as_slice().to_context(context)
     }
+}
 
+/// # Pointers and aliases
+///
+/// `&buffer` and `&mut buffer` are themselves [arguments](crate::Args) of a kernel.
+impl<T: Element> DeviceBuffer<T> {
     /// The address of the first element, for a launch that also lists the buffer with [`Uses`](crate::Uses).
     pub fn device_ptr(&self) -> DevicePtr<T> {
         self.as_slice().device_ptr()

@@ -2,6 +2,8 @@
 
 use super::host::HostVisible;
 use super::{DeviceSlice, DeviceSliceMut, Memory, ReadGuard, WriteGuard, stands_for_slice};
+#[cfg(doc)]
+use crate::Error;
 use crate::element::bytes_of;
 use crate::error::call;
 use crate::process::Handle;
@@ -94,7 +96,8 @@ impl<T: Element> PinnedBuffer<T> {
     ///
     /// # Errors
     ///
-    /// That work faulted or left bits that are no valid `T`, or this thread is capturing.
+    /// The fault of that work, [`Error::Data`] if it left bits that are no valid `T`, and [`Error::Capture`] if this
+    /// thread is capturing.
     pub fn read(&self) -> Result<ReadGuard<'_, T>> {
         self.0.read()
     }
@@ -120,6 +123,10 @@ impl<T: Element> PinnedBuffer<T> {
     }
 
     /// Starts a copy from a buffer of the same length, without waiting.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     #[doc(alias = "memcpy_dtoh_async")]
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         self.as_mut_slice().copy_from(source)
@@ -151,7 +158,7 @@ impl<T: Element> PinnedBuffer<T> {
         DeviceSliceMut::exclusive(self.as_slice())
     }
 
-    /// Some elements as the device sees them, for reading. A range out of bounds is an [`Error::Index`](crate::Error::Index).
+    /// Some elements as the device sees them, for reading. A range out of bounds is an [`Error::Index`].
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Result<DeviceSlice<'_, T>> {
         self.as_slice().slice(range)
     }
@@ -162,6 +169,10 @@ impl<T: Element> PinnedBuffer<T> {
     }
 
     /// The elements before `middle` and the rest, both for writing.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] if `middle` is past the end.
     pub fn split_at_mut(&mut self, middle: usize) -> Result<(DeviceSliceMut<'_, T>, DeviceSliceMut<'_, T>)> {
         self.as_mut_slice().split_at_mut(middle)
     }

@@ -56,11 +56,19 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     }
 
     /// The elements before `middle`, and the rest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] if `middle` is past the end.
     pub fn split_at(self, middle: usize) -> Result<(Self, Self)> {
         Ok((self.slice(..middle)?, self.slice(middle..)?))
     }
 
-    /// The same bytes as elements of another type. Fails unless their size and alignment fit.
+    /// The same bytes as elements of another type.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless they are a whole number of `U`s, and aligned for one.
     #[doc(alias = "cast")]
     pub fn reinterpret<U: Element>(self) -> Result<DeviceSlice<'a, U>> {
         let (bytes, address) = (self.len * size_of::<T>(), self.device_ptr().address());
@@ -72,6 +80,10 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     }
 
     /// Waits for the elements and copies them to the host.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Data`] for bits that are no valid `T`.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.memory.check_fault()?;
         self.span().to_vec()
@@ -83,6 +95,10 @@ impl<'a, T: Element> DeviceSlice<'a, T> {
     }
 
     /// Waits for the elements and copies them into a slice of the same length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ, and those of [`to_vec`](Self::to_vec).
     pub fn copy_to_slice(&self, into: &mut [T]) -> Result<()> {
         same_length(into.len(), self.len)?;
         self.memory.check_fault()?;
@@ -154,17 +170,29 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     }
 
     /// The elements before `middle`, and the rest. Work on the two may overlap on different streams.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] if `middle` is past the end.
     pub fn split_at_mut(self, middle: usize) -> Result<(Self, Self)> {
         self.0.split_at(middle).map(|(first, second)| (Self(first), Self(second)))
     }
 
-    /// The same bytes as elements of another type. Fails unless their size and alignment fit.
+    /// The same bytes as elements of another type.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless they are a whole number of `U`s, and aligned for one.
     #[doc(alias = "cast")]
     pub fn reinterpret<U: Element>(self) -> Result<DeviceSliceMut<'a, U>> {
         self.0.reinterpret().map(DeviceSliceMut)
     }
 
     /// Copies from a host slice of the same length, and is done with it on return.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
         same_length(self.len(), values.len())?;
         self.0.span().upload(bytemuck::cast_slice(values))?;
@@ -172,6 +200,10 @@ impl<'a, T: Element> DeviceSliceMut<'a, T> {
     }
 
     /// Starts a copy from a device, pinned or managed buffer of the same length, in any context.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         let source = source.into();
         same_length(self.len(), source.len)?;

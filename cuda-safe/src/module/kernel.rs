@@ -43,6 +43,7 @@ pub struct KernelAttributes {
     pub local_memory: usize,
 }
 
+/// # Launching
 impl Kernel {
     /// Looks up `symbol`; `name` is for messages. Without `types`, the driver is asked for sizes.
     pub(super) fn find(module: &Module, symbol: &str, name: &str, types: Option<Vec<CType>>) -> Result<Option<Self>> {
@@ -123,7 +124,10 @@ impl Kernel {
     pub(crate) fn function_and_signature(&self) -> (&Function, &Signature) {
         (&self.0.function, &self.0.signature)
     }
+}
 
+/// # Attributes and occupancy
+impl Kernel {
     /// The name that it was looked up by.
     #[inline]
     pub fn name(&self) -> &str {

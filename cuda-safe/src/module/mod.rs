@@ -63,6 +63,10 @@ impl Module {
 
     /// [`from_image`](Self::from_image) for a file.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if it cannot be read.
+    ///
     /// # Safety
     ///
     /// As for `from_image`.
@@ -87,6 +91,10 @@ impl Module {
     ///
     /// Launches are checked for the count and sizes of their arguments. That check, and finding a C++ kernel by its plain
     /// name, need a driver for CUDA 12.4 or later.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such kernel. The message lists those that there are.
     #[doc(alias = "get_function", alias = "cuModuleGetFunction")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let advice = match self.context().device().driver_version() >= (12, 4) {
@@ -138,6 +146,10 @@ impl Module {
     }
 
     /// The `__device__` or `__constant__` variable with this symbol, as one or more `T`. Only its size is checked.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such variable.
     #[doc(alias = "get_global", alias = "cuModuleGetGlobal")]
     pub fn global<T: Element>(&self, symbol: &str) -> Result<Global<T>> {
         let missing = || not_found("variable", symbol, Vec::new(), "one in a namespace goes by its mangled symbol");

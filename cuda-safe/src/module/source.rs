@@ -46,6 +46,10 @@ impl SourceModule {
     }
 
     /// Compiles and loads a file. Headers beside it are found.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the file cannot be read, and those of [`new`](Self::new).
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         SourceBuilder::from_file(path)?.build()
     }
@@ -61,6 +65,10 @@ impl SourceModule {
 
     /// The kernel of this name, written as in C++: `add`, `physics::step`, or an instance such as `sum<float>` that was
     /// given to [`SourceBuilder::instantiate`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such kernel. The message lists those that there are.
     #[doc(alias = "get_function")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let found = match self.symbol(name, true)? {
@@ -86,6 +94,10 @@ impl SourceModule {
     }
 
     /// The `__device__` or `__constant__` variable of this name, as one or more `T`. Its type is checked.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such variable, or it holds another type.
     #[doc(alias = "get_global")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
         let by_symbol = || {
@@ -196,6 +208,10 @@ pub struct SourceBuilder {
 
 impl SourceBuilder {
     /// Starts from a file. Headers beside it are found, and messages name it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if it cannot be read.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let cannot = |error| Error::io(format!("cannot read {}", path.display()), error);
@@ -277,6 +293,10 @@ impl SourceBuilder {
     }
 
     /// Compiles, and loads the result into the current context.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`SourceModule::new`].
     pub fn build(mut self) -> Result<SourceModule> {
         let context = Context::current()?;
         let image = self.run_with_signatures(context.device())?;
@@ -295,6 +315,10 @@ impl SourceBuilder {
     }
 
     /// Compiles for `device` without loading: a cubin, or PTX for a `compute_` architecture.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`SourceModule::new`].
     #[doc(alias = "compile")]
     pub fn to_image(mut self, device: &Device) -> Result<Vec<u8>> {
         Ok(self.run(device)?.code.clone())

@@ -43,6 +43,7 @@ extern "C" fn run(id: *mut c_void) {
     process::set_in_callback(false);
 }
 
+/// # Host callbacks
 impl Stream {
     /// Runs `work` on a driver thread after the stream's earlier work. Later work waits until it returns.
     ///
@@ -51,6 +52,14 @@ impl Stream {
     ///
     /// A panic is caught, and the stream's next [`synchronize`](Self::synchronize) reports it. After a fault, `work` is
     /// dropped unrun by the wait that reports the fault.
+    ///
+    /// ```
+    /// let (stream, (sender, receiver)) = (cuda_safe::Stream::new()?, std::sync::mpsc::channel());
+    /// stream.add_callback(move || _ = sender.send("done"))?;
+    /// stream.synchronize()?;
+    /// assert_eq!(receiver.try_recv(), Ok("done"));
+    /// # Ok::<(), cuda_safe::Error>(())
+    /// ```
     #[doc(alias = "cuLaunchHostFunc", alias = "launch_host_func")]
     pub fn add_callback(&self, work: impl FnOnce() + Send + 'static) -> Result<()> {
         let mut work = Some(work);
@@ -61,7 +70,7 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// This thread is not capturing in the stream's context.
+    /// [`Error::Capture`] unless this thread is capturing in the stream's context.
     #[doc(alias = "cuGraphAddHostNode")]
     pub fn add_graph_callback(&self, work: impl FnMut() + Send + 'static) -> Result<()> {
         if !self.context().is_capturing() {

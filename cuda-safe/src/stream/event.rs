@@ -79,6 +79,10 @@ impl Event {
     }
 
     /// Waits for both events, and returns the device's time between them: zero if `start` came later.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the events are from different contexts, and [`Error::Capture`] if one is from a capture.
     #[doc(alias = "time_since", alias = "time_till", alias = "cuEventElapsedTime")]
     pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
         self.context().require_same(start.context())?;
@@ -101,6 +105,7 @@ impl Event {
     }
 }
 
+/// # Events
 impl Stream {
     /// Marks the work that this stream has now.
     pub fn record(&self) -> Result<Event> {
@@ -120,6 +125,11 @@ impl Stream {
     }
 
     /// Makes later work on this stream wait for an event, which may be from another context or GPU.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if one is on the CPU and the other on a GPU. [`Error::Capture`] if the event would cross the
+    /// edge of a capture.
     #[doc(alias = "cuStreamWaitEvent")]
     pub fn wait_for_event(&self, event: &Event) -> Result<()> {
         let (here, there) = (self.context().device(), event.context().device());

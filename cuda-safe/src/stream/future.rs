@@ -121,6 +121,7 @@ impl<R, F: Future<Output = Result<R>>> Future for OnStream<F> {
     }
 }
 
+/// # Futures
 impl Stream {
     /// A future for the work that this stream has now: the asynchronous [`synchronize`](Self::synchronize).
     pub fn completion(&self) -> Result<Completion> {

@@ -89,9 +89,11 @@ impl Merge {
 }
 
 macro_rules! scans {
-    ($($(#[$doc:meta])* [$bound:ident] $whole:ident $axis:ident $with:ident -> $result:ty = $merge:ident;)*) => {$(
+    ($(#[$title:meta])* impl[$($generics:tt)*];
+     $($(#[$doc:meta])* $whole:ident $axis:ident $with:ident -> $result:ty = $merge:ident;)*) => {
         array_methods! {
-            impl[T: $bound] for T {
+            $(#[$title])*
+            impl[$($generics)*] for T {$(
                 $(#[$doc])*
                 pub fn $whole(&self) -> Expr<'r, $result> {
                     let dtype = DType::of::<$result>();
@@ -110,27 +112,43 @@ macro_rules! scans {
                 pub fn $with(&self, axis: isize, running: Running) -> Expr<'r, $result> {
                     Expr::new($merge.scan(stringify!($with), self.term(), Some(axis), running, DType::of::<$result>()))
                 }
-            }
+            )*}
         }
-    )*};
+    };
 }
 
 scans! {
+    /// # Cumulative sums and extremes
+    ///
+    /// [`scan`](crate::scan) runs any other recurrence.
+    impl[T: Scalar];
+
     /// The running sum in row-major order, as a vector. Integers wrap at 64 bits, and halves accumulate in `f32`.
     ///
     /// Floats are added as a tree, which is more exact than a loop and repeats bit for bit on one shape and device.
     /// As in a loop, the sum never falls at a positive value, and never changes at a zero.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// assert_eq!(GpuArray::from_slice(&[1.0f32, 2.0, 3.0])?.cumsum().to_vec()?, [1.0, 3.0, 6.0]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
     #[doc(alias = "cumulative_sum", alias = "prefix_sum", alias = "inclusive_scan")]
-    [Scalar] cumsum cumsum_axis cumsum_with -> T::Sum = SUM;
+    cumsum cumsum_axis cumsum_with -> T::Sum = SUM;
     /// The running product in row-major order, as a vector. Integers wrap at 64 bits, and halves accumulate in `f32`.
     #[doc(alias = "cumulative_prod")]
-    [Scalar] cumprod cumprod_axis cumprod_with -> T::Sum = PRODUCT;
+    cumprod cumprod_axis cumprod_with -> T::Sum = PRODUCT;
+}
+
+scans! {
+    impl[T: Ordered];
+
     /// The smallest value so far in row-major order, as a vector: NaN from the first NaN on. Its identity is the type's
     /// largest value, or infinity.
     #[doc(alias = "accumulate")]
-    [Ordered] cummin cummin_axis cummin_with -> T = MIN;
+    cummin cummin_axis cummin_with -> T = MIN;
     /// The largest value so far in row-major order, as a vector: NaN from the first NaN on. Its identity is the type's
     /// smallest value, or minus infinity.
     #[doc(alias = "accumulate")]
-    [Ordered] cummax cummax_axis cummax_with -> T = MAX;
+    cummax cummax_axis cummax_with -> T = MAX;
 }

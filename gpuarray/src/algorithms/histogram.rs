@@ -86,6 +86,7 @@ fn span(values: &Term) -> Result<[Expr<'static, f64>; 2]> {
 }
 
 array_methods! {
+    /// # Histograms
     impl[T: Ordered] for T {
         /// How many values lie in each of `bins` equal parts of `range`. A bin holds its lower edge, and the last its upper
         /// one too. Values outside the range, and NaN, are not counted.
@@ -96,6 +97,11 @@ array_methods! {
         /// assert_eq!(x.histogram(2, 0.0..=1.0).to_vec()?, [2, 2]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] if `bins` is 0, the range has no finite width above 0, or the bins are too narrow to
+        /// tell apart: in `f32` for that type and the halves, and in `f64` for others.
         #[doc(alias = "histc")]
         pub fn histogram(&self, bins: usize, range: RangeInclusive<f64>) -> Expr<'r, i64> {
             Expr::new(Term::shaped(DType::I64, [self.term()], move |[values]| in_range("histogram", values, bins, &range)?.counts()))
@@ -117,6 +123,10 @@ array_methods! {
 
         /// [`histogram`](Self::histogram) from the least finite value to the greatest, and the `bins + 1` edges. Nothing
         /// waits for the range.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] if `bins` is 0.
         pub fn histogram_auto(&self, bins: usize) -> (Expr<'r, i64>, Expr<'r, f64>) {
             const NAME: &str = "histogram_auto";
             let counts = Term::shaped(DType::I64, [self.term()], move |[values]| {
@@ -133,6 +143,17 @@ array_methods! {
 
         /// [`histogram`](Self::histogram) with a bin between each two neighbours of `edges`, which must be a sorted vector,
         /// as for [`searchsorted`](Self::searchsorted).
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let (ages, edges) = (GpuArray::from_slice(&[3, 18, 40, 99])?, GpuArray::from_slice(&[0, 18, 65])?);
+        /// assert_eq!(ages.histogram_between(&edges).to_vec()?, [1, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless `edges` is a vector of two or more.
         pub fn histogram_between(&self, edges: impl Into<Expr<'r, T>>) -> Expr<'r, i64> {
             Expr::new(Term::shaped(DType::I64, [self.term(), edges.into().term], |[values, edges]| {
                 let &[len @ (2..)] = edges.shape()? else {

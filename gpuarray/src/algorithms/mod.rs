@@ -3,21 +3,23 @@
 //! Each is an [`Algorithm`](crate::expr::Algorithm): it gets dense operands, and records launches as a pure function of
 //! their shapes. Device code lies beside the Rust that launches it.
 
-mod cumulative;
 mod gradients;
-mod histogram;
 mod kernel;
 mod order;
-mod rank;
 mod require;
 mod scan;
-mod scatter;
-mod search;
-mod select;
-mod sets;
-mod sort;
 #[cfg(test)]
 mod tests;
+
+// In the order in which rustdoc shows their methods.
+mod cumulative;
+mod sort;
+mod search;
+mod rank;
+mod select;
+mod sets;
+mod scatter;
+mod histogram;
 
 pub use cumulative::Running;
 pub(crate) use kernel::{Kernel, MAILBOX, products, sum_of_products};

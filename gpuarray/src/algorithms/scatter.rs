@@ -80,30 +80,33 @@ fn segment_extreme<T: Ordered>(mode: Scatter, values: Term, segments: Term, coun
     })
 }
 
-mutable_methods! {
-    impl[T: Ordered] for T {
-        /// Like [`put`](Self::put), but each element keeps the smallest of itself and all that arrives; NaN if any is.
-        #[doc(alias = "minimum.at")]
-        #[track_caller]
-        pub fn scatter_min<'e, I: Integer>(
-            &mut self,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
-        ) -> Result<()> {
-            let mode = Scatter::new(Combine::Min, Indexing::ScatterMin);
-            self.assign(Expr::<T>::new(self.term().scatter(0, mode, indices.into().term, values.into().term)))
-        }
-
-        /// Like [`put`](Self::put), but each element keeps the largest of itself and all that arrives; NaN if any is.
-        #[doc(alias = "maximum.at")]
-        #[track_caller]
-        pub fn scatter_max<'e, I: Integer>(
-            &mut self,
-            indices: impl Into<Expr<'e, I>>,
-            values: impl Into<Expr<'e, T>>,
-        ) -> Result<()> {
-            let mode = Scatter::new(Combine::Max, Indexing::ScatterMax);
-            self.assign(Expr::<T>::new(self.term().scatter(0, mode, indices.into().term, values.into().term)))
+array_methods! {
+    /// # Segments and scatters
+    impl[T: Number] for T {
+        /// Row `k` of the result is the sum of the rows whose entry in `segments` is `k`, for `k` in `0..count`.
+        ///
+        /// `segments` has the shape of the leading axes, and need not be sorted. An entry outside `0..count` is a bad
+        /// index, as in [`take`](Self::take). Floats are added in no fixed order, so their last bits can differ between runs.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let sales = GpuArray::from_slice(&[1, 2, 3, 4])?;
+        /// let shop = GpuArray::from_slice(&[2, 0, 2, 0])?;
+        /// assert_eq!(sales.segment_sum(&shop, 3).to_vec()?, [6, 0, 4]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `segments` has another shape.
+        pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
+            let operands = [self.term(), segments.into().term];
+            Expr::new(Term::shaped(DType::of::<T::Sum>(), operands, move |[values, segments]| {
+                let shape = segmented(Indexing::SegmentSum, &values, &segments, count)?;
+                let dtype = DType::of::<T::Sum>().widened();
+                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &shape);
+                Ok(added(zeros, Indexing::SegmentSum, segments, values.cast(dtype))?.cast(DType::of::<T::Sum>()))
+            }))
         }
     }
 }
@@ -126,11 +129,40 @@ array_methods! {
     }
 }
 
+array_methods! {
+    impl[T: Integer] for T {
+        /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// assert_eq!(GpuArray::from_slice(&[2, 0, 2])?.bincount(4).to_vec()?, [1, 0, 2, 0]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
+            Expr::new(Term::shaped(DType::I64, [self.term()], move |[labels]| {
+                added(Expr::full([bins], 0i64).term, Indexing::Bincount, labels, Term::scalar(1i64))
+            }))
+        }
+    }
+}
+
 mutable_methods! {
     impl[T: Number] for T {
         /// Like [`put`](Self::put), but adds, so every use of an index counts.
         ///
         /// Halves add up in `f32`. Floats are added in no fixed order, so their last bits can differ between runs.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut x = GpuArray::from_slice(&[10, 20, 30])?;
+        /// x.scatter_add(GpuArray::from_slice(&[0, 2, 0])?, 1)?;
+        /// assert_eq!(x.to_vec()?, [12, 20, 31]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// Those of [`put`](Self::put).
         #[doc(alias = "add.at", alias = "index_add")]
         pub fn scatter_add<'e, I: Integer>(
             &mut self,
@@ -143,31 +175,38 @@ mutable_methods! {
     }
 }
 
-array_methods! {
-    impl[T: Integer] for T {
-        /// How often each of `0..bins` occurs. Any other value is a bad index, as in [`take`](Self::take).
-        pub fn bincount(&self, bins: usize) -> Expr<'r, i64> {
-            Expr::new(Term::shaped(DType::I64, [self.term()], move |[labels]| {
-                added(Expr::full([bins], 0i64).term, Indexing::Bincount, labels, Term::scalar(1i64))
-            }))
-        }
-    }
-}
-
-array_methods! {
-    impl[T: Number] for T {
-        /// Row `k` of the result is the sum of the rows whose entry in `segments` is `k`, for `k` in `0..count`.
+mutable_methods! {
+    impl[T: Ordered] for T {
+        /// Like [`put`](Self::put), but each element keeps the smallest of itself and all that arrives; NaN if any is.
         ///
-        /// `segments` has the shape of the leading axes, and need not be sorted. An entry outside `0..count` is a bad
-        /// index, as in [`take`](Self::take). Floats are added in no fixed order, so their last bits can differ between runs.
-        pub fn segment_sum[I: Integer](&self, segments: impl Into<Expr<'r, I>>, count: usize) -> Expr<'r, T::Sum> {
-            let operands = [self.term(), segments.into().term];
-            Expr::new(Term::shaped(DType::of::<T::Sum>(), operands, move |[values, segments]| {
-                let shape = segmented(Indexing::SegmentSum, &values, &segments, count)?;
-                let dtype = DType::of::<T::Sum>().widened();
-                let zeros = Term::scalar(0).cast(dtype).broadcast("segment_sum", &shape);
-                Ok(added(zeros, Indexing::SegmentSum, segments, values.cast(dtype))?.cast(DType::of::<T::Sum>()))
-            }))
+        /// # Errors
+        ///
+        /// Those of [`put`](Self::put).
+        #[doc(alias = "minimum.at")]
+        #[track_caller]
+        pub fn scatter_min<'e, I: Integer>(
+            &mut self,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let mode = Scatter::new(Combine::Min, Indexing::ScatterMin);
+            self.assign(Expr::<T>::new(self.term().scatter(0, mode, indices.into().term, values.into().term)))
+        }
+
+        /// Like [`put`](Self::put), but each element keeps the largest of itself and all that arrives; NaN if any is.
+        ///
+        /// # Errors
+        ///
+        /// Those of [`put`](Self::put).
+        #[doc(alias = "maximum.at")]
+        #[track_caller]
+        pub fn scatter_max<'e, I: Integer>(
+            &mut self,
+            indices: impl Into<Expr<'e, I>>,
+            values: impl Into<Expr<'e, T>>,
+        ) -> Result<()> {
+            let mode = Scatter::new(Combine::Max, Indexing::ScatterMax);
+            self.assign(Expr::<T>::new(self.term().scatter(0, mode, indices.into().term, values.into().term)))
         }
     }
 }

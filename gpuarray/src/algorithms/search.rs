@@ -76,6 +76,10 @@ array_methods! {
         /// assert_eq!(edges.searchsorted_right(&values).to_vec()?, [0, 3, 4]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless `self` is a vector.
         #[doc(alias = "lower_bound", alias = "bucketize", alias = "binary_search")]
         pub fn searchsorted(&self, values: impl Into<Expr<'r, T>>) -> Expr<'r, i64> {
             Expr::new(Side::Left.search("searchsorted", self.term(), values.into().term))

@@ -77,21 +77,3 @@ impl<T: Element> Args for WithStrides<'_, T> {
         }
     }
 }
-
-stored_methods! {
-    impl[T: Element] for T {
-        /// For a kernel of your own that reads any layout: passes the pointer, then each stride as a `long long`.
-        pub fn with_strides(&self) -> WithStrides<'r, T> {
-            WithStrides { view: self.view(), writable: false }
-        }
-    }
-}
-
-mutable_methods! {
-    impl[T: Element] for T {
-        /// [`with_strides`](Self::with_strides) for a kernel that writes.
-        pub fn with_strides_mut(&mut self) -> WithStrides<'_, T> {
-            WithStrides { view: self.view(), writable: true }
-        }
-    }
-}

@@ -39,6 +39,10 @@ impl Strided {
 }
 
 stored_methods! {
+    /// # Views
+    ///
+    /// A view shares the array's memory, and launches nothing. The same methods of an [`Expr`](crate::Expr#views)
+    /// return no `Result`, so `x.expr().flip(0).insert_axis(1)` needs no `?`.
     impl[T: Element] for T {
         /// A view of the whole.
         pub fn view(&self) -> View<'r, T> {
@@ -46,11 +50,28 @@ stored_methods! {
         }
 
         /// The part that [`s!`](crate::s) selects.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 3], &[1, 2, 3, 4, 5, 6])?;
+        /// assert_eq!(m.slice(s![.., 1..])?.shape(), [2, 2]);
+        /// assert_eq!(m.slice(s![-1, ..2])?.to_vec()?, [4, 5]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Index`] for an index or a bound outside its axis. [`Error::Shape`] for more entries than axes.
+        /// [`Error::Argument`] for a step of 0, a step on what is no range, or a second `...`.
         pub fn slice(&self, index: impl AsRef<[Index]>) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::slice(shape, index.as_ref())).map(View::new)
         }
 
         /// [`slice`](Self::slice) of one axis, by an index or a range.
+        ///
+        /// # Errors
+        ///
+        /// Those of [`slice`](Self::slice).
         #[doc(alias = "narrow", alias = "index_axis")]
         pub fn slice_axis(&self, axis: isize, index: impl Into<Index>) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::slice_axis(shape, axis, index.into())).map(View::new)
@@ -63,6 +84,13 @@ stored_methods! {
         }
 
         /// With axis `from` at position `to`, and the others in their order.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let image = GpuArray::<u8>::zeros([4, 5, 3])?;
+        /// assert_eq!(image.move_axis(-1, 0)?.shape(), [3, 4, 5]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "moveaxis")]
         pub fn move_axis(&self, from: isize, to: isize) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::move_axis(shape, from, to)).map(View::new)
@@ -75,17 +103,36 @@ stored_methods! {
         }
 
         /// The axes in another order: new axis `k` is old axis `axes[k]`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::<u8>::zeros([2, 3, 4])?;
+        /// assert_eq!(x.permute([1, 2, 0])?.shape(), [3, 4, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless `axes` names each axis once.
         pub fn permute(&self, axes: impl AsRef<[isize]>) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::permute(shape, axes.as_ref())).map(View::new)
         }
 
-        /// The same elements, in row-major order, under another shape. Where that needs a copy it is an error:
-        /// [`Expr::reshape`](crate::Expr::reshape) always works.
+        /// The same elements, in row-major order, under another shape.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the number of elements differs, or the new shape would need a copy, as it can after a
+        /// transpose. [`Expr::reshape`](crate::Expr::reshape) copies where it must.
         pub fn reshape(&self, shape: impl AsRef<[usize]>) -> Result<View<'r, T>> {
             self.strided.reshaped("reshape", shape.as_ref()).map(View::new)
         }
 
         /// [`reshape`](Self::reshape) to one axis.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if that would need a copy. [`Expr::flatten`](crate::Expr::flatten) makes one.
         #[doc(alias = "ravel")]
         pub fn flatten(&self) -> Result<View<'r, T>> {
             self.strided.reshaped("flatten", &[self.len()]).map(View::new)
@@ -102,12 +149,27 @@ stored_methods! {
             View::new(self.strided.reindexed(&Reindex::squeeze(self.shape())))
         }
 
-        /// Without `axis`, which must have length 1.
+        /// Without `axis`.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless the axis has length 1.
         pub fn squeeze_axis(&self, axis: isize) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::squeeze_axis(shape, axis)).map(View::new)
         }
 
         /// Repeated along new leading axes and along axes of length 1, to fill `shape`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let row = GpuArray::from_slice(&[1, 2, 3])?;
+        /// assert_eq!(row.broadcast([2, 3])?.strides(), [0, 1]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `shape` has fewer axes, or another length along an axis whose length is not 1.
         #[doc(alias = "broadcast_to")]
         pub fn broadcast(&self, shape: impl AsRef<[usize]>) -> Result<View<'r, T>> {
             self.strided.view(|old| Reindex::broadcast("broadcast", old, shape.as_ref())).map(View::new)
@@ -119,17 +181,44 @@ stored_methods! {
         }
 
         /// A diagonal of the last two axes: the main one for `offset` 0, above it if positive, below if negative.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 3], &[1, 2, 3, 4, 5, 6])?;
+        /// assert_eq!(m.diagonal(1)?.to_vec()?, [2, 6]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are fewer than two axes.
         pub fn diagonal(&self, offset: isize) -> Result<View<'r, T>> {
             self.strided.view(|shape| Reindex::diagonal(shape, offset)).map(View::new)
         }
 
         /// The indices of `axis` before `at`, and the rest.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Index`] if `at` is past the end of the axis.
         pub fn split_at(&self, axis: isize, at: usize) -> Result<(View<'r, T>, View<'r, T>)> {
             let (head, tail) = at_caller(Reindex::split_at(self.shape(), axis, at))?;
             Ok((View::new(self.strided.reindexed(&head)), View::new(self.strided.reindexed(&tail))))
         }
 
         /// The same bytes as another type. If its size differs, the last axis must be contiguous, and changes length.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1.0f32])?;
+        /// assert_eq!(x.reinterpret::<u32>()?.to_vec()?, [0x3f80_0000]);
+        /// assert_eq!(x.reinterpret::<u8>()?.shape(), [4]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the last axis does not divide into aligned elements of `U`.
         #[doc(alias = "bitcast")]
         pub fn reinterpret[U: Element + AnyBitPattern](&self) -> Result<View<'r, U>> {
             // Another library's memory may be aligned only for `T`.
@@ -161,6 +250,9 @@ stored_methods! {
 }
 
 mutable_methods! {
+    /// # Writable views
+    ///
+    /// Each has the errors of the view that it is named after.
     impl[T: Element] for T {
         /// [`view`](Self::view), writable.
         pub fn view_mut(&mut self) -> ViewMut<'_, T> {
@@ -237,8 +329,13 @@ mutable_methods! {
     }
 }
 
+/// # Reshaping an owned array
 impl<T: Element> GpuArray<T> {
     /// [`reshape`](Self::reshape) that keeps the memory. The array must be row-major.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the array is column-major, or the number of elements differs.
     #[track_caller]
     pub fn into_shape(self, shape: impl AsRef<[usize]>) -> Result<Self> {
         if !self.is_contiguous(crate::Order::RowMajor) {

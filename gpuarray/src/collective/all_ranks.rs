@@ -87,6 +87,10 @@ struct Collective {
 
 impl Communicator {
     /// Combines the ranks' `values`, element by element, and gives each rank the result.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `reduce` is not defined for `T`, and those that [any call](Self) can give.
     #[doc(alias = "ncclAllReduce", alias = "psum")]
     pub fn all_reduce<'a, T: Number>(&mut self, values: impl Into<Expr<'a, T>>, reduce: Reduce) -> Result<GpuArray<T>> {
         self.reduce_all(values.into().term, reduce, false).and_then(narrowed)
@@ -107,6 +111,10 @@ impl Communicator {
     }
 
     /// Combines the ranks' `values`, whose first axis has an entry for each rank, and gives each rank its own entry.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the first axis has another length, and those of [`all_reduce`](Self::all_reduce).
     #[doc(alias = "ncclReduceScatter", alias = "psum_scatter")]
     pub fn reduce_scatter<'a, T: Number>(
         &mut self,
@@ -139,6 +147,10 @@ impl Communicator {
     }
 
     /// Overwrites each rank's `array` with that of rank `root`. If the transfer fails, the elements are unspecified.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no rank `root`, and those that [any call](Self) can give.
     #[doc(alias = "ncclBroadcast", alias = "bcast")]
     pub fn broadcast<T: Element>(&mut self, array: &mut GpuArray<T>, root: usize) -> Result<()> {
         let result = self.collective("broadcast", |this, operation| {

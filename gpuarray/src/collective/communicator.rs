@@ -21,6 +21,10 @@ pub struct CommunicatorId([u8; ID_BYTES]);
 
 impl CommunicatorId {
     /// A new id. NCCL listens for the ranks in this process, which must live until they have joined.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Library`] if NCCL is missing or fails.
     #[doc(alias = "ncclGetUniqueId")]
     pub fn new() -> Result<Self> {
         let (nccl, mut id) = (Nccl::get()?, UniqueId([0; ID_BYTES]));
@@ -65,7 +69,7 @@ impl fmt::Debug for CommunicatorId {
 /// - **A call runs on the current stream, and returns when it is complete.** So an array that it returns is right. A
 ///   [`Graph`](cuda_safe::Graph) cannot record it.
 /// - **Ranks compare their calls before data moves.** If the operation, type or shape differs, or a rank's own
-///   argument is bad, each gets an error, and the communicator goes on working.
+///   argument is bad, each gets an error, most often an [`Error::Argument`], and the communicator goes on working.
 /// - **No wait outlasts the [timeout](Self::timeout).** When one would, or NCCL fails, the call returns an
 ///   [`Error::Library`] within 5 more seconds, and so does every later call. Streams and other arrays stay usable.
 #[doc(alias = "ncclComm_t", alias = "NcclCommunicator", alias = "ProcessGroup")]
@@ -84,18 +88,31 @@ impl Communicator {
     /// Rank 0 listens at the world's [address](World::address) until all have come, and hands them a [`CommunicatorId`].
     /// It listens on all interfaces only if a launcher reports several machines, and the host's name resolves to
     /// nothing but loopback there. A world of one rank needs neither NCCL nor a GPU.
+    ///
+    /// # Errors
+    ///
+    /// For more than one rank: [`Error::Unsupported`] on the emulator or outside a primary context, and
+    /// [`Error::Library`] if NCCL is missing or the ranks do not all meet within `timeout`.
     #[doc(alias = "init_process_group")]
     pub fn connect(world: &World, timeout: Duration) -> Result<Self> {
         Self::open(world.rank(), world.size(), timeout, || rendezvous::meet(world, timeout, CommunicatorId::new))
     }
 
     /// Joins the ranks that were given `id` by some other means, in the current context, which must be a primary one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless `rank` is below `size`, and those of [`connect`](Self::connect).
     #[doc(alias = "ncclCommInitRank")]
     pub fn join(id: CommunicatorId, rank: usize, size: usize, timeout: Duration) -> Result<Self> {
         Self::open(rank, size, timeout, || Ok(id))
     }
 
     /// A rank for each of `devices`, in its primary context. Calls wait for each other, so each rank needs a thread.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there are no devices, and those of [`connect`](Self::connect).
     #[doc(alias = "ncclCommInitAll")]
     pub fn for_devices(devices: &[Device], timeout: Duration) -> Result<Vec<Self>> {
         check_rank(0, devices.len())?;

@@ -112,7 +112,7 @@ fn installed() -> Result<&'static Installed> {
 ///
 /// # Errors
 ///
-/// There is none. The error lists the places tried, and says what to install.
+/// [`Error::Library`] if NCCL cannot be loaded, or is older than 2.18. It says what to install.
 pub fn nccl_version() -> Result<(u32, u32, u32)> {
     installed().map(|&Installed { version, .. }| (version / 10_000, version / 100 % 100, version % 100))
 }

@@ -46,6 +46,11 @@ type Leg = (usize, Result<Arc<Strided>>);
 
 impl Communicator {
     /// Sends `values` to rank `to`, and waits until that has called [`receive`](Self::receive).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the other rank is this one or does not exist, or if the two disagree on the type or the
+    /// shape.
     #[doc(alias = "ncclSend")]
     pub fn send<'a, T: Element>(&mut self, values: impl Into<Expr<'a, T>>, to: usize) -> Result<()> {
         self.usable("send")?;
@@ -53,6 +58,11 @@ impl Communicator {
     }
 
     /// The array of this shape that rank `from` [sends](Self::send).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the other rank is this one or does not exist, or if the two disagree on the type or the
+    /// shape.
     #[doc(alias = "ncclRecv", alias = "recv")]
     pub fn receive<T: Element>(&mut self, shape: impl AsRef<[usize]>, from: usize) -> Result<GpuArray<T>> {
         self.usable("receive")?;

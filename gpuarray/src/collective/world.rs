@@ -92,11 +92,19 @@ impl World {
     /// three digits of a Slurm job's number.
     ///
     /// The [job](Self::with_job) is `GPUARRAY_JOB`, else the launcher's id for it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if a variable is no number, or the variables are incomplete or contradict each other.
     pub fn from_env() -> Result<Self> {
         Self::from_variables(|name| std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
     }
 
     /// Rank `rank` of `size`, whose rank 0 listens at `address`, such as `"node1:29500"`. The local rank is `rank`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless `rank` is below `size`.
     pub fn new(rank: usize, size: usize, address: impl Into<String>) -> Result<Self> {
         check_rank(rank, size).map(|()| Self {
             rank,
@@ -112,7 +120,7 @@ impl World {
     ///
     /// # Errors
     ///
-    /// The name is longer than 1,024 bytes.
+    /// [`Error::Argument`] if the name is longer than 1,024 bytes.
     pub fn with_job(self, job: impl Into<String>) -> Result<Self> {
         match job.into() {
             job if job.len() <= MAX_JOB_BYTES => Ok(Self { job, ..self }),

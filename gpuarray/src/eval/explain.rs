@@ -94,6 +94,19 @@ impl fmt::Debug for Plan {
 
 impl<T: Element> Expr<'_, T> {
     /// What [`eval`](Self::eval) would run. Nothing is compiled or allocated.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let x = GpuArray::<f32>::zeros([1000])?;
+    /// let plan = (2.0 * &x + 1.0).sqrt().explain()?;
+    /// assert_eq!((plan.kernels(), plan.temporary_bytes()), (1, 0));
+    /// println!("{plan}");
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`eval`](Self::eval).
     pub fn explain(&self) -> Result<Plan> {
         Plan::new(&[(&self.term, None)])
     }

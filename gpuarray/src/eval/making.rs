@@ -1,14 +1,18 @@
-//! New arrays. They are made in the current context.
+//! New arrays, from the host or from an expression, and the expressions that read no array.
 
 use crate::array::Strided;
 use crate::dtype::{DType, ScalarValue, class};
 use crate::expr::{Term, table};
-use crate::layout::{Order, checked_shape, count};
+use crate::layout::{Order, checked_shape, count, resolve_axis};
 use crate::location::at_caller;
 use crate::{Element, Error, Expr, GpuArray, Inexact, Number, Ordered, Result, Scalar};
 use bytemuck::Zeroable;
 use cuda_safe::{Context, PinnedBuffer};
 
+/// # Constructors
+///
+/// They make an array in the current [`Context`]. [`Generator`](crate::Generator) draws random ones, and
+/// [`load_npy`](Self::load_npy) reads a file.
 impl<T: Element> GpuArray<T> {
     #[track_caller]
     fn allocate(operation: &str, context: &Context, shape: &[usize], order: Order) -> Result<Self> {
@@ -48,18 +52,37 @@ impl<T: Element> GpuArray<T> {
     }
 
     /// An array with a copy of `values`, which are in row-major order.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let m = GpuArray::from_shape_slice([2, 3], &[1, 2, 3, 4, 5, 6])?;
+    /// assert_eq!(m.slice(s![1])?.to_vec()?, [4, 5, 6]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there is one value for each element of `shape`.
     #[track_caller]
     pub fn from_shape_slice(shape: impl AsRef<[usize]>, values: &[T]) -> Result<Self> {
         Self::from_shape_slice_in(shape, Order::RowMajor, values)
     }
 
     /// An array in the given order, with a copy of `values`, which are in that order.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there is one value for each element of `shape`.
     #[track_caller]
     pub fn from_shape_slice_in(shape: impl AsRef<[usize]>, order: Order, values: &[T]) -> Result<Self> {
         Self::uploaded("from_shape_slice", &Context::current()?, shape.as_ref(), order, values)
     }
 
     /// [`from_shape_slice`](Self::from_shape_slice) that does not wait for the copy, in the context of `values`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there is one value for each element of `shape`.
     #[doc(alias = "to_gpu_async")]
     #[track_caller]
     pub fn from_pinned(shape: impl AsRef<[usize]>, values: &PinnedBuffer<T>) -> Result<Self> {
@@ -148,6 +171,16 @@ impl<T: Number + Ordered> GpuArray<T> {
     /// `start`, `start + step` and so on, up to but without `stop`.
     ///
     /// The length is NumPy's for the numbers as they were typed, so `arange(0f32, 1.0, 0.01)` has 100 values.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// assert_eq!(GpuArray::arange(10, 0, -3)?.to_vec()?, [10, 7, 4, 1]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `step` is zero or not finite, or the length is NaN or does not fit a `usize`.
     pub fn arange(start: T, stop: T, step: T) -> Result<Self> {
         let dtype = DType::of::<T>();
         let refuse = |why: &str| Error::argument(format!("arange: from {start:?} to {stop:?} by {step:?} {why}"));
@@ -171,6 +204,12 @@ impl<T: Number + Ordered> GpuArray<T> {
 
 impl<T: Inexact> GpuArray<T> {
     /// `len` evenly spaced values from `start` to `stop`, both included.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// assert_eq!(GpuArray::linspace(0.0, 1.0, 5)?.to_vec()?, [0.0, 0.25, 0.5, 0.75, 1.0]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
     pub fn linspace(start: T, stop: T, len: usize) -> Result<Self> {
         let dtype = DType::of::<T>();
         let working = if dtype.is(class::COMPLEX) { DType::ComplexF64 } else { DType::F64 };
@@ -185,6 +224,7 @@ impl<T: Inexact> GpuArray<T> {
 }
 
 stored_methods! {
+    /// # New arrays like this one
     impl[T: Element] for T {
         /// A row-major copy in the same context.
         #[doc(alias = "clone", alias = "try_clone", alias = "to_owned", alias = "ascontiguousarray")]
@@ -220,6 +260,70 @@ stored_methods! {
         /// [`empty_like`](Self::empty_like) with ones.
         pub fn ones_like(&self) -> Result<GpuArray<T>> {
             self.full_like(T::ONE)
+        }
+    }
+}
+
+/// # Constructors
+///
+/// Most expressions come from an operator or a method of an array. `Expr::from` makes one of a scalar, or one that owns
+/// a [`GpuArray`]. These read no array.
+impl<T: Scalar> Expr<'_, T> {
+    /// `value` at every index of `shape`. Nothing is stored.
+    #[track_caller]
+    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Self {
+        Self::new(Term::scalar(value).broadcast("full", shape.as_ref()))
+    }
+}
+
+impl Expr<'_, i64> {
+    /// Each element's index along `axis`. Nothing is stored.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let (row, column) = (Expr::indices([2, 3], 0), Expr::indices([2, 3], 1));
+    /// assert_eq!((10 * row + column).to_vec()?, [0, 1, 2, 10, 11, 12]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    #[doc(alias = "iota", alias = "fromfunction")]
+    #[track_caller]
+    pub fn indices(shape: impl AsRef<[usize]>, axis: isize) -> Self {
+        let shape = shape.as_ref();
+        Self::new(Term::attempt(|| Ok(Term::index_along(shape, resolve_axis("indices", axis, shape.len())?))))
+    }
+
+    /// Each element's position in row-major order: 0, 1, 2 and so on. Nothing is stored.
+    #[track_caller]
+    pub fn positions(shape: impl AsRef<[usize]>) -> Self {
+        Self::new(Term::position(shape.as_ref()))
+    }
+}
+
+/// # Evaluating
+///
+/// [`Eval`](crate::Eval) evaluates several expressions together, and [`GpuArray::assign`] evaluates one into an
+/// existing array.
+impl<T: Element> Expr<'_, T> {
+    /// Starts the computation, and returns the new row-major array that it fills. It does not wait for the device.
+    ///
+    /// The first time that an expression of this structure is evaluated, its kernels are compiled. Other scalars and
+    /// lengths reuse them.
+    ///
+    /// # Errors
+    ///
+    /// The error of the first operation that was refused while the expression was built. [`Error::Argument`] if it has
+    /// more than [`MAX_NODES`](crate::MAX_NODES) nodes, or is symbolic: built from an input of a
+    /// [`Function`](crate::Function) or the state of a loop, and used outside it.
+    pub fn eval(&self) -> Result<GpuArray<T>> {
+        self.term.eval().map(GpuArray::new)
+    }
+
+    /// [`eval`](Self::eval) into the given order.
+    #[doc(alias = "asfortranarray")]
+    pub fn eval_in(&self, order: Order) -> Result<GpuArray<T>> {
+        match order {
+            Order::RowMajor => self.eval(),
+            Order::ColumnMajor => Ok(self.t().eval()?.into_t()),
         }
     }
 }

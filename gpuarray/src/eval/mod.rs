@@ -4,21 +4,23 @@ pub(crate) mod bad_index;
 mod batches;
 mod cache;
 mod display;
-mod explain;
 pub(crate) mod harvest;
 mod key;
 mod loops;
-mod making;
 mod memory;
 mod nests;
 mod prepared;
 mod program;
-mod reading;
 mod rehearsal;
 mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 mod work;
+
+// In the order in which rustdoc shows their methods.
+mod making;
+mod explain;
+mod reading;
 mod writing;
 
 pub(crate) use cache::Bounded;
@@ -31,7 +33,7 @@ use crate::array::{Storage, Strided};
 use crate::dtype::DType;
 use crate::expr::{Bindings, Job, Term, flatten};
 use crate::layout::{Layout, Order};
-use crate::{Element, Error, Expr, GpuArray, Result};
+use crate::{Error, Result};
 use cuda_safe::Context;
 use key::Key;
 use program::Program;
@@ -164,24 +166,5 @@ impl Term {
         let mut result = None;
         evaluate(&[(self, None)], &mut |array| result = Some(array))?;
         Ok(result.expect("a value with no target has a result"))
-    }
-}
-
-impl<T: Element> Expr<'_, T> {
-    /// Starts the computation, and returns the new row-major array that it fills. It does not wait for the device.
-    ///
-    /// The first time that an expression of this structure is evaluated, its kernels are compiled. Other scalars and
-    /// lengths reuse them.
-    pub fn eval(&self) -> Result<GpuArray<T>> {
-        self.term.eval().map(GpuArray::new)
-    }
-
-    /// [`eval`](Self::eval) into the given order.
-    #[doc(alias = "asfortranarray")]
-    pub fn eval_in(&self, order: Order) -> Result<GpuArray<T>> {
-        match order {
-            Order::RowMajor => self.eval(),
-            Order::ColumnMajor => Ok(self.t().eval()?.into_t()),
-        }
     }
 }

@@ -121,6 +121,11 @@ pub trait Update<'e>: Container + Nest<Write<'e>> + Sized {
     type Exprs;
 
     /// [`GpuArray::update`](crate::GpuArray::update) of each. Every `Vec` must keep its length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a `Vec` changes its length or a value does not broadcast to its array, and those of
+    /// [`Expr::eval`](crate::Expr::eval).
     #[track_caller]
     fn update(self, new: impl FnOnce(Self::Exprs) -> Self::Exprs) -> Result<()> {
         self.try_update(|old| Ok(new(old)))

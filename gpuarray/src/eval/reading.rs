@@ -67,20 +67,37 @@ impl Term {
 }
 
 array_methods! {
+    /// # Reading and transferring
+    ///
+    /// These evaluate what they must. A read to the host also returns any [error that was found on the
+    /// device](crate#errors).
     impl[T: Element] for T {
         /// Waits for the values, and returns them in row-major order.
+        ///
+        /// # Errors
+        ///
+        /// Those of [`Expr::eval`](crate::Expr::eval), and any that was [found on the device](crate#errors) while the
+        /// values were computed, such as [`Error::Index`].
         #[doc(alias = "get", alias = "tolist", alias = "asnumpy")]
         pub fn to_vec(&self) -> Result<Vec<T>> {
             self.term().to_vec()
         }
 
         /// Waits for the one element, and returns it.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless there is exactly one element, and those of [`to_vec`](Self::to_vec).
         pub fn item(&self) -> Result<T> {
             at_caller(self.term().check_single())?;
             Ok(self.to_vec()?[0])
         }
 
         /// [`to_vec`](Self::to_vec) into a slice of the same length.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the lengths differ, and those of [`to_vec`](Self::to_vec).
         pub fn copy_to_slice(&self, into: &mut [T]) -> Result<()> {
             let array = self.term().row_major_of_len("copy_to_slice", into.len())?;
             // SAFETY: the range is just the array's elements, which are borrowed.
@@ -89,6 +106,10 @@ array_methods! {
 
         /// Starts a copy into pinned memory of the same length; reading that waits for it. This waits only if indices
         /// from data went into the values, to report a bad one.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the lengths differ, and those of [`to_vec`](Self::to_vec).
         pub fn copy_to_pinned(&self, into: &mut PinnedBuffer<T>) -> Result<()> {
             let array = self.term().row_major_of_len("copy_to_pinned", into.len())?;
             // SAFETY: the range is just the array's elements, which are borrowed.
@@ -96,6 +117,19 @@ array_methods! {
         }
 
         /// Starts [`to_vec`](Self::to_vec), and returns a future that needs no particular runtime.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1, 2, 3])?;
+        /// let download = x.to_vec_async()?;
+        /// assert_eq!(download.wait()?, [1, 2, 3]); // or `download.await?`
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// Those of [`Expr::eval`](crate::Expr::eval). An error that was found on the device comes from the
+        /// [`Download`].
         #[doc(alias = "get_async")]
         pub fn to_vec_async(&self) -> Result<Download<T>> {
             let array = self.term().row_major()?;
@@ -127,6 +161,10 @@ pub struct Download<T> {
 
 impl<T: Element> Download<T> {
     /// Blocks until the values are there.
+    ///
+    /// # Errors
+    ///
+    /// Any that was [found on the device](crate#errors) while the values were computed.
     pub fn wait(self) -> Result<Vec<T>> {
         self.flag.map(|flag| bad_index::verdict(&flag.wait()?)).transpose()?;
         self.values.wait()

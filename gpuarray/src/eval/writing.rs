@@ -35,8 +35,24 @@ fn check_len(operation: &str, target: &Strided, len: usize) -> Result<()> {
 }
 
 mutable_methods! {
+    /// # Writing in place
+    ///
+    /// The array keeps its address, and the right side sees only old values. `+=` and its kin work too, but panic on an
+    /// error. [`Update`](crate::Update) writes several arrays at once.
     impl[T: Element] for T {
         /// Overwrites every element with `value`: a scalar, an array or an expression, broadcast to this shape.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut m = GpuArray::<i32>::zeros([2, 2])?;
+        /// m.assign(GpuArray::from_slice(&[1, 2])?)?;
+        /// assert_eq!(m.to_vec()?, [1, 2, 1, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `value` does not broadcast to this shape, and those of [`Expr::eval`].
         #[doc(alias = "copyto")]
         #[track_caller]
         pub fn assign<'e>(&mut self, value: impl Into<Expr<'e, T>>) -> Result<()> {
@@ -54,12 +70,20 @@ mutable_methods! {
         /// assert_eq!(x.to_vec()?, [13, 22, 31]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// Those of [`assign`](Self::assign).
         #[track_caller]
         pub fn update<'e>(&'e mut self, new: impl FnOnce(Expr<'e, T>) -> Expr<'e, T>) -> Result<()> {
             assign("update", &self.strided, new(self.expr()).term)
         }
 
         /// [`update`](Self::update) with a closure that can fail. Then nothing changes.
+        ///
+        /// # Errors
+        ///
+        /// The closure's, and those of [`assign`](Self::assign).
         #[track_caller]
         pub fn try_update<'e, E: From<Error>>(
             &'e mut self,
@@ -69,12 +93,20 @@ mutable_methods! {
         }
 
         /// What [`assign`](Self::assign) would run. Nothing is compiled or changed.
+        ///
+        /// # Errors
+        ///
+        /// Those of [`assign`](Self::assign).
         #[track_caller]
         pub fn explain_assign<'e>(&self, value: impl Into<Expr<'e, T>>) -> Result<Plan> {
             explain("assign", &self.strided, value.into().term)
         }
 
         /// What [`update`](Self::update) would run. Nothing is compiled or changed.
+        ///
+        /// # Errors
+        ///
+        /// Those of [`assign`](Self::assign).
         #[track_caller]
         pub fn explain_update<'e>(&'e self, new: impl FnOnce(Expr<'e, T>) -> Expr<'e, T>) -> Result<Plan> {
             explain("update", &self.strided, new(self.expr()).term)
@@ -93,12 +125,28 @@ mutable_methods! {
         }
 
         /// Copies the part `from` of this array to its part `to`. They may overlap.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut x = GpuArray::from_slice(&[1, 2, 3, 4])?;
+        /// x.copy_within(s![..3], s![1..])?;
+        /// assert_eq!(x.to_vec()?, [1, 1, 2, 3]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// Those of [`slice`](Self::slice), and [`Error::Shape`] if the first part does not broadcast to the second.
         #[track_caller]
         pub fn copy_within(&mut self, from: impl AsRef<[Index]>, to: impl AsRef<[Index]>) -> Result<()> {
             assign("copy_within", &self.slice(to)?.strided, self.slice(from)?.term())
         }
 
         /// Overwrites every element with `values`, which are in row-major order.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the lengths differ.
         #[doc(alias = "set")]
         #[track_caller]
         pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
@@ -113,6 +161,10 @@ mutable_methods! {
         }
 
         /// [`copy_from_slice`](Self::copy_from_slice) that does not wait for the copy.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the lengths differ.
         #[doc(alias = "set_async")]
         #[track_caller]
         pub fn copy_from_pinned(&mut self, values: &PinnedBuffer<T>) -> Result<()> {
@@ -129,6 +181,18 @@ mutable_methods! {
         ///
         /// Where an index repeats, one of its values wins. A negative index counts from the end. One that is out of range
         /// writes nothing, and host reads return [`Error::Index`] until the whole array is overwritten.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut x = GpuArray::from_slice(&[1, 2, 3, 4])?;
+        /// x.put(GpuArray::from_slice(&[-1, 0])?, GpuArray::from_slice(&[40, 10])?)?;
+        /// assert_eq!(x.to_vec()?, [10, 2, 3, 40]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the array has no axes, or `values` does not broadcast.
         #[doc(alias = "scatter", alias = "index_put")]
         #[track_caller]
         pub fn put<'e, I: Integer>(&mut self, indices: impl Into<Expr<'e, I>>, values: impl Into<Expr<'e, T>>) -> Result<()> {
@@ -138,6 +202,18 @@ mutable_methods! {
 
         /// [`put`](Self::put) in each line along `axis`, at that line's own `indices`. They have as many axes as this
         /// array, and broadcast to its shape off `axis`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut one_hot = GpuArray::<i32>::zeros([2, 3])?;
+        /// one_hot.put_along_axis(1, GpuArray::from_shape_slice([2, 1], &[2, 0])?, 1)?;
+        /// assert_eq!(one_hot.to_vec()?, [0, 0, 1, 1, 0, 0]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `indices` has another number of axes, or it or `values` does not broadcast.
         #[track_caller]
         pub fn put_along_axis<'e, I: Integer>(
             &mut self,

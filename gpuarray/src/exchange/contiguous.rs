@@ -62,6 +62,10 @@ stored_methods! {
         /// assert_eq!(m.t().contiguous(Order::RowMajor, Copying::IfNeeded)?.strides(), [2, 1]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] if it takes a copy, and `copying` is [`Copying::Never`].
         #[doc(alias = "ascontiguousarray", alias = "asfortranarray")]
         pub fn contiguous(&self, order: Order, copying: Copying) -> Result<View<'r, T>> {
             let obstacle = (!self.is_contiguous(order))

@@ -43,6 +43,10 @@ impl DynArray {
     ///
     /// `owner` is dropped on an error, if there are no elements, or once the array is dropped and our work on it is done.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for [`DType::Opaque`], and those of [adopting memory](RawParts#adopting-memory).
+    ///
     /// # Safety
     ///
     /// See [`RawParts`].
@@ -94,13 +98,21 @@ impl DynArray {
         self.why_read_only().is_none()
     }
 
-    /// A view of the whole. It is an error if the elements are not `T`s.
+    /// A view of the whole.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the elements are not `T`s.
     pub fn view<T: Scalar>(&self) -> Result<View<'_, T>> {
         self.require::<T>("view")?;
         Ok(View::new(self.strided.clone()))
     }
 
     /// [`view`](Self::view) of an array that [is writable](Self::is_writable).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the elements are not `T`s, or the array is read-only.
     pub fn view_mut<T: Scalar>(&mut self) -> Result<ViewMut<'_, T>> {
         self.require::<T>("view_mut")?;
         self.require_writable("view_mut")?;
@@ -114,6 +126,10 @@ impl DynArray {
     }
 
     /// The typed array. It can keep the memory if that is writable, and row-major or column-major.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the elements are not `T`s, or it takes a copy and `copying` is [`Copying::Never`].
     pub fn into_array<T: Scalar>(self, copying: Copying) -> Result<GpuArray<T>> {
         self.require::<T>("into_array")?;
         let order = dense_order(&self.strided.layout);

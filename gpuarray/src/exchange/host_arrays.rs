@@ -7,6 +7,10 @@ use ndarray::{Array, ArrayRef, Dimension, ShapeBuilder};
 
 impl<T: Element> GpuArray<T> {
     /// A copy of an ndarray array or view in any layout. It is column-major if that is, and else row-major.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `array` is a broadcast whose copy the host cannot hold.
     #[doc(alias = "to_gpu")]
     pub fn from_ndarray<D: Dimension>(array: &ArrayRef<T, D>) -> Result<Self> {
         match (array.as_slice(), array.t().to_slice()) {
@@ -29,6 +33,10 @@ array_methods! {
     impl[T: Element] for T {
         /// Waits for the values, and returns them with `D`'s number of axes, or any for `IxDyn`. They are column-major if
         /// this is, and else row-major.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `D` has another number of axes, and those of [`to_vec`](Self::to_vec).
         #[doc(alias = "get", alias = "asnumpy")]
         pub fn to_ndarray[D: Dimension](&self) -> Result<Array<T, D>> {
             let term = self.term();

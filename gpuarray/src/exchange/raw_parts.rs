@@ -4,7 +4,7 @@ use super::contiguous::{dense_order, not_contiguous};
 use crate::array::{Storage, Strided};
 use crate::eval::bad_index;
 use crate::layout::{Layout, Order, Shape, Strides, checked_shape, count};
-use crate::{DType, Element, Error, GpuArray, Result, View, ViewMut};
+use crate::{DType, Element, Error, GpuArray, Result, View, ViewMut, WithStrides};
 use cuda_safe::raw::{self, Memory};
 use cuda_safe::{Context, Stream};
 use std::sync::Arc;
@@ -20,6 +20,9 @@ use std::sync::Arc;
 /// - Others' work on the elements is complete, or comes before later work on the current stream.
 /// - Meanwhile, others write the elements, or read what we write, only in turns that [`hand_to`](GpuArray::hand_to)
 ///   or a wait orders. A second array over the same memory counts as another library.
+///
+/// The call gives [`Error::Argument`] for an address that is null or misaligned, and [`Error::Shape`] for a layout that
+/// leaves the address space.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RawParts {
     address: u64,
@@ -44,6 +47,10 @@ impl RawParts {
     /// Elements in any layout. `address` is that of the one at index zero, and `strides` count elements.
     ///
     /// A column-major matrix with the leading dimension `ld` has the strides `[1, ld]`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there is a stride for each axis.
     pub fn strided(address: u64, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>) -> Result<Self> {
         let (shape, strides) = (checked_shape("RawParts", shape.as_ref(), 1)?, strides.as_ref());
         if shape.len() != strides.len() {
@@ -159,8 +166,15 @@ pub(super) fn hand_to(array: &Strided, stream: &Stream) -> Result<RawParts> {
     Ok(RawParts::of(array))
 }
 
+/// # Raw memory and your own kernels
+///
+/// A row-major array is itself an argument of [`Kernel::launch`](cuda_safe::Kernel::launch), which passes its pointer.
 impl<T: Element> View<'_, T> {
     /// Reads another library's memory in any layout, with no copy.
+    ///
+    /// # Errors
+    ///
+    /// Those of [adopting memory](RawParts#adopting-memory).
     ///
     /// # Safety
     ///
@@ -171,8 +185,16 @@ impl<T: Element> View<'_, T> {
     }
 }
 
+/// # Raw memory and your own kernels
+///
+/// A row-major array is itself an argument of [`Kernel::launch`](cuda_safe::Kernel::launch), which passes its pointer.
 impl<T: Element> ViewMut<'_, T> {
-    /// Writes another library's memory, with no copy. Strides under which elements may overlap are an error.
+    /// Writes another library's memory, with no copy.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for strides under which elements may overlap, and those of [adopting
+    /// memory](RawParts#adopting-memory).
     ///
     /// # Safety
     ///
@@ -187,11 +209,18 @@ impl<T: Element> ViewMut<'_, T> {
     }
 }
 
+/// # Raw memory and your own kernels
+///
+/// A row-major array is itself an argument of [`Kernel::launch`](cuda_safe::Kernel::launch), which passes its pointer.
 impl<T: Element> GpuArray<T> {
     /// Takes over row-major or column-major memory that `owner` keeps alive. A [`DynArray`](crate::DynArray) can own
     /// any layout.
     ///
     /// `owner` is dropped on an error, if there are no elements, or once the array is dropped and our work on it is done.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for any other layout, and those of [adopting memory](RawParts#adopting-memory).
     ///
     /// # Safety
     ///
@@ -215,9 +244,31 @@ stored_methods! {
         ///
         /// Call this again once that work is submitted: ours then waits for it. The host waits only if indices from data
         /// went into the values, to report a bad one.
+        ///
+        /// # Errors
+        ///
+        /// Any that was [found on the device](crate#errors) while the values were computed.
         #[doc(alias = "ptr", alias = "gpudata", alias = "data_ptr", alias = "raw_parts")]
         pub fn hand_to(&self, stream: &Stream) -> Result<RawParts> {
             hand_to(&self.strided, stream)
+        }
+    }
+}
+
+stored_methods! {
+    impl[T: Element] for T {
+        /// For a kernel of your own that reads any layout: passes the pointer, then each stride as a `long long`.
+        pub fn with_strides(&self) -> WithStrides<'r, T> {
+            WithStrides { view: self.view(), writable: false }
+        }
+    }
+}
+
+mutable_methods! {
+    impl[T: Element] for T {
+        /// [`with_strides`](Self::with_strides) for a kernel that writes.
+        pub fn with_strides_mut(&mut self) -> WithStrides<'_, T> {
+            WithStrides { view: self.view(), writable: true }
         }
     }
 }

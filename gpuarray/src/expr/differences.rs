@@ -78,6 +78,7 @@ impl Line {
 }
 
 array_methods! {
+    /// # Finite differences
     impl[T: Scalar] for T {
         /// Each element less the one before it along the last axis, which gets shorter by one. Integers wrap, and `bool`
         /// tells whether the two differ. Repeat it for a higher order: that is still one pass.
@@ -107,6 +108,10 @@ array_methods! {
         /// assert_eq!((down.to_vec()?, across.at(s![0]).to_vec()?), (vec![4.0; 6], vec![1.0, 2.0, 3.0]));
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless there are `N` axes, each with two values or more.
         pub fn gradient[const N: usize](&self, spacings: [f64; N]) -> [Expr<'r, T::Mean>; N] {
             several(&[self.term()], move |axis, values| match values[0].shape()? {
                 shape if shape.len() == N => {
@@ -119,6 +124,10 @@ array_methods! {
 
         /// The derivative along `axis` of samples that lie `spacing` apart: by central differences, and one-sided ones at
         /// the two ends.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the axis has fewer than two values.
         pub fn gradient_axis(&self, axis: isize, spacing: f64) -> Expr<'r, T::Mean> {
             let dtype = DType::of::<T::Mean>();
             Expr::new(Term::shaped(dtype, [self.term()], move |[values]| {
@@ -128,6 +137,10 @@ array_methods! {
 
         /// [`gradient_axis`](Self::gradient_axis) of samples at a vector of `coordinates`. Between the ends it is exact for
         /// a parabola.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the axis has fewer than two values, or `coordinates` is not a vector of its length.
         pub fn gradient_at(
             &self,
             axis: isize,

@@ -189,9 +189,17 @@ impl Node {
 }
 
 array_methods! {
+    /// # Shifting and padding
     impl[T: Element] for T {
         /// Moved `by` places towards the end in row-major order; what leaves at one end comes in at the other. The shape
         /// stays as it is.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1, 2, 3, 4])?;
+        /// assert_eq!(x.roll(1).to_vec()?, [4, 1, 2, 3]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         pub fn roll(&self, by: isize) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term()], move |[source]| {
                 Ok(shift("roll", source.flatten(), 0, by, Edge::Wrap).reshape(source.shape()?))
@@ -221,6 +229,18 @@ array_methods! {
         }
 
         /// Extended by `(before, after)` elements along each axis, with `edge` saying what they are.
+        ///
+        /// ```
+        /// use gpuarray::{Edge, prelude::*};
+        /// let x = GpuArray::from_slice(&[1, 2, 3])?;
+        /// assert_eq!(x.pad([(2, 1)], Edge::Reflect).to_vec()?, [3, 2, 1, 2, 3, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless there is a pair of widths for each axis, or if an empty axis is extended by anything
+        /// but a constant.
         pub fn pad(&self, widths: impl AsRef<[(usize, usize)]>, edge: Edge<T>) -> Expr<'r, T> {
             let edge = edge.map(Term::scalar);
             Expr::new(self.term().shaped_by(widths.as_ref(), move |source, widths| pad(source.clone(), widths, &edge)))
@@ -236,6 +256,10 @@ array_methods! {
         /// assert_eq!(x.take_with(&at, Edge::Constant(0)).to_vec()?, [0, 2, 0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] for a read of an empty array, unless the edge is a constant.
         pub fn take_with[I: Integer](&self, indices: impl Into<Expr<'r, I>>, edge: Edge<T>) -> Expr<'r, T> {
             let (edge, operands) = (edge.map(Term::scalar), [self.term().flatten(), indices.into().term]);
             Expr::new(Term::shaped(DType::of::<T>(), operands, move |[source, indices]| {

@@ -29,6 +29,15 @@ fn common_shape<'s>(name: &str, shapes: impl IntoIterator<Item = &'s [usize]>) -
 }
 
 /// The shape that arrays of these shapes have together in an elementwise operation.
+///
+/// ```
+/// assert_eq!(gpuarray::broadcast_shapes(&[&[4, 1], &[3]])?, [4, 3]);
+/// # Ok::<(), gpuarray::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Shape`] if they do not broadcast.
 #[track_caller]
 pub fn broadcast_shapes(shapes: &[&[usize]]) -> Result<Vec<usize>> {
     crate::location::at_caller(common_shape("broadcast_shapes", shapes.iter().copied()).map(Shape::into_vec))

@@ -180,17 +180,32 @@ fn take_along_axis(source: Term, axis: isize, indices: Term) -> Result<Term> {
 }
 
 array_methods! {
+    /// # Indexing by arrays
     impl[T: Element] for T {
         /// The elements at the given positions in row-major order, in the shape of `indices`.
         ///
         /// A negative index counts from the end. One that is out of range reads zero, and reading the result, or anything
         /// computed from it, to the host returns [`Error::Index`].
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[10, 20, 30])?;
+        /// assert_eq!(x.take(GpuArray::from_slice(&[2, 0, -1])?).to_vec()?, [30, 10, 30]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "gather")]
         pub fn take[I: Integer](&self, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
             Expr::new(self.term().flatten().take(0, indices.into().term))
         }
 
         /// [`take`](Self::take) along `axis`, which the axes of `indices` replace.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 3], &[1, 2, 3, 4, 5, 6])?;
+        /// assert_eq!(m.take_axis(1, GpuArray::from_slice(&[2, 0])?).to_vec()?, [3, 1, 6, 4]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "index_select")]
         pub fn take_axis[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term(), indices.into().term], move |[source, indices]| {
@@ -210,6 +225,10 @@ array_methods! {
         /// assert_eq!(scores.take_along_axis(1, scores.argsort()).to_vec()?, [3, 4, 5, 7, 8, 9]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `indices` has another number of axes, or does not broadcast.
         #[doc(alias = "gather", alias = "take_along_dim")]
         pub fn take_along_axis[I: Integer](&self, axis: isize, indices: impl Into<Expr<'r, I>>) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term(), indices.into().term], move |[source, indices]| {

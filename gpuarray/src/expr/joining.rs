@@ -31,6 +31,10 @@ fn join(operation: &str, axis: isize, parts: Vec<Term>) -> Result<Term> {
 /// assert_eq!(gpuarray::concatenate(0, [x.expr(), &x * 10]).to_vec()?, [1, 2, 10, 20]);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`Error::Argument`] if there are no parts. [`Error::Shape`] if their shapes differ off `axis`.
 #[doc(alias = "cat", alias = "hstack", alias = "vstack")]
 #[track_caller]
 pub fn concatenate<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
@@ -39,6 +43,17 @@ pub fn concatenate<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: I
 }
 
 /// Joins arrays of one shape along a new axis at position `axis`.
+///
+/// ```
+/// use gpuarray::prelude::*;
+/// let (x, y) = (GpuArray::from_slice(&[1, 2])?, GpuArray::from_slice(&[10, 20])?);
+/// assert_eq!(gpuarray::stack(1, [&x, &y]).to_vec()?, [1, 10, 2, 20]);
+/// # Ok::<(), gpuarray::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// [`Error::Argument`] if there are no parts. [`Error::Shape`] if their shapes differ.
 #[track_caller]
 pub fn stack<'a, T: Element>(axis: isize, parts: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
     let raised = move |part: &Term| part.view(|shape| Reindex::insert_axis("stack", shape, axis));
@@ -69,6 +84,12 @@ array_methods! {
     impl[T: Element] for T {
         /// The whole array repeated `repeats[k]` times along axis `k`. The shorter of the shape and `repeats` is filled
         /// with ones at the front.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// assert_eq!(GpuArray::from_slice(&[1, 2])?.tile([2]).to_vec()?, [1, 2, 1, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         pub fn tile(&self, repeats: impl AsRef<[usize]>) -> Expr<'r, T> {
             Expr::new(self.term().shaped_by(repeats.as_ref(), tile))
         }

@@ -7,29 +7,31 @@ mod arithmetic;
 mod body;
 mod bundle;
 pub(crate) mod derivative;
-mod differences;
-mod edges;
 pub(crate) mod floats;
 mod graph;
-mod grids;
-mod indexing;
-mod joining;
 mod lines;
 pub(crate) mod nest;
 mod operand;
 mod operators;
-mod rearranging;
 pub(crate) mod reducer;
-mod reductions;
 mod repeat;
 mod stepping;
 mod symbol;
-pub(crate) mod table;
 mod term;
-mod tolerance;
-mod triangles;
-mod updates;
+
+// In the order in which rustdoc shows their methods.
 mod views;
+pub(crate) mod table;
+mod tolerance;
+mod reductions;
+mod indexing;
+mod grids;
+mod updates;
+mod edges;
+mod rearranging;
+mod joining;
+mod triangles;
+mod differences;
 
 pub(crate) use algorithm::{Algorithm, Call, Epilogue, Factor, Recorder, Role, Tensor};
 pub(crate) use arithmetic::Beside;
@@ -54,15 +56,25 @@ pub(crate) use repeat::{Loop, Tracer, placeholder};
 pub(crate) use symbol::{Binder, Origin, Slot};
 pub(crate) use term::{Node, Op, Term};
 
-use crate::dtype::DType;
-use crate::{Element, GpuArray, Result, Scalar, View, ViewMut};
+use crate::{Element, GpuArray, Scalar, View, ViewMut};
 use std::fmt;
 use std::marker::PhantomData;
 
 /// A computation on arrays that has not run yet.
 ///
 /// It borrows or owns its arrays, and reads them when [`eval`](Self::eval) runs it, fused into as few kernels as it
-/// takes. A shape error is carried along, and comes back from evaluation with the file and line of the operation.
+/// takes. It keeps no values, so each evaluation computes them again. A clone is cheap.
+///
+/// Building one never fails. An error is carried along, and comes back from evaluation with the file and line of the
+/// operation:
+///
+/// ```
+/// use gpuarray::{Error, prelude::*};
+/// let (x, y) = (GpuArray::<f32>::zeros([2])?, GpuArray::<f32>::zeros([3])?);
+/// let total = (&x + &y).sum();
+/// assert!(matches!(total.eval(), Err(Error::Shape { .. })));
+/// # Ok::<(), gpuarray::Error>(())
+/// ```
 ///
 /// An array cannot change while an expression that will still be used borrows it:
 ///
@@ -74,6 +86,16 @@ use std::marker::PhantomData;
 /// doubled.eval()?;
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Finding a method
+///
+/// Only an expression has these [constructors](#constructors), and the methods for [evaluating](#evaluating). Its
+/// [shape](#shape) is a `Result`.
+///
+#[doc = include_str!("../groups.md")]
+///
+/// A negative `axis` counts from the end. A method that returns an expression reports its errors at evaluation. Each
+/// lists only its own, and the [crate's page](crate#errors) has those that any can give.
 #[must_use = "nothing runs until `eval`"]
 pub struct Expr<'a, T> {
     pub(crate) term: Term,
@@ -88,44 +110,6 @@ impl<T> Expr<'_, T> {
 
     pub(crate) fn term(&self) -> Term {
         self.term.clone()
-    }
-
-    /// The shape of the result, or the error that evaluation would return. A symbolic expression has none yet.
-    pub fn shape(&self) -> Result<&[usize]> {
-        self.term.shape()
-    }
-
-    /// The number of axes, or the error of [`shape`](Self::shape).
-    #[doc(alias = "rank")]
-    pub fn ndim(&self) -> Result<usize> {
-        self.shape().map(<[usize]>::len)
-    }
-}
-
-impl<'a, T: Element> Expr<'a, T> {
-    /// The expression that `build` makes of this one and its shape: how a [`Function`](crate::Function) uses the shape of
-    /// a symbolic input.
-    ///
-    /// `build` runs at once if the shape is known. Otherwise it runs when a call meets new shapes or layouts, and what it
-    /// gives is kept for later calls, unless that holds an array which it made.
-    ///
-    /// ```
-    /// use gpuarray::{Function, prelude::*};
-    /// let pairs = Function::new(|x: Expr<'static, i32>| {
-    ///     x.flatten().with_shape(|x, shape| x.reshape([shape[0] / 2, 2])).max_axis(1)
-    /// })?;
-    /// assert_eq!(pairs.call(&[1, 5, 7, 2])?.to_vec()?, [5, 7]);
-    /// # Ok::<(), gpuarray::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn with_shape<U: Element>(
-        &self,
-        build: impl Fn(Self, &[usize]) -> Expr<'a, U> + Send + Sync + 'static,
-    ) -> Expr<'a, U> {
-        // `build` gets the symbol and not what is bound to it, so it cannot read the arguments of one call, or keep them.
-        let own = self.term();
-        let rule = move |[bound]: [Term; 1]| Ok(build(Expr::new(own.clone()), bound.shape()?).term);
-        Expr::new(Term::shaped(DType::of::<U>(), [self.term()], rule))
     }
 }
 
@@ -156,15 +140,6 @@ macro_rules! stored_terms {
     )*};
 }
 stored_terms!(GpuArray<T>, View<'_, T>, ViewMut<'_, T>);
-
-stored_methods! {
-    impl[T: Element] for T {
-        /// This array as an expression. Its view operations need no `?`.
-        pub fn expr(&self) -> Expr<'r, T> {
-            Expr::new(self.term())
-        }
-    }
-}
 
 impl<T: Scalar> From<T> for Expr<'_, T> {
     fn from(value: T) -> Self {

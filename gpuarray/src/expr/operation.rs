@@ -98,18 +98,20 @@ macro_rules! operations {
     )*};
 }
 
-/// Rows that are methods of every array form: `STATIC name(more operands) [bounds of T] -> result { code }`.
+/// Rows that are methods of every array form, after the bounds that they share: `STATIC name(more operands) -> result { code }`.
 macro_rules! functions {
-    ($($(#[$doc:meta])* $static:ident $name:ident($($operand:ident),*) [$($bounds:tt)*] -> $result:ty { $($code:tt)* })*) => {$(
-        operations! { $static = stringify!($name), { $($code)* } }
+    ($(#[$title:meta])* impl[$($generics:tt)*];
+     $($(#[$doc:meta])* $static:ident $name:ident($($operand:ident),*) -> $result:ty { $($code:tt)* })*) => {
+        operations! { $($static = stringify!($name), { $($code)* })* }
         array_methods! {
-            impl[T: $($bounds)*] for T {
+            $(#[$title])*
+            impl[$($generics)*] for T {$(
                 $(#[$doc])*
                 pub fn $name(&self $(, $operand: impl $crate::Operand<'r, T, Output = T>)*) -> $crate::Expr<'r, $result> {
                     let operands = [self.term() $(, $crate::expr::operand::converted::<T>($operand))*];
                     $crate::Expr::new($crate::expr::Term::apply(&$static, $crate::dtype::DType::of::<$result>(), operands))
                 }
-            }
+            )*}
         }
-    )*};
+    };
 }

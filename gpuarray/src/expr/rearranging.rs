@@ -90,6 +90,9 @@ fn repeated_each(array: Term, axis: isize, counts: Term) -> Result<Term> {
 }
 
 array_methods! {
+    /// # Splitting and repeating
+    ///
+    /// [`concatenate`](crate::concatenate) and [`stack`](crate::stack) join arrays.
     impl[T: Element] for T {
         /// `parts` slices of one length along `axis`, which that number must divide. Nothing is stored.
         ///
@@ -100,6 +103,11 @@ array_methods! {
         /// assert_eq!((&halves[0] * &halves[1]).to_vec()?, [3, 8]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `parts` does not divide the axis. [`Error::Argument`] if it is 0, or more than
+        /// [`MAX_NODES`].
         #[doc(alias = "chunk", alias = "hsplit", alias = "vsplit")]
         pub fn split(&self, axis: isize, parts: usize) -> Result<Vec<Expr<'r, T>>> {
             pieces("split", self.term(), axis, parts, move |number, len| match len % parts {
@@ -111,6 +119,17 @@ array_methods! {
         }
 
         /// [`split`](Self::split) of an axis of any length. The first parts are longer by one.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1, 2, 3, 4, 5])?;
+        /// assert_eq!(x.array_split(0, 2)?[1].to_vec()?, [4, 5]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] if `parts` is 0, or more than [`MAX_NODES`].
         pub fn array_split(&self, axis: isize, parts: usize) -> Result<Vec<Expr<'r, T>>> {
             pieces("array_split", self.term(), axis, parts, move |number, len| {
                 let start = |number: usize| len / parts * number + number.min(len % parts);
@@ -119,6 +138,18 @@ array_methods! {
         }
 
         /// The slices between cuts along `axis`, one before each of `indices`. Those must not fall, or pass the end.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1, 2, 3, 4, 5])?;
+        /// let parts = x.split_before(0, [1, 3])?;
+        /// assert_eq!((parts.len(), parts[1].to_vec()?), (3, vec![2, 3]));
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Index`] for an index that is below the one before it, or past the end.
         pub fn split_before(&self, axis: isize, indices: impl AsRef<[usize]>) -> Result<Vec<Expr<'r, T>>> {
             let cuts: Arc<[usize]> = indices.as_ref().into();
             pieces("split_before", self.term(), axis, cuts.len() + 1, move |number, len| {
@@ -138,6 +169,10 @@ array_methods! {
         /// assert_eq!((x * y).to_vec()?, [2, 12, 30]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the axis has another length.
         #[doc(alias = "unbind")]
         pub fn unstack[const N: usize](&self, axis: isize) -> [Expr<'r, T>; N] {
             several(&[self.term()], move |index, whole| {
@@ -150,6 +185,10 @@ array_methods! {
         }
 
         /// [`unstack`](Self::unstack) of an axis of any length. It needs the shape now, so not a symbolic one.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] for a symbolic expression. [`Error::Shape`] if the axis is longer than [`MAX_NODES`].
         #[doc(alias = "axis_iter", alias = "outer_iter")]
         pub fn unstack_all(&self, axis: isize) -> Result<Vec<Expr<'r, T>>> {
             let whole = self.term();
@@ -161,6 +200,17 @@ array_methods! {
         }
 
         /// Turned by a quarter `turns` times in the first two axes: anticlockwise, as a matrix is printed.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 2], &[1, 2, 3, 4])?;
+        /// assert_eq!(m.rot90(1).to_vec()?, [2, 4, 1, 3]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are fewer than two axes.
         pub fn rot90(&self, turns: isize) -> Expr<'r, T> {
             Expr::new(rotated("rot90", self.term(), [0, 1], turns))
         }
@@ -171,6 +221,12 @@ array_methods! {
         }
 
         /// A vector with each element `times` in a row. [`tile`](Self::tile) repeats the whole array.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// assert_eq!(GpuArray::from_slice(&[1, 2])?.repeat(2).to_vec()?, [1, 1, 2, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "repeat_interleave")]
         pub fn repeat(&self, times: usize) -> Expr<'r, T> {
             Expr::new(repeated("repeat", self.term().flatten(), 0, times))
@@ -183,6 +239,18 @@ array_methods! {
 
         /// [`repeat_axis`](Self::repeat_axis) with a count for each index along `axis`. It waits for the device to add
         /// them up.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[7, 8, 9])?;
+        /// assert_eq!(x.repeat_each(0, GpuArray::from_slice(&[2, 0, 1])?)?.to_vec()?, [7, 7, 9]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless `counts` is one number, or a vector as long as the axis. [`Error::Argument`] if a
+        /// count is negative, or their sum overflows.
         pub fn repeat_each[I: Integer](&self, axis: isize, counts: impl Into<Expr<'r, I>>) -> Result<GpuArray<T>> {
             Expr::new(Term::attempt(|| repeated_each(self.term(), axis, counts.into().term))).eval()
         }

@@ -154,9 +154,11 @@ fn replaced(values: Term, skipped: Option<&Term>, neutral: i32) -> Term {
 }
 
 macro_rules! reductions {
-    ($($(#[$doc:meta])* [$bound:ident] $whole:ident $axis:ident $axes:ident $(($extra:ident))? -> $result:ty = $build:expr;)*) => {$(
+    ($(#[$title:meta])* impl[$($generics:tt)*];
+     $($(#[$doc:meta])* $whole:ident $axis:ident $axes:ident $(($extra:ident))? -> $result:ty = $build:expr;)*) => {
         array_methods! {
-            impl[T: $bound] for T {
+            $(#[$title])*
+            impl[$($generics)*] for T {$(
                 $(#[$doc])*
                 pub fn $whole(&self $(, $extra: usize)?) -> Expr<'r, $result> {
                     reduction(stringify!($whole), self.term(), None, $build)
@@ -171,65 +173,126 @@ macro_rules! reductions {
                 pub fn $axes(&self, axes: impl AsRef<[isize]> $(, $extra: usize)?) -> Expr<'r, $result> {
                     reduction(stringify!($axes), self.term(), Some(axes.as_ref()), $build)
                 }
-            }
+            )*}
         }
-    )*};
+    };
 }
 
 /// The type of variances and norms.
 type Spread<T> = <<T as Scalar>::Mean as Scalar>::Real;
 
 reductions! {
+    /// # Reductions
+    ///
+    /// Each has three forms: over the whole array, along one axis and over several. The result lacks the axes that were
+    /// reduced, and [`insert_axis`](Expr::insert_axis) puts one back.
+    impl[T: Scalar];
+
     /// The sum. Integers wrap at 64 bits, and halves accumulate in `f32`.
-    [Scalar] sum sum_axis sum_axes -> T::Sum = Over::sum;
-    /// How many values are true, or not zero. NaN counts.
-    [Scalar] count_nonzero count_nonzero_axis count_nonzero_axes -> i64 = |over, x| over.sum(x.cast(DType::Bool));
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let m = GpuArray::from_shape_slice([2, 3], &[1i32, 2, 3, 4, 5, 6])?;
+    /// assert_eq!(m.sum().item()?, 21i64);
+    /// assert_eq!(m.sum_axis(0).to_vec()?, [5, 7, 9]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    sum sum_axis sum_axes -> T::Sum = Over::sum;
     /// The product. Integers wrap at 64 bits, and halves accumulate in `f32`.
     #[doc(alias = "product")]
-    [Scalar] prod prod_axis prod_axes -> T::Sum = Over::product;
-    /// The smallest value, or NaN if there is one. An error if there are no values.
-    [Ordered] min min_axis min_axes -> T = |over, x| over.fold(&reducer::MIN, x);
-    /// The largest value, or NaN if there is one. An error if there are no values.
-    [Ordered] max max_axis max_axes -> T = |over, x| over.fold(&reducer::MAX, x);
-    /// The first position of [`min`](Self::min), in row-major order of the reduced axes.
-    [Ordered] argmin argmin_axis argmin_axes -> i64 = |over, x| over.fold(&reducer::ARGMIN, x);
-    /// The first position of [`max`](Self::max), in row-major order of the reduced axes.
-    [Ordered] argmax argmax_axis argmax_axes -> i64 = |over, x| over.fold(&reducer::ARGMAX, x);
+    prod prod_axis prod_axes -> T::Sum = Over::product;
+    /// How many values are true, or not zero. NaN counts.
+    count_nonzero count_nonzero_axis count_nonzero_axes -> i64 = |over, x| over.sum(x.cast(DType::Bool));
     /// Whether any value is true, or not zero.
-    [Scalar] any any_axis any_axes -> bool = |over, x| over.fold(&reducer::ANY, x.cast(DType::Bool));
+    any any_axis any_axes -> bool = |over, x| over.fold(&reducer::ANY, x.cast(DType::Bool));
     /// Whether every value is true, or not zero.
-    [Scalar] all all_axis all_axes -> bool = |over, x| over.fold(&reducer::ALL, x.cast(DType::Bool));
+    all all_axis all_axes -> bool = |over, x| over.fold(&reducer::ALL, x.cast(DType::Bool));
     /// The arithmetic mean; NaN if there are no values.
-    [Scalar] mean mean_axis mean_axes -> T::Mean = |over, x| over.mean(x, None);
+    mean mean_axis mean_axes -> T::Mean = |over, x| over.mean(x, None);
     /// The mean squared distance from the mean. [`var_ddof`](Self::var_ddof) gives the sample variance.
-    [Scalar] var var_axis var_axes -> Spread<T> = |over, x| over.variance(x, None, 0);
+    var var_axis var_axes -> Spread<T> = |over, x| over.variance(x, None, 0);
     /// The square root of [`var`](Self::var).
-    [Scalar] std std_axis std_axes -> Spread<T> = |over, x| root(over.variance(x, None, 0));
+    std std_axis std_axes -> Spread<T> = |over, x| root(over.variance(x, None, 0));
     /// The sum of squared distances from the mean, divided by the count less `ddof`: 1 gives the sample variance.
-    [Scalar] var_ddof var_ddof_axis var_ddof_axes (ddof) -> Spread<T> = move |over, x| over.variance(x, None, ddof);
+    var_ddof var_ddof_axis var_ddof_axes (ddof) -> Spread<T> = move |over, x| over.variance(x, None, ddof);
     /// The square root of [`var_ddof`](Self::var_ddof).
-    [Scalar] std_ddof std_ddof_axis std_ddof_axes (ddof) -> Spread<T> = move |over, x| root(over.variance(x, None, ddof));
+    std_ddof std_ddof_axis std_ddof_axes (ddof) -> Spread<T> = move |over, x| root(over.variance(x, None, ddof));
     /// The square root of the sum of squared magnitudes.
-    [Scalar] norm norm_axis norm_axes -> Spread<T> = |over, x| root(over.sum(squared_magnitude(inexact(x))));
+    norm norm_axis norm_axes -> Spread<T> = |over, x| root(over.sum(squared_magnitude(inexact(x))));
+}
+
+reductions! {
+    impl[T: Ordered];
+
+    /// The smallest value, or NaN if there is one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    min min_axis min_axes -> T = |over, x| over.fold(&reducer::MIN, x);
+    /// The largest value, or NaN if there is one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    max max_axis max_axes -> T = |over, x| over.fold(&reducer::MAX, x);
+    /// The first position of [`min`](Self::min), in row-major order of the reduced axes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    argmin argmin_axis argmin_axes -> i64 = |over, x| over.fold(&reducer::ARGMIN, x);
+    /// The first position of [`max`](Self::max), in row-major order of the reduced axes.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    argmax argmax_axis argmax_axes -> i64 = |over, x| over.fold(&reducer::ARGMAX, x);
+}
+
+reductions! {
+    /// # Reductions that skip NaN
+    impl[T: Inexact];
 
     /// [`sum`](Self::sum) of the values that are not NaN.
-    [Inexact] nansum nansum_axis nansum_axes -> T = |over, x| over.sum(replaced(x.clone(), Some(&nans(&x)), 0));
+    nansum nansum_axis nansum_axes -> T = |over, x| over.sum(replaced(x.clone(), Some(&nans(&x)), 0));
     /// [`prod`](Self::prod) of the values that are not NaN.
-    [Inexact] nanprod nanprod_axis nanprod_axes -> T = |over, x| over.product(replaced(x.clone(), Some(&nans(&x)), 1));
-    /// [`min`](Self::min) of the values that are not NaN; NaN if all are.
-    [Float] nanmin nanmin_axis nanmin_axes -> T = |over, x| over.fold(&reducer::NAN_MIN, x);
-    /// [`max`](Self::max) of the values that are not NaN; NaN if all are.
-    [Float] nanmax nanmax_axis nanmax_axes -> T = |over, x| over.fold(&reducer::NAN_MAX, x);
-    /// The first position of [`nanmin`](Self::nanmin), which is 0 if all values are NaN.
-    [Float] nanargmin nanargmin_axis nanargmin_axes -> i64 = |over, x| over.fold(&reducer::NAN_ARGMIN, x);
-    /// The first position of [`nanmax`](Self::nanmax), which is 0 if all values are NaN.
-    [Float] nanargmax nanargmax_axis nanargmax_axes -> i64 = |over, x| over.fold(&reducer::NAN_ARGMAX, x);
+    nanprod nanprod_axis nanprod_axes -> T = |over, x| over.product(replaced(x.clone(), Some(&nans(&x)), 1));
     /// [`mean`](Self::mean) of the values that are not NaN.
-    [Inexact] nanmean nanmean_axis nanmean_axes -> T = |over, x| over.mean(x.clone(), Some(&nans(&x)));
+    nanmean nanmean_axis nanmean_axes -> T = |over, x| over.mean(x.clone(), Some(&nans(&x)));
     /// [`var`](Self::var) of the values that are not NaN.
-    [Inexact] nanvar nanvar_axis nanvar_axes -> T::Real = |over, x| over.variance(x.clone(), Some(&nans(&x)), 0);
+    nanvar nanvar_axis nanvar_axes -> T::Real = |over, x| over.variance(x.clone(), Some(&nans(&x)), 0);
     /// [`std`](Self::std) of the values that are not NaN.
-    [Inexact] nanstd nanstd_axis nanstd_axes -> T::Real = |over, x| root(over.variance(x.clone(), Some(&nans(&x)), 0));
+    nanstd nanstd_axis nanstd_axes -> T::Real = |over, x| root(over.variance(x.clone(), Some(&nans(&x)), 0));
+}
+
+reductions! {
+    impl[T: Float];
+
+    /// [`min`](Self::min) of the values that are not NaN; NaN if all are.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    nanmin nanmin_axis nanmin_axes -> T = |over, x| over.fold(&reducer::NAN_MIN, x);
+    /// [`max`](Self::max) of the values that are not NaN; NaN if all are.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    nanmax nanmax_axis nanmax_axes -> T = |over, x| over.fold(&reducer::NAN_MAX, x);
+    /// The first position of [`nanmin`](Self::nanmin), which is 0 if all values are NaN.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    nanargmin nanargmin_axis nanargmin_axes -> i64 = |over, x| over.fold(&reducer::NAN_ARGMIN, x);
+    /// The first position of [`nanmax`](Self::nanmax), which is 0 if all values are NaN.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if a reduced axis is empty.
+    nanargmax nanargmax_axis nanargmax_axes -> i64 = |over, x| over.fold(&reducer::NAN_ARGMAX, x);
 }
 
 /// `weights` have the rank of `values` and broadcast to them, or are a vector along the one axis.
@@ -253,9 +316,21 @@ fn weighted<'r, R: Scalar>(name: &'static str, values: Term, weights: Term, axis
 }
 
 array_methods! {
+    /// # Weighted sums
     impl[T: Scalar] for T {
         /// The weighted [`mean`](Self::mean). `weights` has as many axes as this array, and broadcasts to it. If they add up to
         /// zero, the result is not finite.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let marks = GpuArray::from_slice(&[10.0f32, 20.0])?;
+        /// assert_eq!(marks.average(GpuArray::from_slice(&[3, 1])?).item()?, 12.5);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the weights do not fit.
         pub fn average[W: Ordered](&self, weights: impl Into<Expr<'r, W>>) -> Expr<'r, T::Mean> {
             weighted("average", self.term(), weights.into().term, None)
         }
@@ -266,6 +341,10 @@ array_methods! {
         }
 
         /// The inner product of two vectors of one length, with no conjugation.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] for anything else. [`matmul`](Self::matmul) multiplies matrices.
         #[doc(alias = "inner")]
         pub fn dot(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T::Sum> {
             let (dtype, operands) = (DType::of::<T::Sum>().widened(), [self.term(), other.into().term]);

@@ -61,6 +61,7 @@ fn finite_ends<R: Scalar>() -> [R; 2] {
 }
 
 array_methods! {
+    /// # Tolerances and NaN
     impl[T: Scalar] for T {
         /// [`isclose_with`](Self::isclose_with) at NumPy's tolerances: 1e-5 and 1e-8.
         #[doc(alias = "is_close")]
@@ -70,6 +71,10 @@ array_methods! {
 
         /// Whether `|self - other| <= absolute + relative * |other|`. An infinity is close only to itself, and NaN to
         /// nothing.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] for a tolerance that is negative or NaN.
         pub fn isclose_with(&self, other: impl Operand<'r, T, Output = T>, relative: f64, absolute: f64) -> Expr<'r, bool> {
             Expr::new(close("isclose_with", self.term(), converted::<T>(other), relative, absolute))
         }

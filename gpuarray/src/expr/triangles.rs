@@ -41,6 +41,7 @@ fn embedded(name: &str, diagonals: Term, zero: Term, offset: isize) -> Result<Te
 }
 
 array_methods! {
+    /// # Triangles and diagonals
     impl[T: Scalar] for T {
         /// The matrices in the last two axes, with zeros above a diagonal: the main one for `offset` 0, a higher one if it
         /// is positive.
@@ -52,16 +53,28 @@ array_methods! {
         /// assert_eq!(a.triu(1).to_vec()?, [0, 2, 0, 0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are fewer than two axes.
         pub fn tril(&self, offset: isize) -> Expr<'r, T> {
             Expr::new(triangle(self.term(), Term::scalar(T::ZERO), offset, true))
         }
 
         /// Like [`tril`](Self::tril), with zeros below the diagonal.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are fewer than two axes.
         pub fn triu(&self, offset: isize) -> Expr<'r, T> {
             Expr::new(triangle(self.term(), Term::scalar(T::ZERO), offset, false))
         }
 
         /// Of a vector, [`diag_embed`](Self::diag_embed); of a matrix, its [`diagonal`](Self::diagonal).
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless there are one or two axes.
         pub fn diag(&self, offset: isize) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term()], move |[array]| match array.shape()? {
                 [_] => embedded("diag", array, Term::scalar(T::ZERO), offset),
@@ -73,6 +86,16 @@ array_methods! {
         }
 
         /// Square matrices of zeros, with the lines of the last axis on their diagonals at `offset`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// assert_eq!(GpuArray::from_slice(&[1, 2])?.diag_embed(0).to_vec()?, [1, 0, 0, 2]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are no axes.
         #[doc(alias = "diagflat")]
         pub fn diag_embed(&self, offset: isize) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term()], move |[diagonals]| {
@@ -81,6 +104,10 @@ array_methods! {
         }
 
         /// The [`sum`](Self::sum) of the main diagonal of each matrix in the last two axes.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are fewer than two axes.
         pub fn trace(&self) -> Expr<'r, T::Sum> {
             let diagonals = Term::shaped(DType::of::<T>(), [self.term()], |[matrices]| {
                 matrix_size("trace", matrices.shape()?)?;

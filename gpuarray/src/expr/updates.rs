@@ -1,11 +1,16 @@
 //! Arrays with a part replaced, as values.
 
 use super::{Combine, Expr, Indexing, Op, Scatter, Term, converted};
+#[cfg(doc)]
+use crate::Error;
 use crate::dtype::DType;
 use crate::layout::{Index, Reindex, resolve_axis};
 use crate::{Element, Integer, Operand, Scalar};
 
 array_methods! {
+    /// # Replacing a part
+    ///
+    /// These give a new value and leave the array as it is, so they also work in a loop, a function or a gradient.
     impl[T: Scalar] for T {
         /// The same elements, but with `value` in the part that [`s!`](crate::s) selects. `value` broadcasts to that part.
         ///
@@ -20,6 +25,10 @@ array_methods! {
         /// assert_eq!(x.to_vec()?, [1, 10, 20, 30]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// Those of [`GpuArray::slice`](crate::GpuArray::slice), and [`Error::Shape`] if `value` does not broadcast.
         #[doc(alias = "at.set", alias = "slice_scatter", alias = "dynamic_update_slice")]
         pub fn with_slice(&self, index: impl AsRef<[Index]>, value: impl Operand<'r, T, Output = T>) -> Expr<'r, T> {
             let index = smallvec::SmallVec::<[Index; 4]>::from_slice(index.as_ref());
@@ -67,6 +76,10 @@ array_methods! {
         /// assert_eq!(x.with_along_axis(1, x.argmax_axis(1).insert_axis(1), 0).to_vec()?, [3, 0, 0, 1]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if `indices` has another number of axes, or it or `values` does not broadcast.
         pub fn with_along_axis[I: Integer](
             &self,
             axis: isize,

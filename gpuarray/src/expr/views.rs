@@ -1,9 +1,9 @@
-//! View operations on expressions. They cost nothing: the planner moves them onto the arrays that are read.
+//! The shape of an expression, and its views. Those cost nothing: the planner moves them onto the arrays that are read.
 
 use super::{Expr, Op, Term, table};
 use crate::dtype::DType;
-use crate::layout::{Index, Reindex, checked_reshape, checked_shape, count, resolve_axis};
-use crate::{Element, Error, Result, Scalar};
+use crate::layout::{Index, Reindex, checked_reshape, checked_shape, count};
+use crate::{Element, Error, Result};
 use bytemuck::AnyBitPattern;
 
 impl Term {
@@ -61,6 +61,50 @@ impl Term {
     }
 }
 
+/// # Shape
+impl<T> Expr<'_, T> {
+    /// The shape of the result, or the error that evaluation would return. A symbolic expression has none yet.
+    pub fn shape(&self) -> Result<&[usize]> {
+        self.term.shape()
+    }
+
+    /// The number of axes, or the error of [`shape`](Self::shape).
+    #[doc(alias = "rank")]
+    pub fn ndim(&self) -> Result<usize> {
+        self.shape().map(<[usize]>::len)
+    }
+}
+
+impl<'a, T: Element> Expr<'a, T> {
+    /// The expression that `build` makes of this one and its shape: how a [`Function`](crate::Function) uses the shape of
+    /// a symbolic input.
+    ///
+    /// `build` runs at once if the shape is known. Otherwise it runs when a call meets new shapes or layouts, and what it
+    /// gives is kept for later calls, unless that holds an array which it made.
+    ///
+    /// ```
+    /// use gpuarray::{Function, prelude::*};
+    /// let pairs = Function::new(|x: Expr<'static, i32>| {
+    ///     x.flatten().with_shape(|x, shape| x.reshape([shape[0] / 2, 2])).max_axis(1)
+    /// })?;
+    /// assert_eq!(pairs.call(&[1, 5, 7, 2])?.to_vec()?, [5, 7]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn with_shape<U: Element>(
+        &self,
+        build: impl Fn(Self, &[usize]) -> Expr<'a, U> + Send + Sync + 'static,
+    ) -> Expr<'a, U> {
+        // `build` gets the symbol and not what is bound to it, so it cannot read the arguments of one call, or keep them.
+        let own = self.term();
+        let rule = move |[bound]: [Term; 1]| Ok(build(Expr::new(own.clone()), bound.shape()?).term);
+        Expr::new(Term::shaped(DType::of::<U>(), [self.term()], rule))
+    }
+}
+
+/// # Views
+///
+/// They have the errors of the [views of an array](crate::GpuArray#views), which come back from evaluation.
 impl<'a, T: Element> Expr<'a, T> {
     #[track_caller]
     fn view(&self, map: impl Fn(&[usize]) -> Result<Reindex> + Send + Sync + 'static) -> Self {
@@ -160,6 +204,10 @@ impl<'a, T: Element> Expr<'a, T> {
     }
 
     /// Each element's bits as another type of the same size.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the sizes differ.
     #[doc(alias = "bitcast", alias = "to_bits", alias = "from_bits")]
     #[track_caller]
     pub fn reinterpret<U: Element + AnyBitPattern>(&self) -> Expr<'a, U> {
@@ -173,6 +221,7 @@ impl<'a, T: Element> Expr<'a, T> {
 }
 
 array_methods! {
+    /// # Views as expressions
     impl[T: Element] for T {
         /// [`slice`](Self::slice) as an expression, so that it needs no `?` on any form of array.
         ///
@@ -188,33 +237,11 @@ array_methods! {
     }
 }
 
-impl<T: Scalar> Expr<'_, T> {
-    /// `value` at every index of `shape`. Nothing is stored.
-    #[track_caller]
-    pub fn full(shape: impl AsRef<[usize]>, value: T) -> Self {
-        Self::new(Term::scalar(value).broadcast("full", shape.as_ref()))
-    }
-}
-
-impl Expr<'_, i64> {
-    /// Each element's index along `axis`. Nothing is stored.
-    ///
-    /// ```
-    /// use gpuarray::prelude::*;
-    /// let (row, column) = (Expr::indices([2, 3], 0), Expr::indices([2, 3], 1));
-    /// assert_eq!((10 * row + column).to_vec()?, [0, 1, 2, 10, 11, 12]);
-    /// # Ok::<(), gpuarray::Error>(())
-    /// ```
-    #[doc(alias = "iota", alias = "fromfunction")]
-    #[track_caller]
-    pub fn indices(shape: impl AsRef<[usize]>, axis: isize) -> Self {
-        let shape = shape.as_ref();
-        Self::new(Term::attempt(|| Ok(Term::index_along(shape, resolve_axis("indices", axis, shape.len())?))))
-    }
-
-    /// Each element's position in row-major order: 0, 1, 2 and so on. Nothing is stored.
-    #[track_caller]
-    pub fn positions(shape: impl AsRef<[usize]>) -> Self {
-        Self::new(Term::position(shape.as_ref()))
+stored_methods! {
+    impl[T: Element] for T {
+        /// This array as an expression. Its view operations need no `?`.
+        pub fn expr(&self) -> Expr<'r, T> {
+            Expr::new(self.term())
+        }
     }
 }

@@ -74,7 +74,7 @@ pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cufft>> {
 ///
 /// # Errors
 ///
-/// There is none. The error lists the places tried, and says what to install.
+/// [`Error::Library`] if cuFFT cannot be loaded. It lists the places tried, and says what to install.
 pub fn cufft_version() -> Result<(u32, u32, u32)> {
     let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
     let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13)).as_ref();

@@ -24,6 +24,10 @@ fn frequencies<'a, T: Float>(name: &str, len: usize, spacing: T, cycles: impl Fn
 /// assert_eq!(gpuarray::fftfreq(4, 0.5f32).to_vec()?, [0.0, 0.5, -1.0, -0.5]);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`Error::Shape`] if `len` is 0.
 #[track_caller]
 pub fn fftfreq<'a, T: Float>(len: usize, spacing: T) -> Expr<'a, T> {
     frequencies("fftfreq", len, spacing, || {
@@ -33,6 +37,10 @@ pub fn fftfreq<'a, T: Float>(len: usize, spacing: T) -> Expr<'a, T> {
 }
 
 /// [`fftfreq`] for an [`rfft`](Expr::rfft): `len / 2 + 1` frequencies, of which none is negative.
+///
+/// # Errors
+///
+/// [`Error::Shape`] if `len` is 0.
 #[track_caller]
 pub fn rfftfreq<'a, T: Float>(len: usize, spacing: T) -> Expr<'a, T> {
     frequencies("rfftfreq", len, spacing, || Term::position(&[len / 2 + 1]))

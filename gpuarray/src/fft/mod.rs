@@ -11,14 +11,16 @@
 
 mod compose;
 mod cufft;
-mod frequencies;
 mod in_block;
 mod lengths;
-mod methods;
 mod options;
 #[cfg(test)]
 mod tests;
 mod transform;
+
+// In the order in which rustdoc shows their methods.
+mod methods;
+mod frequencies;
 
 pub use cufft::cufft_version;
 pub use frequencies::{fftfreq, rfftfreq};

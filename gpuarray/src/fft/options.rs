@@ -33,6 +33,11 @@ pub enum FftNorm {
 /// assert_eq!(x.rfft_with(&padded).real().to_vec()?, [1.0, 0.5, 0.0]);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// A transform gives [`Error::Argument`] if the axes and the lengths differ in number, or if it is real and has no
+/// axis. It gives [`Error::Shape`] for a length of 0, or one past 2<sup>31</sup> with a prime factor above 13.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Fft {

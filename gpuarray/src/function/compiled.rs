@@ -3,6 +3,8 @@
 use super::arguments::{Arguments, Bind};
 use super::shared::Updates;
 use super::trace::{Bound, Trace};
+#[cfg(doc)]
+use crate::Error;
 use crate::array::Strided;
 use crate::dtype::ScalarValue;
 use crate::eval::{Bounded, Given, Prepared, signature, stand_ins};
@@ -67,12 +69,18 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
     ///
     /// # Errors
     ///
-    /// Any error in the outputs that does not depend on the inputs' shapes, or a use of another function's input.
+    /// Any error in the outputs that does not depend on the inputs' shapes. [`Error::Argument`] for a use of another
+    /// function's input, or if the closure takes a `Vec`, which needs [`with_lengths`](Self::with_lengths).
     pub fn new(closure: impl FnOnce(I) -> O) -> Result<Self> {
         Self::with_updates(|inputs, _| closure(inputs))
     }
 
     /// [`new`](Self::new) for a function that also changes [`Shared`](super::Shared) variables.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`new`](Self::new), and [`Error::Argument`] if a variable is set twice. [`Shared`](super::Shared) has
+    /// an example.
     pub fn with_updates(closure: impl FnOnce(I, &mut Updates) -> O) -> Result<Self> {
         Self::with_lengths([], closure)
     }
@@ -87,6 +95,10 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
     /// assert_eq!(total.call(&parts)?.to_vec()?, [11, 22]);
     /// # Ok::<(), gpuarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`with_updates`](Self::with_updates), and [`Error::Argument`] unless there is a length for each `Vec`.
     pub fn with_lengths(lengths: impl AsRef<[usize]>, closure: impl FnOnce(I, &mut Updates) -> O) -> Result<Self> {
         let inner = Inner { trace: Trace::record(lengths.as_ref(), closure)?, programs: Bounded::new(CACHE_BYTES) };
         Ok(Self { inner: Arc::new(inner), types: PhantomData })
@@ -99,8 +111,9 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
     ///
     /// # Errors
     ///
-    /// What [`Expr::eval`](crate::Expr::eval) would return. After an error about shapes, no variable has changed and
-    /// nothing was drawn. Memory for results and temporaries is taken before any variable changes.
+    /// What [`Expr::eval`](crate::Expr::eval) would return, and [`Error::Shape`] for a list of another length than was
+    /// traced. After an error about shapes, no variable has changed and nothing was drawn. Memory for results and
+    /// temporaries is taken before any variable changes.
     #[inline]
     pub fn call(&self, arguments: impl Bind<I>) -> Result<O::Arrays> {
         let (mut list, mut results) = (Arguments::default(), SmallVec::new());

@@ -40,6 +40,11 @@ const DRAW: &str = "inside `map`, a draw would be the same for every element; dr
 /// doubled.eval()?;
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`Error::Shape`] if the arrays do not broadcast. [`Error::Unsupported`] for an operation that cannot run for each
+/// element, and [`Error::Argument`] for a random draw.
 #[doc(alias = "zip", alias = "vmap", alias = "vectorize")]
 #[track_caller]
 pub fn map<'a, Z: Zip<'a>, O: Exprs>(arrays: Z, closure: impl FnOnce(Z::Exprs) -> O) -> O {

@@ -2,6 +2,8 @@
 
 use super::op_call::OpCall;
 use super::op_node::{Definition, Parameter};
+#[cfg(doc)]
+use crate::Error;
 use crate::dtype::DType;
 use crate::expr::nest::{Exprs, Flat, Zip, each_tuple, typed};
 use crate::expr::{Rule, Term};
@@ -113,7 +115,7 @@ impl<I: Elements, O: Elements> Op<I, O> {
     ///
     /// # Errors
     ///
-    /// If `source` does not compile, or has no kernel `name`.
+    /// [`Error::Compile`] if `source` does not compile, and [`Error::Argument`] if it has no kernel `name`.
     ///
     /// # Safety
     ///

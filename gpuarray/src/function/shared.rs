@@ -56,6 +56,10 @@ impl<T: Element> Shared<T> {
     }
 
     /// Overwrites the variable with `value`, broadcast to its shape. `value` may read this variable and others.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if `value` does not broadcast, and those of [`Expr::eval`].
     #[doc(alias = "set_value")]
     #[track_caller]
     pub fn set<'a>(&self, value: impl Into<Expr<'a, T>>) -> Result<()> {

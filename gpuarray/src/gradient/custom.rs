@@ -32,6 +32,11 @@ use std::sync::Arc;
 /// assert_eq!(y.sum().grad(&x).to_vec()?, [3.0, 12.0]);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// Evaluating a derivative gives [`Error::Shape`] if a cotangent from the rule does not broadcast with its input, or a
+/// list has another length. It gives [`Error::Argument`] if the rule uses a symbolic value from outside it.
 #[doc(alias = "custom_vjp", alias = "defvjp")]
 #[track_caller]
 pub fn custom_gradient<'a, Z: Zip<'a>, O: Exprs>(

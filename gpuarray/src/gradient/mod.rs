@@ -142,6 +142,11 @@ fn derived<E: Exprs>(
 /// assert_eq!(vjp((x.square(), x.sum()), &x, (&weights, 1.0)).to_vec()?, [21.0, 81.0]);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`Error::Argument`] for an output that holds no floats, and for a variable or an operation that [`grad`](Expr::grad)
+/// refuses. [`Error::Shape`] if a cotangent does not broadcast, or a list has another length.
 #[doc(alias = "pullback", alias = "Lop")]
 #[track_caller]
 pub fn vjp<'a, Y: Zip<'a>, W: Zip<'a>>(
@@ -164,6 +169,10 @@ pub fn vjp<'a, Y: Zip<'a>, W: Zip<'a>>(
 /// assert_eq!((squares.to_vec()?, total.item()?), (vec![2.0, 4.0], 2.0));
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// As for [`vjp`], with the tangents in place of the cotangents.
 #[doc(alias = "pushforward", alias = "Rop")]
 #[track_caller]
 pub fn jvp<'a, Y: Zip<'a>, W: Zip<'a>>(outputs: Y, variables: W, tangents: impl Zip<'a, Exprs = W::Exprs>) -> Y::Exprs {
@@ -172,6 +181,7 @@ pub fn jvp<'a, Y: Zip<'a>, W: Zip<'a>>(outputs: Y, variables: W, tangents: impl 
 }
 
 array_methods! {
+    /// # Gradients
     impl[T: Scalar] for T {
         /// The gradient of this one real number in `variables`: an array, a view, an expression, a
         /// [`Shared`](crate::Shared) variable, or a nest of them. The result has their form, shapes and types.
@@ -192,8 +202,11 @@ array_methods! {
         /// where the cost was built from it or from a clone of it. A variable that the cost does not use gets zeros, and a
         /// complex one the direction of steepest ascent.
         ///
-        /// A cost with axes, a variable of integers, or an operation with no rule on the way between them is an error, which
-        /// comes back from evaluation.
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the cost has axes. [`Error::Argument`] if it is not a real float; if a variable holds no
+        /// floats, is a plain number or is a view that repeats elements; or if an operation between them has no
+        /// derivative, such as a [`while_loop`](crate::while_loop).
         #[doc(alias = "gradient", alias = "backward", alias = "value_and_grad", alias = "autodiff")]
         pub fn grad[W: Zip<'r>](&self, variables: W) -> W::Exprs {
             let (cost, variables) = (Flat::of_exprs(&Expr::<T>::new(self.term())), Flat::of_zip(&variables));
@@ -218,6 +231,13 @@ array_methods! {
 array_methods! {
     impl[T: Element] for T {
         /// The same values, which derivatives treat as constants. It costs nothing.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[3.0f32])?;
+        /// assert_eq!((&x * x.stop_gradient()).sum().grad(&x).to_vec()?, [3.0]); // not 6
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "detach", alias = "disconnected_grad")]
         pub fn stop_gradient(&self) -> Expr<'r, T> {
             Expr::new(self.term().stop_gradient())

@@ -92,6 +92,17 @@ array_methods! {
         }
 
         /// The inner products of the vectors along the last axis, with `self` conjugated. The other axes broadcast.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 2], &[1, 2, 3, 4])?;
+        /// assert_eq!(m.vecdot(&m).to_vec()?, [5, 25]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the vectors differ in length, or the other axes do not broadcast.
         #[doc(alias = "vdot")]
         pub fn vecdot(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T> {
             Expr::new(vecdot("vecdot", -1, self.term(), other.into().term))
@@ -104,6 +115,13 @@ array_methods! {
 
         /// The Kronecker product: a block for each element, which is that element times `other`. The shorter shape is
         /// filled with ones at the front.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let (x, y) = (GpuArray::from_slice(&[1, 10])?, GpuArray::from_slice(&[1, 2, 3])?);
+        /// assert_eq!(x.kron(&y).to_vec()?, [1, 2, 3, 10, 20, 30]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         pub fn kron(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term(), other.into().term], |[left, right]| kron(left, right)))
         }
@@ -113,6 +131,10 @@ array_methods! {
 array_methods! {
     impl[T: Number] for T {
         /// The cross products of the vectors along the last axis, which has length 3. The other axes broadcast.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the vectors have another length, or the other axes do not broadcast.
         pub fn cross(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T> {
             Expr::new(cross::<T>("cross", -1, self.term(), other.into().term))
         }

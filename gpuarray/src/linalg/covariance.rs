@@ -45,6 +45,7 @@ fn scaled_moments<'a, M: Inexact>(name: &'static str, data: Term, scale: Scale) 
 }
 
 array_methods! {
+    /// # Covariance
     impl[T: Scalar] for T {
         /// The sample covariance of each pair of rows. As in NumPy, a row is a variable and a column an observation, and a
         /// vector gives its variance. Axes before the last two are a batch.
@@ -55,6 +56,10 @@ array_methods! {
         /// assert_eq!(x.cov().to_vec()?, [1.0, -2.0, -2.0, 4.0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are no axes.
         #[doc(alias = "covariance")]
         pub fn cov(&self) -> Expr<'r, T::Mean> {
             scaled_moments("cov", self.term(), Scale::Freedom(1))

@@ -96,6 +96,9 @@ fn as_reduction<T: Scalar>(left: &Term, right: &Term) -> Term {
 }
 
 array_methods! {
+    /// # Matrix and tensor products
+    ///
+    /// [`einsum`](crate::einsum) writes any sum of products, and [`dot`](Self::dot) is that of two vectors.
     impl[T: Scalar] for T {
         /// The matrix product, by the rules of NumPy's `@`.
         ///
@@ -110,6 +113,10 @@ array_methods! {
         /// assert_eq!(a.matmul(GpuArray::ones([3])?).to_vec()?, [6.0, 15.0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if a side has no axes, the inner lengths differ, or the batches do not broadcast.
         #[doc(alias = "gemm", alias = "gemv", alias = "mm", alias = "bmm", alias = "@")]
         pub fn matmul(&self, other: impl Into<Expr<'r, T>>) -> Expr<'r, T> {
             self.matmul_with(other, Matmul::Full)

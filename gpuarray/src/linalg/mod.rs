@@ -11,19 +11,21 @@
 //! | `solvers` | Solvers and decompositions |
 
 mod built_in;
-mod contractions;
-mod covariance;
 mod cublas;
-mod einsum;
 mod gemm;
 mod lt;
-mod matmul;
 mod problem;
 mod product;
 mod product_gradient;
-mod solvers;
 #[cfg(test)]
 mod tests;
+
+// In the order in which rustdoc shows their methods.
+mod matmul;
+mod contractions;
+mod einsum;
+mod solvers;
+mod covariance;
 
 pub use cublas::cublas_version;
 pub use einsum::{einsum, einsum_with};

@@ -4,6 +4,8 @@ use super::ArrayArgs;
 use super::arguments::erase;
 use super::program::Program;
 use super::source::{Definition, Purpose};
+#[cfg(doc)]
+use crate::Error;
 use crate::Result;
 use std::sync::Arc;
 
@@ -39,8 +41,8 @@ impl ElementwiseKernel {
     ///
     /// # Errors
     ///
-    /// [`Error::Compile`](crate::Error::Compile), which quotes the line, or
-    /// [`Error::Argument`](crate::Error::Argument) for a parameter that is neither a value nor an array.
+    /// [`Error::Compile`], which quotes the line, or
+    /// [`Error::Argument`] for a parameter that is neither a value nor an array.
     ///
     /// # Safety
     ///
@@ -69,7 +71,8 @@ impl ElementwiseKernel {
     ///
     /// # Errors
     ///
-    /// If an argument's count, type, constness, shape or context is wrong. Then nothing is written.
+    /// [`Error::Argument`] if the number of arguments, or the type, constness or context of one, is wrong.
+    /// [`Error::Shape`] if the arrays do not broadcast, or one that is written would have to. Then nothing is written.
     pub fn call(&self, arguments: impl ArrayArgs) -> Result<()> {
         self.0.call(erase(arguments)).map(drop)
     }

@@ -33,6 +33,10 @@ impl<T: Element> ReductionKernel<T> {
     ///
     /// The values have the C type of `T`, or `float` for a half. If `T` is a struct, they have the type of `neutral`.
     ///
+    /// # Errors
+    ///
+    /// Those of [`ElementwiseKernel::new`](super::ElementwiseKernel::new).
+    ///
     /// # Safety
     ///
     /// As for [`ElementwiseKernel::new`](super::ElementwiseKernel::new), and `combine` is defined for any two values.

@@ -6,6 +6,8 @@ use super::program::Program;
 use super::source::{Definition, Fold, Purpose};
 use super::text::tokens;
 use super::walk::Variant;
+#[cfg(doc)]
+use crate::Error;
 use crate::algorithms::Scan;
 use crate::dtype::{DType, class};
 use crate::expr::Term;
@@ -44,6 +46,10 @@ pub struct ScanKernel<T> {
 impl<T: Element> ScanKernel<T> {
     /// Takes what [`ReductionKernel::new`](super::ReductionKernel::new) does, but `combine` need only be associative: `a`
     /// is always the value that the scan met first. `T` can have up to 128 bytes.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`ElementwiseKernel::new`](super::ElementwiseKernel::new), and [`Error::Argument`] if `T` is too large.
     ///
     /// # Safety
     ///

@@ -46,6 +46,10 @@ impl Generator {
     /// assert!(counts[1] == 0 && counts[2].abs_diff(3000) < 120);
     /// # Ok::<(), gpuarray::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless `weights` is a vector of one or more.
     #[doc(alias = "multinomial", alias = "WeightedIndex")]
     #[track_caller]
     pub fn choice<'a, W: Ordered>(
@@ -84,6 +88,11 @@ impl Generator {
 
     /// [`choice`](Self::choice) without replacement: `count` distinct indices, in the order in which they are drawn. At
     /// least that many weights must be above zero.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless `weights` is a vector of `count` or more. Bad weights are reported as in
+    /// [`choice`](Self::choice).
     #[track_caller]
     pub fn choice_distinct<'a, W: Ordered>(&mut self, count: usize, weights: impl Into<Expr<'a, W>>) -> Expr<'a, i64> {
         let fits = move |shape: &[usize]| matches!(*shape, [len] if len >= count);

@@ -87,6 +87,10 @@ impl Generator {
     }
 
     /// Uniform in `range`, whose ends must be finite and in order. The end is never drawn.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for a range that is empty or not finite.
     #[track_caller]
     pub fn uniform_range<T: Float>(&mut self, shape: impl AsRef<[usize]>, range: Range<T>) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| {
@@ -126,6 +130,10 @@ impl Generator {
     }
 
     /// `exp(mean + sigma * z)` for a standard normal `z`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless both are finite, and `sigma` is 0 or more.
     #[doc(alias = "lognormal", alias = "gen_log_normal", alias = "fill_log_normal")]
     #[track_caller]
     pub fn log_normal<T: Float>(&mut self, shape: impl AsRef<[usize]>, mean: f64, sigma: f64) -> Expr<'static, T> {
@@ -145,6 +153,10 @@ impl Generator {
     }
 
     /// Poisson counts with mean `rate`, from 0 to 10<sup>15</sup>.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for any other rate.
     #[doc(alias = "gen_poisson")]
     #[track_caller]
     pub fn poisson(&mut self, shape: impl AsRef<[usize]>, rate: f64) -> Expr<'static, i64> {
@@ -172,6 +184,10 @@ impl Generator {
     }
 
     /// Integers that are all equally likely in `range`, such as `0..10`, `1..=6` or `..`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for a range that is empty.
     #[doc(alias = "randint")]
     #[track_caller]
     pub fn integers<T: Integer>(&mut self, shape: impl AsRef<[usize]>, range: impl RangeBounds<T>) -> Expr<'static, T> {
@@ -203,6 +219,13 @@ impl Generator {
 
     /// `0..len` in random order, for [`take`](crate::GpuArray::take). It needs no sort and no memory, so a slice of it
     /// is a cheap sample without replacement.
+    ///
+    /// ```
+    /// let mut order = gpuarray::Generator::new(7).permutation(4).to_vec()?;
+    /// order.sort();
+    /// assert_eq!(order, [0, 1, 2, 3]);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
     #[doc(alias = "shuffle", alias = "randperm")]
     #[track_caller]
     pub fn permutation(&mut self, len: usize) -> Expr<'static, i64> {

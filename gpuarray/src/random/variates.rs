@@ -41,6 +41,10 @@ fn positions_for(name: &'static str, first: &Term, second: &Term) -> Term {
 impl Generator {
     /// Exponential with mean `scale`, which is one over the rate. It is finite: at most 22.9 times the scale in `f32`, and
     /// 36.8 times in `f64`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless `scale` is finite, and 0 or more.
     #[doc(alias = "standard_exponential")]
     #[track_caller]
     pub fn exponential<T: Float>(&mut self, shape: impl AsRef<[usize]>, scale: f64) -> Expr<'static, T> {
@@ -54,6 +58,10 @@ impl Generator {
 
     /// Gamma with shape parameter `alpha`, and mean `alpha * scale`. Chi-square with `k` degrees of freedom has `k / 2`
     /// and 2.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless both parameters are finite, and 0 or more.
     #[doc(alias = "standard_gamma", alias = "chisquare")]
     #[track_caller]
     pub fn gamma<T: Float>(&mut self, shape: impl AsRef<[usize]>, alpha: f64, scale: f64) -> Expr<'static, T> {
@@ -81,6 +89,10 @@ impl Generator {
     }
 
     /// Beta in `[0, 1]`, with mean `a / (a + b)`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless both parameters are finite, and above 0.
     #[track_caller]
     pub fn beta<T: Float>(&mut self, shape: impl AsRef<[usize]>, a: f64, b: f64) -> Expr<'static, T> {
         Expr::new(Term::attempt(|| {
@@ -99,6 +111,10 @@ impl Generator {
     }
 
     /// The number of successes in up to 10<sup>15</sup> `trials`, each with this `probability`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for more trials, or a probability that is not between 0 and 1.
     #[doc(alias = "bernoulli")]
     #[track_caller]
     pub fn binomial(&mut self, shape: impl AsRef<[usize]>, trials: u64, probability: f64) -> Expr<'static, i64> {

@@ -72,7 +72,8 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     ///
-    /// Vectors of different lengths, an index that is negative or out of range, or more than `i32::MAX` rows or columns.
+    /// [`Error::Shape`] for vectors of different lengths, or more than `i32::MAX` rows or columns. [`Error::Index`] for
+    /// an index that is negative or out of range.
     #[doc(alias = "coo_array", alias = "coo_matrix", alias = "from_coo")]
     pub fn from_triplets<'a, I: Integer>(
         shape: [usize; 2],
@@ -110,8 +111,9 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     ///
-    /// Parts that are no matrix of this shape: the offsets must be one more than the rows, start at 0, never fall and end
-    /// at the number of entries, and each column must be in range. More than `i32::MAX` rows or columns.
+    /// [`Error::Shape`] unless there is one more offset than rows and a value for each column index, or for more than
+    /// `i32::MAX` rows or columns. [`Error::Argument`] unless the offsets start at 0, never fall and end at the number
+    /// of entries. [`Error::Index`] for a column that is out of range.
     pub fn from_parts<'a, O: Integer, I: Integer>(
         shape: [usize; 2],
         offsets: impl Into<Expr<'a, O>>,
@@ -144,6 +146,10 @@ impl<T: Number> Csr<T> {
     }
 
     /// From the elements of a matrix that are not zero. It waits for the device.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless `dense` has two axes, neither longer than `i32::MAX`.
     pub fn from_dense<'a>(dense: impl Into<Expr<'a, T>>) -> Result<Self> {
         const NAME: &str = "Csr::from_dense";
         let dense = dense.into();

@@ -77,6 +77,11 @@ impl<'a, T: Inexact<Real: Part>> ConjugateGradient<'a, T> {
 
     /// `apply` multiplies by `A`, and keeps the shape. The elements of `b`, of any shape, form one system. The closures
     /// run once or twice, to trace, as in [`while_loop`](crate::while_loop).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for a tolerance that is negative or NaN, and [`Error::Shape`] if a closure changes the
+    /// shape. [`Solution::x`] says what happens if it does not converge.
     #[track_caller]
     pub fn solve(&self, apply: impl Fn(Expr<'a, T>) -> Expr<'a, T>, b: impl Into<Expr<'a, T>>) -> Solution<'a, T> {
         let (b, tolerance) = (b.into(), self.tolerance);

@@ -9,7 +9,8 @@ impl<T: Number> Csr<T> {
     ///
     /// # Errors
     ///
-    /// Those of [`NpzReader::load`], another format, and parts that are no matrix.
+    /// Those of [`NpzReader::open`] and [`NpzReader::load`]. [`Error::Data`] for another format, or parts that are no
+    /// matrix.
     pub fn load_npz(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let invalid =
@@ -41,6 +42,10 @@ impl<T: Number> Csr<T> {
     }
 
     /// Writes a file that `scipy.sparse.load_npz` reads as a `csr_array`. It replaces any file there, all at once.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`NpzWriter::create`] and [`NpzWriter::add`].
     pub fn save_npz(&self, path: impl AsRef<Path>) -> Result<()> {
         let [rows, columns] = self.shape().map(|extent| extent as i64);
         let mut file = NpzWriter::create(path)?;

@@ -86,6 +86,10 @@ impl<T: Number> Csr<T> {
     }
 
     /// A matrix with other values, of any type, at the same places. It shares the rest, and does not wait.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless `values` is one number, or a vector with one for each entry.
     pub fn with_values<'a, U: Number>(&self, values: impl Into<Expr<'a, U>>) -> Result<Csr<U>> {
         let values = self.pattern.one_for_each_entry("Csr::with_values", values.into().term)?;
         Ok(Csr {
@@ -96,6 +100,10 @@ impl<T: Number> Csr<T> {
 
     /// The product with a vector, a matrix or a batch of matrices. It repeats bit for bit. Integers wrap, and halves
     /// add up in `f32`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless `dense` has as many rows as this matrix has columns.
     #[doc(alias = "spmv", alias = "spmm", alias = "dot")]
     #[track_caller]
     pub fn matmul<'a>(&self, dense: impl Into<Expr<'a, T>>) -> Expr<'a, T> {

@@ -3,6 +3,8 @@
 use super::boundary::{Beyond, Boundary, Slide};
 use super::direct::Correlate;
 use super::windows;
+#[cfg(doc)]
+use crate::Error;
 use crate::dtype::class;
 use crate::expr::{Op, Term, reducer, table};
 use crate::layout::{Reindex, count};
@@ -61,6 +63,7 @@ pub(super) fn filtered<'r, T: Number>(
 }
 
 array_methods! {
+    /// # Convolution, filters and windows
     impl[T: Number] for T {
         /// For each place of a window of `weights` on the last axes, the sum of its products with the elements under it.
         /// Leading axes are a batch. Complex weights are conjugated, integers wrap, and halves add up in `f32`.
@@ -75,6 +78,11 @@ array_methods! {
         /// assert_eq!(x.convolve(&w, Overlap::Full).to_vec()?, [1, 2, 2, -2, -3]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the weights are empty or have more axes than the array, or if with `Overlap::Valid`
+        /// neither fits in the other.
         #[doc(alias = "correlate2d", alias = "filter2D")]
         pub fn correlate(&self, weights: impl Into<Expr<'r, T>>, boundary: impl Boundary<T>) -> Expr<'r, T> {
             filtered("correlate", [self.term(), weights.into().term], boundary, false, Slide::correlate)

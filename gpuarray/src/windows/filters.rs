@@ -1,4 +1,4 @@
-//! Smoothing filters.
+//! Smoothing filters, and the windows from which others are built.
 
 use super::boundary::{Beyond, Slide};
 use super::{first_of_last, windows};
@@ -6,7 +6,7 @@ use crate::algorithms::element_of_rank;
 use crate::dtype::DType;
 use crate::expr::{Op, Term, reducer, table};
 use crate::layout::count;
-use crate::{Edge, Error, Expr, Inexact, Ordered, Result};
+use crate::{Edge, Element, Error, Expr, Inexact, Ordered, Result};
 
 /// A Gaussian is cut off after this many standard deviations, as in SciPy.
 const TRUNCATE: f64 = 4.0;
@@ -44,6 +44,19 @@ array_methods! {
     impl[T: Inexact] for T {
         /// Blurred along the last axes by Gaussians with these standard deviations, in elements. Each is cut off at four
         /// of them, and 0 leaves its axis as it is. SciPy's default edge is [`Edge::Symmetric`].
+        ///
+        /// ```
+        /// use gpuarray::{Edge, prelude::*};
+        /// let spike = GpuArray::from_slice(&[0.0f32, 0.0, 1.0, 0.0, 0.0])?;
+        /// let blurred = spike.gaussian_filter([1.0], Edge::Constant(0.0)).to_vec()?;
+        /// assert!((blurred[2] - 0.399).abs() < 1e-3); // 1 / sqrt(2 pi)
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] for more sigmas than axes. [`Error::Argument`] for a sigma that is not between 0 and
+        /// 10<sup>8</sup>.
         #[doc(alias = "blur", alias = "gaussian_filter1d")]
         pub fn gaussian_filter(&self, sigmas: impl AsRef<[f64]>, edge: Edge<T>) -> Expr<'r, T> {
             let beyond = Beyond::from(edge);
@@ -64,6 +77,10 @@ array_methods! {
         /// assert_eq!(x.median_filter([3], Edge::Nearest).to_vec()?, [1, 3, 4, 3, 0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] for a size of 0, or more sizes than axes.
         #[doc(alias = "medfilt", alias = "medianBlur")]
         pub fn median_filter(&self, sizes: impl AsRef<[usize]>, edge: Edge<T>) -> Expr<'r, T> {
             const NAME: &str = "median_filter";
@@ -75,6 +92,29 @@ array_methods! {
                 }
                 element_of_rank(windows(NAME, slide.covered(values.clone())?, sizes)?, sizes.len(), count(sizes) / 2)
             }))
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Element] for T {
+        /// Every box of `sizes` that fits in the last axes. Those axes then say where a box starts, and the box's own
+        /// axes come after them. It is a view: nothing is stored for it.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1i32, 5, 2, 4])?;
+        /// assert_eq!(x.windows([2]).to_vec()?, [1, 5, 5, 2, 2, 4]);
+        /// assert_eq!(x.windows([3]).sum_axis(-1).to_vec()?, [8, 11]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] for a size that is 0 or longer than its axis, or more sizes than axes.
+        #[doc(alias = "sliding_window_view", alias = "unfold", alias = "rolling", alias = "im2col")]
+        pub fn windows(&self, sizes: impl AsRef<[usize]>) -> Expr<'r, T> {
+            Expr::new(self.term().shaped_by(sizes.as_ref(), |source, sizes| windows("windows", source.clone(), sizes)))
         }
     }
 }

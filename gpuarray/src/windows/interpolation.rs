@@ -128,6 +128,7 @@ fn interp<R: Float>([at, points, values]: [Term; 3]) -> Result<Term> {
 }
 
 array_methods! {
+    /// # Interpolation
     impl[T: Inexact] for T {
         /// The values at real `coordinates` on the last axes, where element `i` lies at `i`. The first axis of
         /// `coordinates` has an entry for each of those axes, and its other axes replace them.
@@ -141,6 +142,11 @@ array_methods! {
         /// assert_eq!(image.map_coordinates(&points, Interpolation::Linear, Edge::Nearest).to_vec()?, [1.5, 3.0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless the first axis of `coordinates` has 1 to 8 entries, and no more than the array has
+        /// axes. Also if those axes are empty, unless the edge is a constant.
         #[doc(alias = "grid_sample", alias = "remap", alias = "warp")]
         pub fn map_coordinates[C: Float](
             &self,
@@ -167,6 +173,10 @@ array_methods! {
         /// assert_eq!(GpuArray::from_slice(&[-1.0, 0.5, 3.0])?.interp(&points, &values).to_vec()?, [10.0, 12.5, 20.0]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless `points` and `values` are vectors of one length, and not empty.
         pub fn interp(&self, points: impl Into<Expr<'r, T>>, values: impl Into<Expr<'r, T>>) -> Expr<'r, T> {
             let (dtype, operands) = (DType::of::<T>(), [self.term(), points.into().term, values.into().term]);
             Expr::new(Term::shaped(dtype, operands, if dtype == DType::F64 { interp::<f64> } else { interp::<f32> }))

@@ -100,9 +100,11 @@ impl Statistic {
 }
 
 macro_rules! statistics {
-    ($($(#[$doc:meta])* [$bound:ident] $whole:ident $axis:ident $axes:ident ($($extra:ident: $type:ty)?) -> $result:ty = $statistic:expr, $skips_nan:literal;)*) => {$(
+    ($(#[$title:meta])* impl[$($generics:tt)*];
+     $($(#[$doc:meta])* $whole:ident $axis:ident $axes:ident ($($extra:ident: $type:ty)?) -> $result:ty = $statistic:expr, $skips_nan:literal;)*) => {
         array_methods! {
-            impl[T: $bound] for T {
+            $(#[$title])*
+            impl[$($generics)*] for T {$(
                 $(#[$doc])*
                 pub fn $whole(&self $(, $extra: $type)?) -> Expr<'r, $result> {
                     $statistic.over(stringify!($whole), self.term(), None, $skips_nan)
@@ -117,12 +119,15 @@ macro_rules! statistics {
                 pub fn $axes(&self, axes: impl AsRef<[isize]> $(, $extra: $type)?) -> Expr<'r, $result> {
                     $statistic.over(stringify!($axes), self.term(), Some(axes.as_ref()), $skips_nan)
                 }
-            }
+            )*}
         }
-    )*};
+    };
 }
 
 statistics! {
+    /// # Medians and quantiles
+    impl[T: Ordered];
+
     /// The middle value, or the mean of the two middle ones. NaN if there is a NaN, or no value.
     ///
     /// ```
@@ -133,17 +138,33 @@ statistics! {
     /// assert_eq!(x.quantiles([0.0, 0.1, 1.0]).to_vec()?, [1.0, 1.5, 9.0]);
     /// # Ok::<(), gpuarray::Error>(())
     /// ```
-    [Ordered] median median_axis median_axes () -> T::Mean = Statistic::Median, false;
+    median median_axis median_axes () -> T::Mean = Statistic::Median, false;
     /// The value a fraction `q` of the way through the sorted values, on the line between its two neighbours. NaN if
-    /// there is a NaN, or no value. An error unless `q` is between 0 and 1.
+    /// there is a NaN, or no value.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let x = GpuArray::from_slice(&[40.0f32, 10.0, 20.0])?;
+    /// assert_eq!(x.quantile(0.75).item()?, 30.0); // halfway from 20 to 40
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless `q` is between 0 and 1.
     #[doc(alias = "percentile")]
-    [Ordered] quantile quantile_axis quantile_axes (q: f64) -> T::Mean = Statistic::Quantile(q), false;
+    quantile quantile_axis quantile_axes (q: f64) -> T::Mean = Statistic::Quantile(q), false;
     /// The [`quantile`](Self::quantile) for each of `fractions`, along a new first axis. Each is a selection of its own.
-    [Ordered] quantiles quantiles_axis quantiles_axes (fractions: impl AsRef<[f64]>) -> T::Mean =
+    quantiles quantiles_axis quantiles_axes (fractions: impl AsRef<[f64]>) -> T::Mean =
         Statistic::Quantiles(fractions.as_ref().to_vec()), false;
+}
+
+statistics! {
+    impl[T: Float];
+
     /// [`median`](Self::median) of the values that are not NaN; NaN if all are.
-    [Float] nanmedian nanmedian_axis nanmedian_axes () -> T = Statistic::Median, true;
+    nanmedian nanmedian_axis nanmedian_axes () -> T = Statistic::Median, true;
     /// [`quantile`](Self::quantile) of the values that are not NaN; NaN if all are.
     #[doc(alias = "nanpercentile")]
-    [Float] nanquantile nanquantile_axis nanquantile_axes (q: f64) -> T = Statistic::Quantile(q), true;
+    nanquantile nanquantile_axis nanquantile_axes (q: f64) -> T = Statistic::Quantile(q), true;
 }

@@ -65,6 +65,7 @@ fn argpartition<'r>(name: &'static str, values: Term, axis: isize, rank: usize) 
 }
 
 array_methods! {
+    /// # Largest values and partitions
     impl[T: Ordered] for T {
         /// The `k` largest values along the last axis, from the largest down, and their indices.
         ///
@@ -78,6 +79,10 @@ array_methods! {
         /// assert_eq!((best.to_vec()?, at.to_vec()?), (vec![9, 9, 7], vec![1, 3, 4]));
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the axis has fewer than `k` elements.
         #[doc(alias = "topk", alias = "nlargest")]
         pub fn top_k(&self, k: usize) -> (Expr<'r, T>, Expr<'r, i64>) {
             top_k("top_k", self.term(), -1, k)
@@ -97,6 +102,10 @@ array_methods! {
         /// assert_eq!(x.partition(2).to_vec()?, [2, 1, 5, 8, 7]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] unless `rank` is less than the length of the axis.
         #[doc(alias = "nth_element", alias = "select_nth_unstable", alias = "kthvalue")]
         pub fn partition(&self, rank: usize) -> Expr<'r, T> {
             self.take_along_axis(-1, argpartition("partition", self.term(), -1, rank))

@@ -28,6 +28,10 @@ fn nonzero<'r>(values: Term) -> Result<Expr<'r, i64>> {
 }
 
 array_methods! {
+    /// # Masks and sets
+    ///
+    /// Where the length of a result depends on the data, the call waits for the device and returns an array. It then
+    /// has the errors of [`to_vec`](Self::to_vec).
     impl[T: Element] for T {
         /// The elements at which `mask` is true, in row-major order. It waits for the device to count them.
         ///
@@ -41,6 +45,10 @@ array_methods! {
         /// assert_eq!((rows.shape(), rows.to_vec()?), (&[2, 2][..], vec![1, -2, 5, 6]));
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if the mask has another shape.
         #[doc(alias = "compress", alias = "extract", alias = "masked_select", alias = "copy_if")]
         pub fn filter(&self, mask: impl Into<Expr<'r, bool>>) -> Result<GpuArray<T>> {
             Expr::new(filter(self.term(), mask.into().term)?).eval()
@@ -59,6 +67,13 @@ array_methods! {
 
         /// A row for each element that is not zero, which holds its index along each axis. It waits for the device to
         /// count them.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 2], &[0, 7, 5, 0])?;
+        /// assert_eq!(m.argwhere()?.to_vec()?, [0, 1, 1, 0]); // at [0, 1] and at [1, 0]
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         pub fn argwhere(&self) -> Result<GpuArray<i64>> {
             let values = self.term();
             let (shape, positions) = (values.shape()?, nonzero(values.clone())?.insert_axis(1));

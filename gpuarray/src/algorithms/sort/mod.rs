@@ -181,6 +181,7 @@ fn sorted<'r, R: Ordered>(
 }
 
 array_methods! {
+    /// # Sorting and searching
     impl[T: Ordered] for T {
         /// The values in rising order along the last axis.
         ///
@@ -194,6 +195,10 @@ array_methods! {
         /// assert_eq!(x.sort().flip(-1).to_vec()?, [3, 2, 1, 9, 9, 7]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are no axes.
         #[doc(alias = "sorted", alias = "radix_sort")]
         pub fn sort(&self) -> Expr<'r, T> {
             sorted("sort", self.term(), -1, false, Wanted::Values)
@@ -264,6 +269,10 @@ array_methods! {
         /// assert_eq!(gpuarray::stack(0, [&day, &month]).lexsort().to_vec()?, [2, 0, 1]);
         /// # Ok::<(), gpuarray::Error>(())
         /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if there are fewer than two axes, or no keys.
         pub fn lexsort(&self) -> Expr<'r, i64> {
             Expr::new(Term::shaped(DType::I64, [self.term()], |[keys]| {
                 let &[count @ (1..), _, ..] = keys.shape()? else {

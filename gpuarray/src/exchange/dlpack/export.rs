@@ -112,10 +112,18 @@ fn export(array: Arc<Strided>, flags: u64, abi: Abi, consumer: &Consumer) -> Res
 }
 
 stored_methods! {
+    /// # DLPack
+    ///
+    /// The module [`dlpack`](crate::dlpack) has an example.
     impl[T: Scalar] for T {
         /// Shares the memory as a read-only DLPack tensor, which keeps it alive. That takes [`Abi::Versioned`].
         ///
         /// Only our work so far is ordered before the consumer's. For later turns, see [`hand_to`](Self::hand_to).
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] for [`Abi::Legacy`], [`Error::Capture`] while a graph is captured, and any error that
+        /// was [found on the device](crate#errors) while the values were computed.
         #[doc(alias = "__dlpack__")]
         pub fn to_dlpack(&self, abi: Abi, consumer: &Consumer) -> Result<Tensor> {
             export(self.strided.clone(), READ_ONLY, abi, consumer)
@@ -144,6 +152,10 @@ impl DynArray {
     }
 
     /// [`to_dlpack`](Self::to_dlpack) for a consumer that may write. The array must [be writable](Self::is_writable).
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if it is not.
     pub fn to_dlpack_mut(&mut self, abi: Abi, consumer: &Consumer) -> Result<Tensor> {
         self.require_writable("to_dlpack_mut")?;
         export(self.strided.clone(), 0, abi, consumer)

@@ -23,6 +23,12 @@ impl DynArray {
     /// Pageable host memory takes a copy. The deleter runs once: when the array is dropped and our work on it is done,
     /// or sooner if nothing is shared. One of our own tensors comes back as the memory that it was, in its own context.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] for a version, a dtype or a kind of device that is not known here, and [`Error::Data`]
+    /// for a malformed description. [`Error::Argument`] for a tensor on another GPU, one that is misaligned, or one
+    /// that takes a copy under [`Copying::Never`].
+    ///
     /// # Safety
     ///
     /// The tensor describes its memory truly, and the promises of [`RawParts`] hold. A producer that was given

@@ -28,6 +28,10 @@ impl Consumer {
     /// | -1 | unordered |
     /// | above 2 | the stream with this handle |
     ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for a number below -1.
+    ///
     /// # Safety
     ///
     /// A number above 2 is a stream of `context`, as [`Stream::borrow_raw`] asks.

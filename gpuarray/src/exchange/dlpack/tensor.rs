@@ -56,7 +56,11 @@ pub(super) struct Contents {
 }
 
 impl Tensor {
-    /// Takes over a managed tensor. A null pointer is an error.
+    /// Takes over a managed tensor.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `pointer` is null.
     ///
     /// # Safety
     ///

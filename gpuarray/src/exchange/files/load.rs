@@ -2,6 +2,8 @@
 
 use super::header::{Header, MAGIC};
 use super::{PIECE_BYTES, Subject};
+#[cfg(doc)]
+use crate::Error;
 use crate::array::Strided;
 use crate::{DType, DynArray, GpuArray, Result, Scalar};
 use cuda_safe::Context;
@@ -98,8 +100,8 @@ impl<T: Scalar> GpuArray<T> {
     ///
     /// # Errors
     ///
-    /// Another dtype, a bad header or a wrong length is an [`Error::Data`](crate::Error::Data), and is found before any
-    /// device memory is allocated.
+    /// [`Error::Io`] if the file cannot be read. [`Error::Data`] for another dtype, a bad header, a wrong length or an
+    /// array larger than the device; that is found before any device memory is allocated.
     #[doc(alias = "load")]
     pub fn load_npy(path: impl AsRef<Path>) -> Result<Self> {
         load(path.as_ref(), Some(DType::of::<T>())).map(Self::new)

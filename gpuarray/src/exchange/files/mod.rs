@@ -4,12 +4,13 @@ mod descr;
 mod draft;
 mod header;
 mod literal;
-mod load;
 #[cfg(feature = "npz")]
 mod npz;
 mod replacement;
-mod save;
 
+// In the order in which rustdoc shows their methods.
+mod save;
+mod load;
 #[cfg(feature = "npz")]
 pub use npz::{NpzEntry, NpzReader, NpzWriter};
 

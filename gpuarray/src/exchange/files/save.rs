@@ -2,6 +2,8 @@
 
 use super::replacement::Replacement;
 use super::{PIECE_BYTES, Subject, header};
+#[cfg(doc)]
+use crate::Error;
 use crate::array::Strided;
 use crate::eval::bad_index;
 use crate::exchange::contiguous::{dense_order, transposed};
@@ -68,17 +70,31 @@ fn write(term: Term, writer: &mut dyn Write) -> Result<()> {
 }
 
 array_methods! {
+    /// # Files and ndarray
     impl[T: Scalar] for T {
         /// Saves the values as an `.npy` file at just this path, a piece at a time. Column-major memory is saved in
-        /// Fortran order. NumPy has no `bf16`, so that is an error.
+        /// Fortran order.
         ///
         /// A file that is already there is replaced only by a complete one.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Io`] if the file cannot be written, [`Error::Argument`] for `bf16`, which NumPy lacks, and those of
+        /// [`to_vec`](Self::to_vec).
         #[doc(alias = "save")]
         pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
             save(self.term(), path.as_ref())
         }
 
         /// [`save_npy`](Self::save_npy) to a writer, which is flushed.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let mut bytes = Vec::new();
+        /// GpuArray::from_slice(&[1u8, 2, 3])?.write_npy(&mut bytes)?;
+        /// assert_eq!(GpuArray::<u8>::read_npy(&bytes[..])?.to_vec()?, [1, 2, 3]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         pub fn write_npy(&self, writer: impl Write) -> Result<()> {
             write(self.term(), &mut { writer })
         }

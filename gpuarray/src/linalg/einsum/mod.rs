@@ -88,6 +88,11 @@ impl Contraction {
 /// assert_eq!(einsum("i,ij,j", [x.expr(), &a * 2, x.expr()]).item()?, 902);
 /// # Ok::<(), gpuarray::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// [`Error::Argument`] if the subscripts are malformed or are for another number of operands, or if there are more than
+/// 64. [`Error::Shape`] if they do not fit an operand's axes, or a letter's lengths disagree.
 #[doc(alias = "contract", alias = "multi_dot")]
 #[track_caller]
 pub fn einsum<'a, T: Number>(subscripts: &str, operands: impl IntoIterator<Item: Into<Expr<'a, T>>>) -> Expr<'a, T> {
@@ -135,6 +140,17 @@ array_methods! {
     impl[T: Number] for T {
         /// The sum of products over the last `count` axes of `self` and the first `count` of `other`. The result has the
         /// remaining axes of `self`, then those of `other`.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let m = GpuArray::from_shape_slice([2, 2], &[1, 2, 3, 4])?;
+        /// assert_eq!(m.tensordot(&m, 2).item()?, 1 + 4 + 9 + 16);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Shape`] if a side has fewer than `count` axes, or the paired axes differ in length.
         pub fn tensordot(&self, other: impl Into<Expr<'r, T>>, count: usize) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term(), other.into().term], move |operands| {
                 let (left, right) = (operands[0].shape()?, operands[1].shape()?);

@@ -141,7 +141,7 @@ pub(super) fn installed(needs_cuda_12: bool) -> &'static Result<Cusolver, Missin
 ///
 /// # Errors
 ///
-/// There is none. The error lists the places tried, and says what to install.
+/// [`Error::Library`] if cuSOLVER cannot be loaded. It lists the places tried, and says what to install.
 pub fn cusolver_version() -> Result<(u32, u32, u32)> {
     let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
     let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13))

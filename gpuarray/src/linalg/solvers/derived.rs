@@ -85,6 +85,11 @@ array_methods! {
     impl[T: Number] for T {
         /// Each square matrix multiplied by itself `exponent` times. A negative power is one of the
         /// [inverse](Self::inv), and needs floats.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] for a negative power of integers. A negative power of floats fails as [`inv`](Self::inv)
+        /// does.
         pub fn matrix_power(&self, exponent: i32) -> Expr<'r, T> {
             Expr::new(Term::shaped(DType::of::<T>(), [self.term()], move |[a]| power::<T>(a, exponent)))
         }

@@ -4,6 +4,8 @@ use super::derived::Truncated;
 use super::job::{Routine, Triangle, Vectors};
 use super::norms::Norm;
 use super::terms::Options;
+#[cfg(doc)]
+use crate::Error;
 use crate::dtype::DType;
 use crate::expr::Term;
 use crate::{Complex, Expr, Inexact, Part, Result};
@@ -25,6 +27,7 @@ pub struct Solver<'a, T> {
     rtol: Option<f64>,
 }
 
+/// # Settings
 impl<'a, T: Inexact> Solver<'a, T> {
     /// A matrix that fails gives NaN in all its results, and no [error](crate::Error::LinearAlgebra).
     #[doc(alias = "solve_ex", alias = "inv_ex", alias = "cholesky_ex")]
@@ -39,6 +42,8 @@ impl<'a, T: Inexact> Solver<'a, T> {
 
     /// For [`lstsq`](Self::lstsq), [`pinv`](Self::pinv) and [`matrix_rank`](Self::matrix_rank): singular values up to
     /// this fraction of the largest count as zero. By default it is the type's epsilon times the longer side.
+    ///
+    /// With one that is negative or NaN, they give [`Error::Argument`].
     #[doc(alias = "rcond")]
     pub fn rtol(self, rtol: f64) -> Self {
         Self { rtol: Some(rtol), ..self }
@@ -104,27 +109,18 @@ impl<'a, T: Inexact> Solver<'a, T> {
     }
 }
 
-array_methods! {
-    impl[T: Inexact] for T {
-        /// These matrices with settings for a solver or a decomposition: NaN in place of an error, no libraries, or a
-        /// tolerance for the rank.
-        pub fn solver(&self) -> Solver<'r, T> {
-            Solver { matrices: Expr::new(self.term()), options: Options::default(), rtol: None }
-        }
-    }
-}
-
 /// Methods of [`Solver`], which arrays have too, with the default settings.
 macro_rules! solver_methods {
-    (impl[$($generics:tt)*] {$(
+    ($(#[$title:meta])* impl[$($generics:tt)*] {$(
         $(#[$meta:meta])*
         pub fn $name:ident(&$self:ident $(, $argument:ident: $type:ty)*) -> $result:ty $body:block
     )*}) => {
-        methods_of!(['r, $($generics)*] Solver<'r, T>, [] {$(
+        #[cfg(not(doctest))]
+        methods_of!($(#[$title])* ['r, $($generics)*] Solver<'r, T>, [] {$(
             $(#[$meta])*
             pub fn $name(&$self $(, $argument: $type)*) -> $result $body
         )*});
-        array_methods!(impl[$($generics)*] for T {$(
+        array_methods!($(#[$title])* impl[$($generics)*] for T {$(
             $(#[$meta])*
             pub fn $name(&self $(, $argument: $type)*) -> $result {
                 self.solver().$name($($argument),*)
@@ -134,11 +130,16 @@ macro_rules! solver_methods {
 }
 
 solver_methods! {
+    /// # Solvers and decompositions
+    ///
+    /// The last two axes hold matrices, and any others are a batch. Fewer axes, a matrix that should be square and is
+    /// not, or right-hand sides that do not fit are an [`Error::Shape`]. A matrix that fails gives
+    /// [`Error::LinearAlgebra`] when the result is read, unless [`Solver::or_nan`] asks for NaN.
     impl[T: Inexact] {
         /// The `x` for which `self.matmul(x)` is `sides`, by elimination with partial pivoting.
         ///
         /// The last two axes hold square matrices, and the others broadcast. `sides` is one vector, or has a right-hand
-        /// side in each column. Reading the result gives [`Error::LinearAlgebra`](crate::Error::LinearAlgebra) if a
+        /// side in each column. Reading the result gives [`Error::LinearAlgebra`] if a
         /// matrix is singular.
         ///
         /// ```
@@ -153,6 +154,14 @@ solver_methods! {
         }
 
         /// [`solve`](Self::solve) for one triangle of each matrix. The rest is not read.
+        ///
+        /// ```
+        /// use gpuarray::{Triangle, prelude::*};
+        /// let a = GpuArray::from_shape_slice([2, 2], &[2.0f64, 99.0, 1.0, 4.0])?; // 99 is not read
+        /// let b = GpuArray::from_slice(&[2.0, 9.0])?;
+        /// assert_eq!(a.solve_triangular(&b, Triangle::Lower).to_vec()?, [1.0, 2.0]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "trsm")]
         pub fn solve_triangular(&self, sides: impl Into<Expr<'r, T>>, triangle: Triangle) -> Expr<'r, T> {
             let sides = Some(sides.into().term);
@@ -191,6 +200,15 @@ solver_methods! {
 
         /// `(rows, l, u)` for matrices of any size and rank: row `i` of `l.matmul(u)` is row `rows[i]` of the matrix.
         /// `l` is lower triangular with ones on its diagonal, and `u` upper triangular.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let a = GpuArray::from_shape_slice([2, 2], &[1.0f64, 3.0, 2.0, 4.0])?;
+        /// let (rows, l, u) = a.lu().eval()?;
+        /// assert_eq!(rows.to_vec()?, [1, 0]);
+        /// assert_eq!((l.to_vec()?, u.to_vec()?), (vec![1.0, 0.0, 0.5, 1.0], vec![2.0, 4.0, 0.0, 1.0]));
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "getrf", alias = "lu_factor")]
         pub fn lu(&self) -> (Expr<'r, i64>, Expr<'r, T>, Expr<'r, T>) {
             let [rows, l, u] = self.several("lu", None, [DType::I64, DType::of::<T>(), DType::of::<T>()], |options, a| {
@@ -203,6 +221,13 @@ solver_methods! {
 
         /// The lower triangular `l` whose product with its conjugate transpose is the matrix, of which only the lower
         /// triangle is read. It [fails](crate::Error::LinearAlgebra) unless the matrix is positive definite.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let a = GpuArray::from_shape_slice([2, 2], &[4.0f64, 2.0, 2.0, 17.0])?;
+        /// assert_eq!(a.cholesky().to_vec()?, [2.0, 0.0, 1.0, 4.0]);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "potrf", alias = "cho_factor")]
         pub fn cholesky(&self) -> Expr<'r, T> {
             self.first("cholesky", Routine::Cholesky)
@@ -218,6 +243,14 @@ solver_methods! {
 
         /// `(q, r)`, whose product is the matrix: `q` has orthonormal columns, as many as the shorter side, and `r` is
         /// upper triangular.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let (q, r) = GpuArray::from_shape_slice([2, 1], &[3.0f64, 4.0])?.qr().eval()?;
+        /// assert_eq!(q.shape(), [2, 1]);
+        /// assert!((r.item()?.abs() - 5.0).abs() < 1e-12); // the length of the column, with either sign
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "geqrf")]
         pub fn qr(&self) -> (Expr<'r, T>, Expr<'r, T>) {
             self.q_and_r("qr", Vectors::Thin)
@@ -238,6 +271,16 @@ solver_methods! {
         /// columns. Only the lower triangle is read. It [fails](crate::Error::LinearAlgebra) if that is not finite.
         ///
         /// Evaluate the two together, or the work is done twice.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let a = GpuArray::from_shape_slice([2, 2], &[2.0f64, 1.0, 1.0, 2.0])?;
+        /// let (values, vectors) = a.eigh().eval()?;
+        /// let (values, vectors) = (values.to_vec()?, vectors.to_vec()?);
+        /// assert!((values[0] - 1.0).abs() < 1e-12 && (values[1] - 3.0).abs() < 1e-12);
+        /// assert!((vectors[1] - vectors[3]).abs() < 1e-12); // the second column lies along (1, 1)
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "syevd", alias = "heevd")]
         pub fn eigh(&self) -> (Expr<'r, T::Real>, Expr<'r, T>) {
             self.both("eigh", |options, a| options.run(Routine::Eigh(Vectors::Thin), a, None))
@@ -253,6 +296,16 @@ solver_methods! {
         /// [fails](crate::Error::LinearAlgebra) if the matrix is not finite.
         ///
         /// Evaluate the three together, or the work is done for each.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let a = GpuArray::from_shape_slice([3, 2], &[3.0f64, 0.0, 0.0, -4.0, 0.0, 0.0])?;
+        /// let (u, s, vh) = a.svd().eval()?;
+        /// assert_eq!((u.shape(), vh.shape()), (&[3, 2][..], &[2, 2][..]));
+        /// let s = s.to_vec()?;
+        /// assert!((s[0] - 4.0).abs() < 1e-12 && (s[1] - 3.0).abs() < 1e-12);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "gesvd")]
         pub fn svd(&self) -> (Expr<'r, T>, Expr<'r, T::Real>, Expr<'r, T>) {
             self.singular("svd", Vectors::Thin)
@@ -271,6 +324,15 @@ solver_methods! {
 
         /// The shortest `x` among those that bring `self.matmul(x)` nearest to `sides`, for matrices of any size and
         /// [rank](Solver::rtol). `sides` is as for [`solve`](Self::solve).
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// // The line c + m x nearest to (0, 0), (1, 3) and (2, 3).
+        /// let a = GpuArray::from_shape_slice([3, 2], &[1.0f64, 0.0, 1.0, 1.0, 1.0, 2.0])?;
+        /// let line = a.lstsq(GpuArray::from_slice(&[0.0, 3.0, 3.0])?).to_vec()?;
+        /// assert!((line[0] - 0.5).abs() < 1e-12 && (line[1] - 1.5).abs() < 1e-12);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
         #[doc(alias = "least_squares")]
         pub fn lstsq(&self, sides: impl Into<Expr<'r, T>>) -> Expr<'r, T> {
             let rtol = self.rtol;
@@ -308,6 +370,11 @@ solver_methods! {
         /// The eigenvalues of each square matrix, in no order, and its right eigenvectors as columns of length 1.
         ///
         /// It needs a GPU and cuSOLVER 11.7.1 (CUDA 12.6 update 2) or newer, and waits for the device.
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Unsupported`] on the emulator, under [`Solver::built_in`], or for a matrix of 2<sup>31</sup>
+        /// elements or more. [`Error::Library`] without that cuSOLVER.
         #[doc(alias = "geev")]
         pub fn eig(&self) -> (Expr<'r, Complex<R>>, Expr<'r, Complex<R>>) {
             let [values, vectors] = self.several("eig", None, [DType::of::<R>().complex(); 2], |options, a| {
@@ -322,6 +389,16 @@ solver_methods! {
                 Ok([options.first(Routine::Eig(Vectors::None), &a[0])?])
             });
             Expr::new(values)
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Inexact] for T {
+        /// These matrices with settings for a solver or a decomposition: NaN in place of an error, no libraries, or a
+        /// tolerance for the rank.
+        pub fn solver(&self) -> Solver<'r, T> {
+            Solver { matrices: Expr::new(self.term()), options: Options::default(), rtol: None }
         }
     }
 }

@@ -16,16 +16,18 @@ mod builder;
 mod calls;
 mod columns;
 mod cusolver;
-mod derived;
 mod gradients;
 mod job;
 mod library;
 mod matrices;
-mod methods;
-mod norms;
 mod registers;
 mod teams;
 mod terms;
+
+// In the order in which rustdoc shows their methods.
+mod methods;
+mod derived;
+mod norms;
 
 pub use cusolver::cusolver_version;
 pub use job::Triangle;

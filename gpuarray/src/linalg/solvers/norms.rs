@@ -107,9 +107,20 @@ impl Options {
 }
 
 array_methods! {
+    /// # Vector norms
     impl[T: Inexact] for T {
         /// The `order`-th root of the sum of all magnitudes to that power. An order of 0 counts the values that are not
         /// zero, and the infinite ones give the largest and the smallest magnitude.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// assert_eq!(GpuArray::from_slice(&[3.0f32, -4.0])?.vector_norm(1.0).item()?, 7.0);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        ///
+        /// [`Error::Argument`] if `order` is NaN. [`Error::Shape`] for a negative order of no values.
         #[doc(alias = "p_norm", alias = "lp_norm")]
         pub fn vector_norm(&self, order: f64) -> Expr<'r, T::Real> {
             Expr::new(vector_norm(self.term(), None, order))

@@ -43,12 +43,20 @@ impl Sobol {
     pub const MAX_DIMENSIONS: usize = 21201;
 
     /// The plain sequence, whose first point is the origin.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless `dimensions` is between 1 and [`MAX_DIMENSIONS`](Self::MAX_DIMENSIONS).
     pub fn new(dimensions: usize) -> Result<Self> {
         Self::build(dimensions, |_, _| 0)
     }
 
     /// The sequence under a random linear scramble and digital shift. It is as even, and each point is uniformly
     /// distributed, so several seeds give an estimate of the error.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] unless `dimensions` is between 1 and [`MAX_DIMENSIONS`](Self::MAX_DIMENSIONS).
     #[doc(alias = "ScrambledSobol32RandomNumberGenerator", alias = "ScrambledSobol64RandomNumberGenerator")]
     pub fn scrambled(dimensions: usize, seed: u64) -> Result<Self> {
         Self::build(dimensions, |dimension, directions| directions::scramble(directions, seed, dimension))

@@ -1,6 +1,8 @@
 //! Loading from an archive.
 
 use super::SUFFIX;
+#[cfg(doc)]
+use crate::Error;
 use crate::array::Strided;
 use crate::exchange::files::Subject;
 use crate::exchange::files::header::{Header, MAGIC};
@@ -48,6 +50,11 @@ impl NpzEntry {
 
 impl NpzReader {
     /// Opens the file and reads its list of arrays.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the file cannot be read. [`Error::Data`] if it is no zip archive, is damaged, or has members
+    /// that overlap or share a name.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, mut start) = (path.as_ref(), Vec::new());
         let subject = Subject::new("NpzReader::open", path);
@@ -81,6 +88,10 @@ impl NpzReader {
     }
 
     /// An array's dtype and shape, from its header alone. A small compressed file can hold a very large array.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such array, and [`Error::Data`] if its header is bad.
     pub fn entry(&mut self, name: &str) -> Result<NpzEntry> {
         let (Header { dtype, shape, .. }, _) =
             self.start(&Subject::member("NpzReader::entry", &self.path, name), name, None)?;
@@ -88,6 +99,10 @@ impl NpzReader {
     }
 
     /// Loads an array of `T`s as [`GpuArray::load_npy`] does, and verifies its checksum.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such array. [`Error::Data`] if it has another dtype, or is damaged.
     pub fn load<T: Scalar>(&mut self, name: &str) -> Result<GpuArray<T>> {
         self.load_as(name, Some(DType::of::<T>())).map(GpuArray::new)
     }

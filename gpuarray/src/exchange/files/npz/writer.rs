@@ -15,6 +15,17 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 /// Writes an `.npz` file, which appears only at [`finish`](Self::finish). Dropping it leaves the path as it was.
+///
+/// ```
+/// use gpuarray::{NpzReader, NpzWriter, prelude::*};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("model.npz");
+/// let mut file = NpzWriter::create(&path)?;
+/// file.add("weights", GpuArray::from_slice(&[0.5f32, 2.0])?)?;
+/// file.finish()?;
+/// assert_eq!(NpzReader::open(&path)?.load::<f32>("weights")?.to_vec()?, [0.5, 2.0]);
+/// # Ok::<(), gpuarray::Error>(())
+/// ```
 #[must_use = "nothing is saved until `finish`"]
 #[doc(alias = "savez")]
 pub struct NpzWriter {
@@ -30,6 +41,10 @@ pub struct NpzWriter {
 
 impl NpzWriter {
     /// Starts a file at just this path, whose arrays are not compressed.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if no file can be made there.
     pub fn create(path: impl AsRef<Path>) -> Result<Self> {
         Self::new(path.as_ref(), CompressionMethod::Stored)
     }
@@ -51,6 +66,11 @@ impl NpzWriter {
     /// Writes an array, view, expression or scalar under a new name, as [`save_npy`](crate::GpuArray::save_npy) does.
     ///
     /// After a refused name or value the writer still works. After a failure in mid-write, every call returns that.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for a name that is taken, holds a NUL or reaches 64 KiB, and those of
+    /// [`save_npy`](crate::GpuArray::save_npy).
     pub fn add<'e, T: Scalar>(&mut self, name: &str, values: impl Into<Expr<'e, T>>) -> Result<()> {
         self.add_term(name, values.into().term)
     }
@@ -97,6 +117,11 @@ impl NpzWriter {
     }
 
     /// Completes the file, and puts it in place of any that was there.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the file cannot be written, or the error of an earlier [`add`](Self::add) that failed in
+    /// mid-write.
     pub fn finish(self) -> Result<()> {
         self.failure.map_or(Ok(()), Err)?;
         let subject = Subject::new("NpzWriter::finish", &self.path);
