@@ -3,6 +3,7 @@
 /// Runs the samples in the README and the manual.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/installing.md")]
 #[doc = include_str!("../docs/from-numpy.md")]
 #[doc = include_str!("../docs/mistakes.md")]
