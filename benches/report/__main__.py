@@ -1,11 +1,11 @@
-"""Rewrite every GPU figure of the README and the manual, and the chart, from what `run.sh bench --json DIR` wrote."""
+"""Rewrite every GPU figure of the README and the manual, and the charts, from what `run.sh bench --json DIR` wrote."""
 
 import argparse
 import re
 from pathlib import Path
 
 import blocks
-from chart import chart
+from chart import arrays_chart, programs_chart
 from results import Results, UnusableRun
 
 PAGES = {
@@ -32,7 +32,10 @@ PAGES = {
 
 def rewritten(root: Path, results: Results) -> dict[Path, str]:
     """Each block goes between a comment that has its function's name, and the next `<!-- end -->`."""
-    files = {root / "docs/performance.svg": chart(results.arrays, results.device)}
+    files = {
+        root / "docs/performance.svg": arrays_chart(results.arrays, results.device),
+        root / "docs/programs.svg": programs_chart(results.sets, results.device),
+    }
     for page, writers in PAGES.items():
         text = (root / page).read_text(encoding="utf-8")
         for writer in writers:

@@ -6,17 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import geometric_mean
 
-from results import PEERS, PROGRAM_PEERS, SETS, Results, Times, best_peer, ratios
+from results import PEERS, PROGRAM_PEERS, SETS, Results, Times, best_peer, first_forms, last_forms, ratios
 
-README_ROWS = [
-    ("add_f32", "add_row"),
-    ("add_u8", "black_scholes"),
-    ("add_f16", "stencil"),
-    ("mul_c64", "nearest"),
-    ("axpy", "sort"),
-    ("chain", "small_add"),
-    ("sum_and_diff", "small_chain"),
-]
 REDUCTIONS = ["sum", "sq_distance", "argmax", "sum_axis0", "sum_axis1", "sum_narrow", "softmax", "nearest"]
 COPIES = {"64kib": "64 KiB", "1mib": "1 MiB", "16mib": "16 MiB", "512mib": "512 MiB"}
 
@@ -66,23 +57,13 @@ def comparison(times: Times, extra: str, extras: dict[str, str], peers: Sequence
 
 def headline(results: Results) -> str:
     arrays, sweep = results.arrays, results.sweep
-
-    def cells(name: str) -> list[str]:
-        return [name, figure(arrays[name]["ours"]), figure(best_peer(arrays[name]))]
-
-    heading = ["workload", "gpuarray", "best peer"]
-    method = (
-        f"Microseconds a call on one {results.device}, from `ci/gpu-bundle && bundle/run.sh bench`. The best peer is "
-        "the quickest on that row of CuPy, PyTorch, torch.compile and JAX."
-    )
-    rows = [[*cells(left), "", *cells(right)] for left, right in README_ROWS]
-    totals = (
-        f"Over all {len(arrays)} workloads it is {speedup(arrays)} times as fast as the best peer, and over {len(sweep)} "
+    return paragraph(
+        f"Single expressions run at the speed of memory. Over [{len(arrays)} workloads](docs/performance.md#arrays) "
+        f"gpuarray is {speedup(arrays)} times as fast as the best peer, torch.compile included, and over {len(sweep)} "
         f"[other shapes and types](docs/sweep.md) {speedup(sweep)} times, by the geometric mean. Its worst rows take "
         f"{worst(arrays)} and {worst(sweep)} times as long. [Performance](docs/performance.md) has every figure and "
         "the method."
     )
-    return "\n".join([paragraph(method), table([*heading, "", *heading], rows, words=(0, 3, 4)), paragraph(totals)])
 
 
 def programs_headline(results: Results) -> str:
@@ -117,14 +98,6 @@ def machine(results: Results) -> str:
 def arrays(results: Results) -> str:
     floors = {name: figure(us) if (us := row["floor_us"]) else "" for name, row in results.peers["workloads"].items()}
     return comparison(results.arrays, "floor", floors)
-
-
-def first_forms(times: Times) -> Times:
-    return {name: row for name, row in times.items() if ":" not in name}
-
-
-def last_forms(times: Times) -> Times:
-    return {name.partition(":")[0]: row for name, row in times.items()}
 
 
 def programs(results: Results, group: str) -> str:

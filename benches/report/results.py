@@ -46,6 +46,14 @@ def program_times(ours: Any, peers: Any) -> dict[str, Times]:
     }
 
 
+def first_forms(times: Times) -> Times:
+    return {name: row for name, row in times.items() if ":" not in name}
+
+
+def last_forms(times: Times) -> Times:
+    return {name.partition(":")[0]: row for name, row in times.items()}
+
+
 def best_peer(row: dict[str, float]) -> float:
     return min(row[peer] for peer in PEERS if peer in row)
 

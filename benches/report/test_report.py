@@ -13,7 +13,7 @@ from results import PEERS, PROGRAM_PEERS, SETS, program_names, sweep_cases
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-PAGES = ["README.md", "docs/performance.md", "docs/sweep.md", "docs/performance.svg"]
+PAGES = ["README.md", "docs/performance.md", "docs/sweep.md", "docs/performance.svg", "docs/programs.svg"]
 WORKLOADS = re.findall(r'^    \("(\w+)", ', (ROOT / "benches/arrays/workloads.rs").read_text(), re.MULTILINE)
 
 
@@ -86,26 +86,31 @@ class Report(unittest.TestCase):
     def test_a_lost_row_shows_in_the_table_and_in_the_headline(self):
         self.files["peers"]["workloads"]["stencil"]["jax"]["us"] = 500.0
         del self.files["sweep_peers"]["cases"]["add f32 1000"]["cupy"]
-        _, (readme, performance, sweep, _) = self.report()
+        _, (readme, performance, sweep, *_) = self.report()
         self.assertIn("| stencil | 1,000 | 2,000 | 2,000 | 2,000 | **500** | 2.00 | 900 |", performance)
         self.assertIn("fastest in 23 of 24 rows", performance)
-        self.assertIn("| stencil | 1,000 | 500 |", readme)
-        self.assertIn(f"24 workloads it is {2 ** (22 / 24):.2f} times as fast", readme)
+        self.assertIn(f"gpuarray is {2 ** (22 / 24):.2f} times as fast", readme)
         self.assertIn("worst rows take 2.00 and 0.50 times", readme)
         self.assertIn("| add f32 1000 | **10.0** | | 20.0 | 20.0 | 20.0 | 0.50 | 1 |", sweep)
         self.assertIn("a peer failed to run the case: 1.", sweep)
 
     def test_programs_are_set_beside_their_peers(self):
         self.files["programs_peers"]["apps"]["adi"]["torch"]["us"] = 250.0
-        _, (_, performance, _, _) = self.report()
+        _, (_, performance, *_) = self.report()
         self.assertIn("| adi | 1,000 | 2,000 | **250** | 2,000 | 4.00 | 70 |", performance)
         self.assertIn("fastest in 15 of 16 rows", performance)
         self.assertIn("fastest in 20 of 20 rows", performance)
 
+    def test_the_chart_shows_a_lost_program(self):
+        self.files["programs_peers"]["science"]["median"]["jax"]["us"] = 250.0
+        _, (*_, chart) = self.report()
+        self.assertRegex(chart, r'>median</text> <path [^>]* stroke="#d55e00"[^>]*> <text[^>]*>0.25<')
+        self.assertRegex(chart, r'>adi</text> <path [^>]* stroke="#0072b2"[^>]*> <text[^>]*>2.00<')
+
     def test_a_later_form_is_set_beside_the_first_and_its_peers(self):
         self.files["programs"]["apps"]["hdiff:other"] = {"us": 500.0, "first_ms": 9.0}
         self.files["programs_peers"]["apps"]["hdiff"]["jax"]["us"] = 1250.0
-        _, (_, performance, _, _) = self.report()
+        _, (_, performance, *_) = self.report()
         self.assertIn("| hdiff:other | 500 | 1,000 | 1,250 | 0.40 | 9 |", performance)
         self.assertIn("fastest in 16 of 16 rows", performance)
 
@@ -116,7 +121,7 @@ class Report(unittest.TestCase):
     def test_the_steepest_steps_are_named(self):
         self.files["sweep"]["cases"]["sum f32 1000000007 0"]["us"] = 125.0
         self.files["sweep"]["cases"]["add f32 10007"]["us"] = 30.0
-        _, (_, performance, _, _) = self.report()
+        _, (_, performance, *_) = self.report()
         self.assertIn(
             "12.5 times as long (`sum f32` from 10^8) and 3.0 times as long (`add f32` from 10^3)", performance
         )
