@@ -6,13 +6,14 @@ use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
 use crate::dtype::{DType, ScalarValue};
 use crate::expr::{Call, Recorder, Term};
 use crate::layout::{Layout, Order, count};
+use crate::library_table::OptionalLibrary;
 use crate::{Error, Result, eval};
+use cuda_safe::Context;
 use cuda_safe::raw::{self, Memory};
-use cuda_safe::sys::{self, CUstream};
-use cuda_safe::{Context, Device};
+use cuda_safe::sys::{self, CUstream, Library, LoadError};
 use std::ffi::c_int;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 type Handle = c_int;
 type Status = c_int;
@@ -43,31 +44,20 @@ library_table! {
     }
 }
 
-/// The library, or why there is none and whether it is installed all the same.
-fn installed(needs_cuda_12: bool) -> &'static Result<Cufft, (Error, bool)> {
-    static LIBRARIES: [OnceLock<Result<Cufft, (Error, bool)>>; 2] = [const { OnceLock::new() }; 2];
-    LIBRARIES[usize::from(needs_cuda_12)].get_or_init(|| {
-        // Its major version is one less than CUDA's.
-        let names =
-            if cfg!(windows) { ["cufft64_12.dll", "cufft64_11.dll"] } else { ["libcufft.so.12", "libcufft.so.11"] };
-        // SAFETY: NVIDIA's initialisers need nothing of their caller.
-        let found = unsafe { sys::load_library("cuFFT", "CUDA_CUFFT_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) };
-        let library = found.map_err(|error| {
-            let is_installed = !error.is_not_found();
-            (error.into(), is_installed)
-        })?;
-        // SAFETY: these names have these signatures in cuFFT 11 and 12.
-        unsafe { Cufft::resolve(&library) }.map_err(|error| (error, true))
-    })
+// SAFETY: these names have these signatures in cuFFT 11 and 12.
+static CUFFT: OptionalLibrary<Cufft> = OptionalLibrary::new(open, |library| unsafe { Cufft::resolve(library) });
+
+fn open(needs_cuda_12: bool) -> Result<Library, LoadError> {
+    // Its major version is one less than CUDA's.
+    let names = if cfg!(windows) { ["cufft64_12.dll", "cufft64_11.dll"] } else { ["libcufft.so.12", "libcufft.so.11"] };
+    // SAFETY: NVIDIA's initialisers need nothing of their caller.
+    unsafe { sys::load_library("cuFFT", "CUDA_CUFFT_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) }
 }
 
 /// `None` on the emulator, and where cuFFT is not installed.
 pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cufft>> {
-    match facts.generation.map(|_| installed(facts.needs_cuda_12)) {
-        Some(Ok(library)) => Ok(Some(library)),
-        Some(Err((error, true))) => Err(Error::library(format!("fft: `Fft::built_in` works without cuFFT. {error}"))),
-        _ => Ok(None),
-    }
+    let found = facts.generation.map_or(Ok(None), |_| CUFFT.find(facts.needs_cuda_12));
+    found.map_err(|error| Error::library(format!("fft: `Fft::built_in` works without cuFFT. {error}")))
 }
 
 /// The major, minor and patch version of the cuFFT that [`fft`](crate::Expr::fft) and its kin use on the default GPU.
@@ -76,9 +66,7 @@ pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cufft>> {
 ///
 /// There is none. The error lists the places tried, and says what to install.
 pub fn cufft_version() -> Result<(u32, u32, u32)> {
-    let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
-    let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13)).as_ref();
-    let library = library.map_err(|(error, _)| error.clone())?;
+    let library = CUFFT.for_default_gpu()?;
     let part = |which: c_int| {
         let mut value = 0;
         // SAFETY: the pointer is to a live local.

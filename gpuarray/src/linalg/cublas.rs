@@ -1,12 +1,13 @@
 //! cuBLAS, loaded on first use, and its handles.
 
 use crate::dispatch::DeviceFacts;
+use crate::library_table::OptionalLibrary;
 use crate::{Error, Result};
-use cuda_safe::sys::{self, CUstream, Library};
-use cuda_safe::{Context, Device, raw};
+use cuda_safe::sys::{self, CUstream, Library, LoadError};
+use cuda_safe::{Context, raw};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 pub(super) type RawHandle = *mut c_void;
 pub(super) type Status = c_int;
@@ -42,34 +43,19 @@ library_table! {
     }
 }
 
-/// Why there is no cuBLAS.
-struct Missing {
-    error: Error,
-    is_installed: bool,
-}
+// SAFETY: these names have these signatures in cuBLAS 12 and 13.
+static CUBLAS: OptionalLibrary<Cublas> = OptionalLibrary::new(open, |library| unsafe { Cublas::resolve(library) });
 
-fn installed(needs_cuda_12: bool) -> &'static Result<Cublas, Missing> {
-    static LIBRARIES: [OnceLock<Result<Cublas, Missing>>; 2] = [const { OnceLock::new() }; 2];
-    LIBRARIES[usize::from(needs_cuda_12)].get_or_init(|| {
-        let names =
-            if cfg!(windows) { ["cublas64_13.dll", "cublas64_12.dll"] } else { ["libcublas.so.13", "libcublas.so.12"] };
-        // SAFETY: NVIDIA's initialisers need nothing of their caller.
-        let found =
-            unsafe { sys::load_library("cuBLAS", "CUDA_CUBLAS_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) };
-        let library: Library =
-            found.map_err(|error| Missing { is_installed: !error.is_not_found(), error: error.into() })?;
-        // SAFETY: these names have these signatures in cuBLAS 12 and 13.
-        unsafe { Cublas::resolve(&library) }.map_err(|error| Missing { error, is_installed: true })
-    })
+fn open(needs_cuda_12: bool) -> Result<Library, LoadError> {
+    let names =
+        if cfg!(windows) { ["cublas64_13.dll", "cublas64_12.dll"] } else { ["libcublas.so.13", "libcublas.so.12"] };
+    // SAFETY: NVIDIA's initialisers need nothing of their caller.
+    unsafe { sys::load_library("cuBLAS", "CUDA_CUBLAS_LIBRARY", &names[needs_cuda_12.into()..], REMEDY) }
 }
 
 /// `None` on the emulator, and where cuBLAS is not installed.
 pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cublas>> {
-    match facts.generation.map(|_| installed(facts.needs_cuda_12)) {
-        Some(Ok(library)) => Ok(Some(library)),
-        Some(Err(Missing { error, is_installed: true })) => Err(error.clone()),
-        _ => Ok(None),
-    }
+    facts.generation.map_or(Ok(None), |_| CUBLAS.find(facts.needs_cuda_12))
 }
 
 /// The major, minor and patch version of the cuBLAS that [`matmul`](crate::Expr::matmul) uses on the default GPU.
@@ -78,10 +64,7 @@ pub(super) fn for_device(facts: DeviceFacts) -> Result<Option<&'static Cublas>> 
 ///
 /// There is none. The error lists the places tried, and says what to install.
 pub fn cublas_version() -> Result<(u32, u32, u32)> {
-    let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
-    let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13))
-        .as_ref()
-        .map_err(|missing| missing.error.clone())?;
+    let library = CUBLAS.for_default_gpu()?;
     Ok((library.version_part(0)?, library.version_part(1)?, library.version_part(2)?))
 }
 

@@ -1,13 +1,14 @@
 //! cuSOLVER, loaded on first use, and its handles.
 
 use crate::dtype::DType;
+use crate::library_table::OptionalLibrary;
 use crate::linalg::cublas::with_room;
 use crate::{Error, Result};
-use cuda_safe::sys::{self, CUstream, Library};
-use cuda_safe::{Context, Device, raw};
+use cuda_safe::sys::{self, CUstream, Library, LoadError};
+use cuda_safe::{Context, raw};
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 pub(super) type Raw = *mut c_void;
 pub(super) type Status = c_int;
@@ -108,32 +109,23 @@ pub(super) struct Cusolver {
     pub(super) general: Result<General>,
 }
 
-/// Why there is no cuSOLVER.
-pub(super) struct Missing {
-    pub(super) error: Error,
-    pub(super) is_installed: bool,
-}
+pub(super) static CUSOLVER: OptionalLibrary<Cusolver> = OptionalLibrary::new(open, Cusolver::resolve);
 
-pub(super) fn installed(needs_cuda_12: bool) -> &'static Result<Cusolver, Missing> {
-    static LIBRARIES: [OnceLock<Result<Cusolver, Missing>>; 2] = [const { OnceLock::new() }; 2];
-    LIBRARIES[usize::from(needs_cuda_12)].get_or_init(|| {
-        let names = match cfg!(windows) {
-            true => ["cusolver64_12.dll", "cusolver64_11.dll"],
-            false => ["libcusolver.so.12", "libcusolver.so.11"],
-        };
-        // SAFETY: NVIDIA's initialisers need nothing of their caller.
-        let load = |names: &[&str]| unsafe { sys::load_library("cuSOLVER", "CUDA_CUSOLVER_LIBRARY", names, REMEDY) };
-        if cfg!(windows) {
-            // CUDA 12's wheels have a folder each, and a DLL does not know where those that it needs are.
-            let needed = ["cublas64_12.dll", "nvJitLink_120_0.dll", "cusparse64_12.dll"];
-            if needs_cuda_12 || load(&names[..1]).is_err() {
-                needed.into_iter().for_each(|name| drop(load(&[name])));
-            }
+fn open(needs_cuda_12: bool) -> Result<Library, LoadError> {
+    let names = match cfg!(windows) {
+        true => ["cusolver64_12.dll", "cusolver64_11.dll"],
+        false => ["libcusolver.so.12", "libcusolver.so.11"],
+    };
+    // SAFETY: NVIDIA's initialisers need nothing of their caller.
+    let load = |names: &[&str]| unsafe { sys::load_library("cuSOLVER", "CUDA_CUSOLVER_LIBRARY", names, REMEDY) };
+    if cfg!(windows) {
+        // CUDA 12's wheels have a folder each, and a DLL does not know where those that it needs are.
+        let needed = ["cublas64_12.dll", "nvJitLink_120_0.dll", "cusparse64_12.dll"];
+        if needs_cuda_12 || load(&names[..1]).is_err() {
+            needed.into_iter().for_each(|name| drop(load(&[name])));
         }
-        let library = load(&names[needs_cuda_12.into()..])
-            .map_err(|error| Missing { is_installed: !error.is_not_found(), error: error.into() })?;
-        Cusolver::resolve(&library).map_err(|error| Missing { error, is_installed: true })
-    })
+    }
+    load(&names[needs_cuda_12.into()..])
 }
 
 /// The major, minor and patch version of the cuSOLVER that [`solve`](crate::Expr::solve) and the decompositions use for
@@ -143,10 +135,7 @@ pub(super) fn installed(needs_cuda_12: bool) -> &'static Result<Cusolver, Missin
 ///
 /// There is none. The error lists the places tried, and says what to install.
 pub fn cusolver_version() -> Result<(u32, u32, u32)> {
-    let gpu = Device::auto().ok().filter(|device| !device.is_cpu()).or_else(|| Device::gpu(0).ok());
-    let library = installed(gpu.is_some_and(|gpu| gpu.newest_library_version() < 13))
-        .as_ref()
-        .map_err(|missing| missing.error.clone())?;
+    let library = CUSOLVER.for_default_gpu()?;
     let part = |which| {
         let mut value = 0;
         // SAFETY: the pointer is to a live local.

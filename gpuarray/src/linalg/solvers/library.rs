@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Part, Transfer};
 use super::calls::{Lapack, LibraryCall};
-use super::cusolver::{self, Cusolver, Missing};
+use super::cusolver::{CUSOLVER, Cusolver};
 use super::job::{Routine, Vectors};
 use super::matrices::Matrices;
 use crate::dispatch::{Callout, DeviceFacts, Pointer};
@@ -35,18 +35,16 @@ impl Builder<'_> {
                      `eigh` needs no library for a symmetric or Hermitian one"
                 )));
             }
-            let library = cusolver::installed(facts.needs_cuda_12).as_ref().map_err(|missing| &missing.error);
-            let library = library.and_then(|library| library.general.as_ref().map(|_| Some(library)));
+            let library = CUSOLVER.require(facts.needs_cuda_12);
+            let library =
+                library.and_then(|library| library.general.as_ref().map(|_| Some(library)).map_err(Error::clone));
             return library.map_err(|error| Error::library(format!("{name}: only cuSOLVER does this. {error}")));
         }
-        match (can_run && is_quicker(routine, a, facts)).then(|| cusolver::installed(facts.needs_cuda_12)) {
-            Some(Ok(library)) => Ok(Some(library)),
-            // One that is installed but broken is reported, since doing without it is slow.
-            Some(Err(Missing { error, is_installed: true })) => {
-                Err(Error::library(format!("{name}: `solver().built_in()` works without cuSOLVER. {error}")))
-            }
-            _ => Ok(None),
+        if !(can_run && is_quicker(routine, a, facts)) {
+            return Ok(None);
         }
+        let found = CUSOLVER.find(facts.needs_cuda_12);
+        found.map_err(|error| Error::library(format!("{name}: `solver().built_in()` works without cuSOLVER. {error}")))
     }
 
     pub(super) fn on_library(
