@@ -2,6 +2,7 @@
 //! samples are flat. `--seconds N` sets the time of all rounds together.
 
 mod measure;
+mod programs;
 mod work;
 
 use cuda_safe::{Device, Result};

@@ -18,10 +18,10 @@ const SOURCE: &str = "__global__ void add(int *x, int amount, size_t n) {
 }";
 
 /// A matrix of small whole numbers, so that every result is exact.
-struct Case {
-    shape: [usize; 2],
-    values: Vec<i32>,
-    amount: i32,
+pub(crate) struct Case {
+    pub(crate) shape: [usize; 2],
+    pub(crate) values: Vec<i32>,
+    pub(crate) amount: i32,
 }
 
 impl Case {
@@ -33,18 +33,18 @@ impl Case {
         }
     }
 
-    fn array(&self) -> Result<GpuArray<i32>> {
+    pub(crate) fn array(&self) -> Result<GpuArray<i32>> {
         GpuArray::from_shape_slice(self.shape, &self.values)
     }
 
-    fn plus(&self, times: i32) -> Vec<i32> {
+    pub(crate) fn plus(&self, times: i32) -> Vec<i32> {
         self.values.iter().map(|value| value + times * self.amount).collect()
     }
 }
 
 type Job = fn(&Work, &Case) -> Result<()>;
 
-const JOBS: [Job; 9] = [
+const JOBS: [Job; 15] = [
     Work::fuse,
     Work::sort_and_scan,
     Work::cross_streams,
@@ -54,6 +54,12 @@ const JOBS: [Job; 9] = [
     Work::host_memory,
     Work::transfer,
     Work::make_mistakes,
+    Work::counted_loops,
+    Work::conditional_loops,
+    Work::batched,
+    Work::transform,
+    Work::solve_and_differentiate,
+    Work::rust_kernels,
 ];
 
 pub(crate) struct Work {
