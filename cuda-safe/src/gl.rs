@@ -138,6 +138,11 @@ pub struct RegisteredBuffer(Registration);
 impl RegisteredBuffer {
     /// Makes a buffer known to the current context. That is slow, so do it once.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Unsupported`] on the emulator. [`Error::Argument`] if this thread has no GL context on the device, or
+    /// the buffer has no storage.
+    ///
     /// # Safety
     ///
     /// While the result lives, a GL context that has the buffer `name` is current on this thread, and the buffer is
@@ -173,6 +178,10 @@ pub struct RegisteredImage {
 impl RegisteredImage {
     /// Makes an image known to the current context. `target` is GL's constant for its kind, such as `GL_TEXTURE_2D`.
     ///
+    /// # Errors
+    ///
+    /// Those of [`RegisteredBuffer::new`], and [`Error::Argument`] unless the format has 1, 2 or 4 channels.
+    ///
     /// # Safety
     ///
     /// As for [`RegisteredBuffer::new`].
@@ -186,6 +195,10 @@ impl RegisteredImage {
 
     /// The image as an array, for copies, [`Texture`](crate::Texture)s and [`Surface`](crate::Surface)s. `T` must be its
     /// texel, such as `[u8; 4]` for `GL_RGBA8`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `T` is another texel.
     pub fn map<T: Texel>(&mut self) -> Result<Mapped<'_, CudaArray<T>>> {
         self.map_part(0, 0)
     }

@@ -47,6 +47,11 @@ impl Device {
     ///
     /// The driver rounds `multiprocessors` up to what the hardware can set apart: a multiple of 8 on compute capability
     /// 9.0 and later. Contexts from separate calls may overlap.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if either number is 0, or the shares do not fit in the device. [`Error::Unsupported`] with a
+    /// driver for CUDA before 12.5.
     #[doc(alias = "cuDevSmResourceSplitByCount")]
     pub fn green_contexts(&self, count: usize, multiprocessors: usize) -> Result<Vec<GreenContext>> {
         let context = self.primary_context()?;
@@ -55,6 +60,10 @@ impl Device {
     }
 
     /// A green context with at least `multiprocessors`, and one with all the others.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`green_contexts`](Self::green_contexts), and [`Error::Argument`] if no others are left.
     pub fn split_multiprocessors(&self, multiprocessors: usize) -> Result<(GreenContext, GreenContext)> {
         let context = self.primary_context()?;
         let (groups, rest) = split(&context, 1, multiprocessors)?;

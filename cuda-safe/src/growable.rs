@@ -39,12 +39,20 @@ pub struct GrowableBuffer<T> {
 
 impl<T: Element> GrowableBuffer<T> {
     /// An empty buffer in the current context, which can grow to the size of the device's memory.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the addresses have run out.
     pub fn new() -> Result<Self> {
         Self::with_max_len(Context::current()?.device().total_memory()? / bytes_of::<T>(1)?)
     }
 
     /// An empty buffer in the current context, which can grow to `max_len` elements. Programs with thousands of buffers
     /// need this, as addresses run out.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there are not enough addresses for it.
     pub fn with_max_len(max_len: usize) -> Result<Self> {
         let (context, bytes) = (Context::current()?, bytes_of::<T>(max_len)?);
         let (bound, mut granularity, mut address) = (context.bind()?, 0, 0);
@@ -119,17 +127,29 @@ impl<T: Element> GrowableBuffer<T> {
     }
 
     /// Grows with copies of `value`, or drops elements from the end.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`reserve`](Self::reserve).
     pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
         self.truncate(len);
         self.grow(len - self.len, |mut tail| tail.fill(value))
     }
 
     /// Appends a host slice, and is done with it on return.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`reserve`](Self::reserve).
     pub fn extend_from_slice(&mut self, values: &[T]) -> Result<()> {
         self.grow(values.len(), |mut tail| tail.copy_from_slice(values))
     }
 
     /// Appends a device, pinned or managed buffer, without waiting.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`reserve`](Self::reserve).
     pub fn extend_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         let source = source.into();
         self.grow(source.len(), |mut tail| tail.copy_from(source))

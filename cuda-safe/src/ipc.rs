@@ -139,12 +139,21 @@ impl<T: Element> DeviceBuffer<T> {
     ///
     /// The driver shares whole pages of 2 MiB. So the other process can also reach the allocations that lie in the same
     /// pages, and what earlier buffers left there, unless the size is a power of two of at least 2 MiB.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if the buffer is empty.
     #[doc(alias = "mem_get_ipc_handle", alias = "cuIpcGetMemHandle")]
     pub fn ipc_handle(&self) -> Result<IpcMemoryHandle> {
         self.memory().ipc_handle()
     }
 
     /// Maps another process's buffer into the current context. On each device, only one context of a process can do so.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if this process made the handle, [`Error::Shape`] if the bytes are not a whole number of
+    /// `T`s, and [`Error::Data`] if the handle reaches past its allocation.
     ///
     /// # Safety
     ///
@@ -185,6 +194,10 @@ impl IpcEvent {
     }
 
     /// Opens another process's event in the current context.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if this process made the handle.
     ///
     /// # Safety
     ///

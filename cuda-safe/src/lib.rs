@@ -50,15 +50,17 @@
 //!
 //! # Errors
 //!
-//! The calls of the central types list the errors that are their own. These can come from any call that they apply to:
+//! Each call lists the errors that are its own. These can come from any call that they apply to:
 //!
 //! | error | cause |
 //! | --- | --- |
 //! | [`Error::Driver`] | The driver refuses a call, or reports a fault of earlier work |
 //! | [`Error::OutOfMemory`] | An allocation fails even after the pool gave back its cache |
 //! | [`Error::Library`] | The driver or NVRTC is missing |
-//! | [`Error::Argument`] | The operands belong to different contexts |
+//! | [`Error::Argument`] | The operands belong to different contexts, a size overflows, or the host holds a guard on memory that the work uses |
 //! | [`Error::Index`], [`Error::Panic`] | A kernel in Rust failed, and what it wrote is read |
+//! | [`Error::Data`] | The host reads bits that are not valid for the element type |
+//! | [`Error::Check`] | Under `CUDA_SAFE_CHECK`, a kernel faults or writes outside an allocation |
 //! | [`Error::Capture`] | A call waits, or does something else that a [`Graph`] cannot record, while one is captured |
 //! | [`Error::Callback`] | A host callback uses the device |
 //! | [`Error::Forked`] | The process was forked after its first use of CUDA |

@@ -50,7 +50,7 @@
 //!
 //! # The contract
 //!
-//! - Only reads to the host wait for the device, and the few calls that say so.
+//! - Reads to the host wait for the device. Other calls do not, unless they say so.
 //! - Types are as in Rust: arrays never promote, and [`cast`](GpuArray::cast) is free. Values are as in NumPy.
 //! - Fusion never changes an elementwise result. Reductions repeat bit for bit on the same layouts and device.
 //! - Bad input is an [`Error`] that names the cause. Kernels stay in bounds whatever the data.

@@ -93,6 +93,10 @@ impl Context {
     /// Works in a context that another library owns. Its primary context needs no borrowing: use
     /// [`Device::primary_context`].
     ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `raw` is null.
+    ///
     /// # Safety
     ///
     /// `raw` is a live context of `device`, and stays so until this handle and everything made in it are dropped.
@@ -103,6 +107,10 @@ impl Context {
     }
 
     /// Takes over a context made with `cuCtxCreate`, and destroys it with the last handle or on failure.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if `raw` is null.
     ///
     /// # Safety
     ///

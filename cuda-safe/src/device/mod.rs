@@ -46,7 +46,6 @@ pub(crate) struct Limits {
     pub(crate) shared_memory: u32,
 }
 
-/// # Choosing a device
 impl DeviceInfo {
     fn read(provider: &'static Provider, ordinal: usize) -> Result<Self> {
         let mut raw = 0;
@@ -95,6 +94,7 @@ fn text(read: impl FnOnce(*mut c_char, c_int) -> Result<()>) -> Result<String> {
     Ok(CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy().into_owned())
 }
 
+/// # Choosing a device
 impl Device {
     fn of(provider: &'static Provider, ordinal: usize) -> Result<Self> {
         let count = provider.devices.len();

@@ -79,7 +79,8 @@ impl<T: Element> ManagedBuffer<T> {
     ///
     /// # Errors
     ///
-    /// That work faulted or left bits that are no valid `T`, or this thread is capturing.
+    /// The fault of that work, [`Error::Data`] if it left bits that are no valid `T`, and [`Error::Capture`] if this
+    /// thread is capturing.
     pub fn read(&self) -> Result<ReadGuard<'_, T>> {
         self.0.read()
     }
@@ -149,6 +150,10 @@ impl<T: Element> ManagedBuffer<T> {
     }
 
     /// Starts a copy from a buffer of the same length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         self.as_mut_slice().copy_from(source)
     }

@@ -108,11 +108,19 @@ impl<T: Element> PinnedBuffer<T> {
     }
 
     /// [`read`](Self::read) for some elements. It does not wait for other streams' work on the rest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] for a range out of bounds, and those of [`read`](Self::read).
     pub fn read_slice(&self, range: impl RangeBounds<usize>) -> Result<ReadGuard<'_, T>> {
         self.0.read_slice(range)
     }
 
     /// [`write`](Self::write) for some elements. It does not wait for other streams' work on the rest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] for a range out of bounds, and those of [`read`](Self::read).
     pub fn write_slice(&mut self, range: impl RangeBounds<usize>) -> Result<WriteGuard<'_, T>> {
         self.0.write_slice(range)
     }

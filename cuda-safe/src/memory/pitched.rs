@@ -23,7 +23,7 @@ impl Placement {
         Self { row_pitch: pitch, plane_rows: None, origin: [0; 3] }
     }
 
-    /// Ptimelines of `rows` rows each, which start `pitch` elements apart.
+    /// Planes of `rows` rows each, which start `pitch` elements apart.
     pub fn planes(pitch: usize, rows: usize) -> Self {
         Self { plane_rows: Some(rows), ..Self::rows(pitch) }
     }
@@ -60,6 +60,10 @@ impl<T: Element> DeviceSliceMut<'_, T> {
     /// assert_eq!(corner.to_vec()?, [5, 6, 8, 9]);
     /// # Ok::<(), cuda_safe::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] if the box does not lie within both slices, or passes the end of a row or a plane.
     #[doc(alias = "Memcpy2D", alias = "Memcpy3D", alias = "cuMemcpy2D", alias = "cuMemcpy3D")]
     pub fn copy_box_from<'s>(
         &mut self,
@@ -119,6 +123,10 @@ impl<T: Element> PitchedBuffer<T> {
     }
 
     /// A copy of `values`, whose rows are not padded.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there is one value for each element of `extent`.
     pub fn from_slice(extent: [usize; 3], values: &[T]) -> Result<Self> {
         let mut buffer = Self::zeros(extent)?;
         same_length(extent.iter().product(), values.len())?;

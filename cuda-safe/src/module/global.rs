@@ -63,13 +63,21 @@ impl<T: Element> Global<T> {
         Ok(Self { module: self.module.clone(), start: self.start + range.start, len: range.len() })
     }
 
-    /// Waits for the module's kernels and returns the value. Fails for an array.
+    /// Waits for the module's kernels and returns the value.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if there is more than one element.
     pub fn get(&self) -> Result<T> {
         same_length(1, self.len)?;
         Ok(self.to_vec()?[0])
     }
 
-    /// Sets the value for later launches. Fails for an array.
+    /// Sets the value for later launches.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if there is more than one element.
     pub fn set(&mut self, value: T) -> Result<()> {
         self.copy_from_slice(&[value])
     }
@@ -80,6 +88,10 @@ impl<T: Element> Global<T> {
     }
 
     /// Sets all elements for later launches, from a slice of the same length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     #[doc(alias = "cudaMemcpyToSymbol")]
     pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
         same_length(self.len, values.len())?;
@@ -87,6 +99,10 @@ impl<T: Element> Global<T> {
     }
 
     /// Sets all elements for later launches, from a buffer of the same length.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the lengths differ.
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         let source = source.into();
         same_length(self.len, source.len())?;

@@ -60,6 +60,10 @@ impl Linker {
 
     /// [`image`](Self::image) for a file.
     ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if it cannot be read.
+    ///
     /// # Safety
     ///
     /// As for `image`.
@@ -80,7 +84,7 @@ impl Linker {
     /// # Errors
     ///
     /// [`Error::Compile`] with the compiler's or the linker's messages, or [`Error::Library`] if the device runtime is
-    /// asked for and not installed.
+    /// asked for and not installed. [`Error::Argument`] if there is no input.
     #[doc(alias = "link_module", alias = "cuLinkComplete")]
     pub fn link(mut self) -> Result<LinkedModule> {
         let context = Context::current()?;
@@ -92,6 +96,10 @@ impl Linker {
     }
 
     /// Links without loading: a cubin for the current context's device, for [`Module::from_image`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`link`](Self::link).
     pub fn to_image(mut self) -> Result<Vec<u8>> {
         Ok(self.run(&Context::current()?)?.0)
     }
@@ -125,12 +133,20 @@ pub struct LinkedModule {
 impl LinkedModule {
     /// A kernel of one of the sources, as [`SourceModule::kernel`] finds and checks it, or else one of the other
     /// inputs, as [`Module::kernel`] does.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] if there is no such kernel.
     #[doc(alias = "get_function")]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         self.source_of(name, true)?.map_or_else(|| self.module.kernel(name), |source| source.kernel(name))
     }
 
     /// A `__device__` or `__constant__` variable, found in the same way.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`SourceModule::global`] or [`Module::global`].
     #[doc(alias = "get_global")]
     pub fn global<T: Element>(&self, name: &str) -> Result<Global<T>> {
         self.source_of(name, false)?.map_or_else(|| self.module.global(name), |source| source.global(name))

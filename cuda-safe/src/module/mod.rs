@@ -39,7 +39,11 @@ struct Inner {
 }
 
 impl Module {
-    /// Loads PTX into the current context. Text that the driver cannot compile is an [`Error::Compile`].
+    /// Loads PTX into the current context.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`from_image`](Self::from_image), and [`Error::Argument`] if it is a cubin or a fatbin.
     pub fn from_ptx(ptx: &str) -> Result<Self> {
         let ptx = cuda_source::decode(ptx.as_bytes());
         if image::is_binary(ptx.as_bytes()) {
@@ -50,6 +54,10 @@ impl Module {
     }
 
     /// Loads a cubin, a fatbin or PTX into the current context.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Compile`] for PTX that the driver cannot compile, and [`Error::Data`] for an image that was cut short.
     ///
     /// # Safety
     ///
@@ -65,7 +73,7 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// [`Error::Io`] if it cannot be read.
+    /// [`Error::Io`] if it cannot be read, and those of `from_image`.
     ///
     /// # Safety
     ///
@@ -149,7 +157,7 @@ impl Module {
     ///
     /// # Errors
     ///
-    /// [`Error::Argument`] if there is no such variable.
+    /// [`Error::Argument`] if there is no such variable, or it is not a whole number of `T`s.
     #[doc(alias = "get_global", alias = "cuModuleGetGlobal")]
     pub fn global<T: Element>(&self, symbol: &str) -> Result<Global<T>> {
         let missing = || not_found("variable", symbol, Vec::new(), "one in a namespace goes by its mangled symbol");

@@ -54,6 +54,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// An array in the current context, with a copy of `values`, in which `x` runs fastest.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] unless there is one value for each element, and those of [`zeros`](Self::zeros).
     #[doc(alias = "matrix_to_array", alias = "np_to_array", alias = "make_multichannel_2d_array")]
     pub fn from_slice(shape: impl Into<ArrayShape>, values: &[T]) -> Result<Self> {
         let shape = shape.into();
@@ -144,6 +148,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// Copies from a host slice with as many elements, and is done with it on return.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the numbers of elements differ.
     #[doc(alias = "memcpy_htoa")]
     pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
         let mut dense = DeviceBuffer::uninit_in(self.context(), self.count())?;
@@ -152,6 +160,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// Starts a copy from a device, pinned or managed buffer of the same context, with as many elements.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the numbers of elements differ.
     #[doc(alias = "memcpy_dtoa", alias = "gpuarray_to_array")]
     pub fn copy_from<'s>(&mut self, source: impl Into<DeviceSlice<'s, T>>) -> Result<()> {
         let source = source.into();
@@ -160,6 +172,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// Starts a copy to a device, pinned or managed buffer of the same context, with as many elements.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the numbers of elements differ.
     #[doc(alias = "memcpy_atod")]
     pub fn copy_to<'d>(&self, destination: impl Into<DeviceSliceMut<'d, T>>) -> Result<()> {
         let destination = destination.into();
@@ -168,6 +184,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// Starts a copy of a box of `[width, height, depth]` elements from a buffer to `origin` in this array.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] unless the box lies within both the source and the destination.
     #[doc(alias = "Memcpy2D", alias = "Memcpy3D")]
     pub fn copy_box_from<'s>(
         &mut self,
@@ -180,6 +200,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// Starts a copy of a box of `[width, height, depth]` elements from `origin` in this array to a buffer.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] unless the box lies within both the source and the destination.
     pub fn copy_box_to<'d>(
         &self,
         origin: [usize; 3],
@@ -191,6 +215,10 @@ impl<T: Texel> CudaArray<T> {
     }
 
     /// Starts a copy of a box from `from` in another array of the same context to `origin` in this one.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Index`] unless the box lies within both the source and the destination.
     #[doc(alias = "memcpy_atoa")]
     pub fn copy_box_from_array(
         &mut self,

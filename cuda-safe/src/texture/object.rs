@@ -66,6 +66,12 @@ pub struct Texture(Object);
 
 impl Texture {
     /// A texture of an array, for `tex1D`, `tex2D`, `tex3D` or their layered forms.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for settings that do not go together: normalized values of anything but 8- and 16-bit
+    /// integers, a linear filter or a border colour for integers that are not normalized, or `Wrap` or `Mirror` without
+    /// normalized coordinates.
     #[doc(alias = "set_array", alias = "bind_array_to_texref")]
     pub fn new<T: Texel>(array: &CudaArray<T>, sampling: Sampling) -> Result<Self> {
         Self::create(&array.memory, &array_resource(array), &sampling.descriptor::<T>()?)
@@ -75,6 +81,11 @@ impl Texture {
     ///
     /// Of the settings only [`normalized_values`](Sampling::normalized_values) applies. The first element must be at
     /// the device's texture alignment, 512 bytes, as that of a whole [`DeviceBuffer`](crate::DeviceBuffer) is.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Argument`] for any other setting, or a misaligned buffer. [`Error::Shape`] if it is empty, or beyond
+    /// the device's limit.
     #[doc(alias = "set_address", alias = "bind_to_texref")]
     pub fn linear<'s, T: Texel>(source: impl Into<DeviceSlice<'s, T>>, sampling: Sampling) -> Result<Self> {
         let (source, descriptor) = (source.into(), sampling.descriptor::<T>()?);
@@ -91,6 +102,11 @@ impl Texture {
     }
 
     /// A texture of a pitched buffer of depth 1, for `tex2D`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`new`](Self::new), and [`Error::Shape`] if the buffer has another depth, is empty, or is beyond the
+    /// device's limits.
     #[doc(alias = "set_address_2d")]
     pub fn pitched<T: Texel>(source: &PitchedBuffer<T>, sampling: Sampling) -> Result<Self> {
         let ([width, height, depth], descriptor) = (source.extent(), sampling.descriptor::<T>()?);
@@ -174,7 +190,11 @@ impl Args for &Texture {
 pub struct Surface(Object);
 
 impl Surface {
-    /// A surface of an array. It fails for one beyond the device's `MAXIMUM_SURFACE` attributes.
+    /// A surface of an array.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Shape`] if the array is beyond the device's `MAXIMUM_SURFACE` attributes.
     pub fn new<T: Texel>(array: &CudaArray<T>) -> Result<Self> {
         if !array.allows_surfaces {
             return Err(Error::shape(format!("{array:?} is beyond the device's limits for a surface")));

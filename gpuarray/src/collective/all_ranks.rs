@@ -85,6 +85,7 @@ struct Collective {
     to: Arc<Strided>,
 }
 
+/// # Among all ranks
 impl Communicator {
     /// Combines the ranks' `values`, element by element, and gives each rank the result.
     ///
@@ -97,6 +98,10 @@ impl Communicator {
     }
 
     /// [`all_reduce`](Self::all_reduce) with no second array. If the transfer fails, the elements are unspecified.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`all_reduce`](Self::all_reduce).
     pub fn all_reduce_in_place<T: Number>(&mut self, array: &mut GpuArray<T>, reduce: Reduce) -> Result<()> {
         let result = self.reduce_all(array.term(), reduce, true)?;
         write_back(array, result)

@@ -82,6 +82,7 @@ pub struct Communicator {
     pub(super) link: Option<Link>,
 }
 
+/// # Constructors and settings
 impl Communicator {
     /// Joins the other processes of `world`, in the current context, which must be a primary one.
     ///

@@ -9,14 +9,16 @@
 //! | `all_ranks`, `pairs` | Collectives; send and receive |
 
 mod agreement;
-mod all_ranks;
-mod communicator;
 mod link;
 mod lobby;
 mod nccl;
-mod pairs;
 mod rendezvous;
 mod world;
+
+// In the order in which rustdoc shows their methods.
+mod communicator;
+mod all_ranks;
+mod pairs;
 
 pub use all_ranks::Reduce;
 pub use communicator::{Communicator, CommunicatorId};

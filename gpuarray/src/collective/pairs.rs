@@ -44,6 +44,7 @@ pub(super) unsafe fn submit_messages(
 /// One direction of an exchange: the other rank, and a row-major array or why there is none.
 type Leg = (usize, Result<Arc<Strided>>);
 
+/// # Between two ranks
 impl Communicator {
     /// Sends `values` to rank `to`, and waits until that has called [`receive`](Self::receive).
     ///
@@ -73,6 +74,10 @@ impl Communicator {
 
     /// Sends `values` to rank `to` while it receives an array of the same shape from rank `from`, so that all the
     /// ranks of a ring can call it at once. If `to` and `from` are one rank, that must call this too.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`send`](Self::send) and [`receive`](Self::receive).
     #[doc(alias = "sendrecv", alias = "ppermute")]
     pub fn send_receive<'a, T: Element>(
         &mut self,

@@ -203,6 +203,10 @@ impl World {
     }
 
     /// The device for this rank: the local ranks take the visible GPUs in turn. Alone, it is [`Device::auto`].
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Device::auto`].
     pub fn device(&self) -> Result<Device> {
         match Device::auto()? {
             device if self.size == 1 || device.is_cpu() => Ok(device),

@@ -75,12 +75,11 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
         Self::with_updates(|inputs, _| closure(inputs))
     }
 
-    /// [`new`](Self::new) for a function that also changes [`Shared`](super::Shared) variables.
+    /// [`new`](Self::new) for a function that also changes variables. [`Shared`](super::Shared) has an example.
     ///
     /// # Errors
     ///
-    /// Those of [`new`](Self::new), and [`Error::Argument`] if a variable is set twice. [`Shared`](super::Shared) has
-    /// an example.
+    /// Those of [`new`](Self::new), and [`Error::Argument`] if a variable is set twice.
     pub fn with_updates(closure: impl FnOnce(I, &mut Updates) -> O) -> Result<Self> {
         Self::with_lengths([], closure)
     }
@@ -123,6 +122,10 @@ impl<I: Exprs, O: Exprs> Function<I, O> {
     }
 
     /// What [`call`](Self::call) would run. Nothing is compiled, drawn or updated.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`call`](Self::call).
     pub fn explain(&self, arguments: impl Bind<I>) -> Result<Plan> {
         let mut list = Arguments::default();
         arguments.append(&mut list);

@@ -41,8 +41,8 @@ impl ElementwiseKernel {
     ///
     /// # Errors
     ///
-    /// [`Error::Compile`], which quotes the line, or
-    /// [`Error::Argument`] for a parameter that is neither a value nor an array.
+    /// [`Error::Compile`], which quotes the line, or [`Error::Argument`] for a parameter that is neither a value nor an
+    /// array.
     ///
     /// # Safety
     ///

@@ -33,6 +33,7 @@ fn checked(
     })
 }
 
+/// # Weighted choices
 impl Generator {
     /// Indices into a vector of `weights`, each drawn in proportion to its weight, for [`take`](crate::GpuArray::take).
     ///

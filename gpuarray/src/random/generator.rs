@@ -43,6 +43,7 @@ pub struct Generator {
     pub(super) offset: Counter,
 }
 
+/// # Constructors and position
 impl Generator {
     /// A generator at offset 0. Any two seeds give independent sequences.
     pub fn new(seed: u64) -> Self {
@@ -70,7 +71,10 @@ impl Generator {
     pub fn skip(&mut self, count: u64) {
         self.offset.skip(count);
     }
+}
 
+/// # Distributions
+impl Generator {
     /// Uniform in `[0, 1)`. An `f32` has 24 random bits, an `f64` 53, and a half is an `f32` rounded down.
     #[doc(alias = "rand", alias = "random", alias = "gen_uniform", alias = "fill_uniform")]
     #[track_caller]

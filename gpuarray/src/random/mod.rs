@@ -1,10 +1,12 @@
 //! Random and quasi-random numbers, as expressions that fuse with whatever uses them.
 
-mod choice;
 mod counter;
-mod generator;
 mod sobol;
+
+// In the order in which rustdoc shows their methods.
+mod generator;
 mod variates;
+mod choice;
 
 pub(crate) use counter::{Draw, draw_at_each_step, record_draws, refuse_draws};
 pub use generator::Generator;

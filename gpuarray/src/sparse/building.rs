@@ -52,6 +52,7 @@ fn beside<R>(parts: [&Term; 3], build: impl FnOnce() -> Result<R>) -> Result<R> 
     context_of(&parts.map(|part| (part, None)))?.with(build)
 }
 
+/// # Constructors
 impl<T: Number> Csr<T> {
     /// From valid parts.
     fn new(shape: [usize; 2], offsets: GpuArray<i64>, columns: GpuArray<i32>, values: GpuArray<T>) -> Result<Self> {

@@ -4,6 +4,7 @@ use super::Csr;
 use crate::{Error, NpzReader, NpzWriter, Number, Result};
 use std::path::Path;
 
+/// # Files
 impl<T: Number> Csr<T> {
     /// Loads a matrix of `T`s that `scipy.sparse.save_npz` wrote, in the format CSR, CSC or COO.
     ///

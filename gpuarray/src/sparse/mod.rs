@@ -50,6 +50,7 @@ fn rows_of(offsets: Term, entries: usize) -> Expr<'static, i64> {
     Expr::<i64>::new(offsets).slice_axis(0, 1..).searchsorted_right(Expr::positions([entries]))
 }
 
+/// # Parts and operations
 impl<T: Number> Csr<T> {
     /// The numbers of rows and of columns.
     pub fn shape(&self) -> [usize; 2] {

@@ -11,6 +11,7 @@ mod replacement;
 // In the order in which rustdoc shows their methods.
 mod save;
 mod load;
+
 #[cfg(feature = "npz")]
 pub use npz::{NpzEntry, NpzReader, NpzWriter};
 

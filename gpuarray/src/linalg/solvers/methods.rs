@@ -139,8 +139,7 @@ solver_methods! {
         /// The `x` for which `self.matmul(x)` is `sides`, by elimination with partial pivoting.
         ///
         /// The last two axes hold square matrices, and the others broadcast. `sides` is one vector, or has a right-hand
-        /// side in each column. Reading the result gives [`Error::LinearAlgebra`] if a
-        /// matrix is singular.
+        /// side in each column. Reading the result gives [`Error::LinearAlgebra`] if a matrix is singular.
         ///
         /// ```
         /// use gpuarray::prelude::*;
