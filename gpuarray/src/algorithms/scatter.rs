@@ -90,7 +90,7 @@ array_methods! {
         ///
         /// ```
         /// use gpuarray::prelude::*;
-        /// let sales = GpuArray::from_slice(&[1, 2, 3, 4])?;
+        /// let sales = GpuArray::from_slice(&[1i32, 2, 3, 4])?;
         /// let shop = GpuArray::from_slice(&[2, 0, 2, 0])?;
         /// assert_eq!(sales.segment_sum(&shop, 3).to_vec()?, [6, 0, 4]);
         /// # Ok::<(), gpuarray::Error>(())

@@ -136,6 +136,7 @@ impl<T> fmt::Debug for ConjugateGradient<'_, T> {
     }
 }
 
+/// # Solving
 impl<T: Inexact<Real: Part>> Csr<T> {
     /// The `x` for which `self.matmul(x)` is `b`, to a relative `tolerance`, if the matrix is symmetric or Hermitian, and
     /// positive definite. It is [`Solution::x`]; [`ConjugateGradient`] has the options.

@@ -1,12 +1,14 @@
 //! Sparse matrices in compressed rows, whose products are balanced for any row lengths.
 
-mod building;
-mod conjugate_gradient;
-#[cfg(feature = "npz")]
-mod files;
 mod product;
 #[cfg(test)]
 mod tests;
+
+// In the order in which rustdoc shows their methods.
+mod building;
+#[cfg(feature = "npz")]
+mod files;
+mod conjugate_gradient;
 
 pub use conjugate_gradient::{ConjugateGradient, Solution};
 
