@@ -91,8 +91,9 @@ impl Along {
         let (shape, complex) = (x.shape().ok()?, x.dtype().real().complex());
         let held = if rows.kind.is_real() { rows.len / 2 } else { rows.len };
         let width = rows.kind.operand_len(rows.kind.result_len(rows.len));
-        let is_plain =
-            Self::new(shape, rows.axis).is_contiguous && rows.len > 1 && (held == rows.len || 2 * held == rows.len);
+        // Every axis of an empty array passes for contiguous.
+        let is_last = rows.axis > self.axis && Self::new(shape, rows.axis).is_contiguous;
+        let is_plain = is_last && rows.len > 1 && (held == rows.len || 2 * held == rows.len);
         let factor = lengths::bundle(len, held, width, complex).filter(|_| is_plain)?;
         Some(self.in_passes(x.clone(), rows.kind.complex(), vec![len / factor, factor], Some(rows)))
     }

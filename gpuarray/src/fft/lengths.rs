@@ -49,7 +49,7 @@ pub(super) fn convolution_len(len: usize) -> usize {
 fn primes(mut len: usize) -> Option<Vec<usize>> {
     let mut factors = Vec::new();
     for prime in PRIMES {
-        while len.is_multiple_of(prime) {
+        while len > 1 && len.is_multiple_of(prime) {
             factors.push(prime);
             len /= prime;
         }

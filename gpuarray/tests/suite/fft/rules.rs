@@ -40,6 +40,17 @@ fn empty_batches_and_empty_lines() -> Result<()> {
 }
 
 #[test]
+fn long_columns_beside_rows_of_one_point_or_none() -> Result<()> {
+    let column = GpuArray::<f32>::ones([4096, 1])?;
+    assert_eq!(column.rfft_axes([0, 1]).shape()?, [4096, 1]);
+    assert_eq!(column.irfft_axes([0, 1], 1).shape()?, [4096, 1]);
+    let none = GpuArray::<f32>::zeros([8, 4096, 0])?;
+    assert_eq!(none.fft_axes([1, 0]).eval()?.shape(), [8, 4096, 0]);
+    assert_eq!(none.rfft_axes([1, 0]).eval()?.shape(), [5, 4096, 0]);
+    Ok(())
+}
+
+#[test]
 fn bad_axes_and_lengths_are_named() -> Result<()> {
     let x = GpuArray::<f32>::zeros([2, 0, 1])?;
     refused(x.fft_axis(3).eval(), &["fft_axis", "axis 3", "rules.rs"]);
