@@ -114,7 +114,10 @@ impl Slide {
             Some(Overlap::Same) => (k / 2, n),
             Some(Overlap::Valid) => (k.saturating_sub(n), n.abs_diff(k) + 1),
         };
-        let (before, results) = shape.iter().zip(&taps).map(along).unzip();
+        let (before, results): (Shape, Shape) = shape.iter().zip(&taps).map(along).unzip();
+        // All that the windows cover. Neither the results nor a gradient's are more.
+        let covered: Shape = results.iter().zip(&taps).map(|(n, k)| n.saturating_add(k - 1)).collect();
+        checked_shape(operation, &covered, 1)?;
         Ok(Self { taps, before, results, beyond })
     }
 

@@ -57,7 +57,7 @@ impl Correlate {
             before: self.0.before[k] as i64,
         };
         let mut axes: Vec<Axis> =
-            (0..values.shape.len()).map(axis).filter(|axis| axis.results * axis.taps > 1).collect();
+            (0..values.shape.len()).map(axis).filter(|axis| axis.results > 1 || axis.taps > 1).collect();
         let last_with_taps = |axes: &[Axis]| axes.iter().rposition(|axis| axis.taps > 1);
         let x = match (axes.last(), last_with_taps(&axes)) {
             (Some(last), Some(other)) if last.results < MIN_WIDTH => axes.remove(other),

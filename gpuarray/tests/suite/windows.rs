@@ -243,6 +243,15 @@ fn empty_shapes_symbolic_inputs_and_mistakes() -> Result<()> {
     Ok(())
 }
 
+#[test]
+fn huge_windows_are_planned_or_refused() -> Result<()> {
+    let (row, column) = (Expr::full([1 << 40], 1f32), Expr::full([1 << 40, 1], 1f32));
+    row.correlate(&row, Edge::Wrap).explain()?;
+    refused(column.convolve(&row, Overlap::Full).explain(), &["convolve", "overflows"]);
+    refused(column.fft_convolve(&row, Overlap::Full).explain(), &["fft_convolve", "overflows"]);
+    Ok(())
+}
+
 /// Each kernel on a few blocks, which is quick enough for compute-sanitizer.
 #[test]
 fn sanitizer_tour() -> Result<()> {
