@@ -3,6 +3,7 @@
 use super::Csr;
 use crate::algorithms::zero_if;
 use crate::dispatch::Failure;
+use crate::dtype::DType;
 use crate::expr::Term;
 use crate::layout::count;
 use crate::{Error, Expr, Inexact, Part, Scalar, WHILE_LOOP_LIMIT, while_loop_with_limit};
@@ -53,6 +54,24 @@ fn inner<'a, T: Inexact>(a: &Expr<'a, T>, b: &Expr<'a, T>) -> Expr<'a, T::Real> 
     (a.conj() * b).real().sum().cast()
 }
 
+/// `map` of `vector`, if that has the same shape. Another could broadcast, and a different system would be solved.
+#[track_caller]
+fn mapped<'a, T: Inexact>(
+    what: &'static str,
+    map: impl Fn(Expr<'a, T>) -> Expr<'a, T>,
+    vector: &Expr<'a, T>,
+) -> Expr<'a, T> {
+    Expr::new(Term::shaped(DType::of::<T>(), [vector.term(), map(vector.clone()).term], move |[vector, image]| match (
+        vector.shape()?,
+        image.shape()?,
+    ) {
+        (from, to) if from == to => Ok(image),
+        (from, to) => Err(Error::shape(format!(
+            "conjugate gradient: the {what} must keep the shape of `b`, and makes {to:?} of {from:?}"
+        ))),
+    }))
+}
+
 impl<'a, T: Inexact<Real: Part>> ConjugateGradient<'a, T> {
     /// It stops once the norm of the residual is at most `tolerance` times that of `b`.
     pub fn new(tolerance: f64) -> Self {
@@ -92,16 +111,21 @@ impl<'a, T: Inexact<Real: Part>> ConjugateGradient<'a, T> {
         let (x, r) = match &self.start {
             None => (zeros, b.clone()),
             Some(guess) => {
+                let guess = Expr::<T>::new(Term::shaped(DType::of::<T>(), [guess.term(), b.term()], |[guess, b]| {
+                    Ok(guess.broadcast("conjugate gradient's start", b.shape()?))
+                }));
                 // Zero solves a `b` of zeros, which no other guess would get near enough to.
                 let x = size.equal(T::Real::ZERO).select(zeros, guess / scale.cast::<T>());
-                (x.clone(), &b - apply(x))
+                (x.clone(), &b - mapped("operator", &apply, &x))
             }
         };
         let limit = self.max_iterations.unwrap_or(WHILE_LOOP_LIMIT).min(i64::MAX as usize);
         let each = if self.max_iterations.is_some() { usize::MAX } else { ITERATIONS_EACH };
         let most = b.with_shape(move |_, shape| Expr::from(count(shape).saturating_mul(each).min(limit) as i64));
         let goal = inner(&b, &b) * T::real_from_f64(tolerance * tolerance);
-        let preconditioned = |r: &Expr<'a, T>| self.preconditioner.as_ref().map_or(r.clone(), |apply| apply(r.clone()));
+        let preconditioned = |r: &Expr<'a, T>| {
+            self.preconditioner.as_ref().map_or(r.clone(), |apply| mapped("preconditioner", apply, r))
+        };
 
         let p = preconditioned(&r);
         let (x, _, _, _, error, iterations) = while_loop_with_limit(
@@ -109,7 +133,7 @@ impl<'a, T: Inexact<Real: Part>> ConjugateGradient<'a, T> {
             (x, r.clone(), p.clone(), inner(&r, &p), inner(&r, &r), Expr::from(0i64)),
             |(.., error, iterations)| error.greater(&goal) & iterations.less(&most),
             |(x, r, p, rho, _, iterations)| {
-                let image = apply(p.clone());
+                let image = mapped("operator", &apply, &p);
                 let step = (&rho / inner(&p, &image)).cast::<T>();
                 let r = r - &step * image;
                 let z = preconditioned(&r);

@@ -41,6 +41,17 @@ fn no_convergence_is_an_error_that_travels_with_the_solution() -> Result<()> {
 }
 
 #[test]
+fn shapes_that_only_broadcast_are_refused() -> Result<()> {
+    let (b, solver) = (GpuArray::<f64>::ones([3])?, || ConjugateGradient::<f64>::new(1e-6));
+    let wide = Csr::from_dense(Expr::full([1, 3], 2.0))?;
+    refused(wide.conjugate_gradient(&b, 1e-6).eval(), &["operator", "[1] of [3]"]);
+    refused(solver().preconditioner(|r| r.sum()).solve(|p| p, &b).x.eval(), &["preconditioner", "[] of [3]"]);
+    refused(solver().start(Expr::full([3, 1], 0.0)).solve(|p| p, &b).x.eval(), &["start", "[3, 1]"]);
+    assert_eq!(solver().start(0.5).solve(|p| p, &b).x.shape()?, [3]);
+    Ok(())
+}
+
+#[test]
 fn a_preconditioner_and_a_guess_save_iterations() -> Result<()> {
     let (a, b) = (uneven()?, GpuArray::<f64>::ones([N])?);
     let diagonal = a.diagonal(0).eval()?;
