@@ -80,6 +80,9 @@ fn the_ends_of_the_range() -> Result<()> {
     assert!(signs.to_vec()? == [1.0] && (logarithms.to_vec()?[0] - 1200.0 * 10f64.ln()).abs() < 1e-11);
     let subnormal = diagonal([5e-324, 1e-310, f64::MAX, 1.0]);
     assert_near(subnormal.solve(GpuArray::from_shape_slice([1, 4, 1], &[5e-324, 1e-310, f64::MAX, 1.0])?), &[1.0; 4]);
+    let small = diagonal([0.75, 0.75e-300, 1.0, 0.5]);
+    let x = small.solve(GpuArray::from_shape_slice([1, 4, 1], &[1.2e308, 1.2e8, 5e-324, 5e-324])?).to_vec()?;
+    assert!(x[..2].iter().all(|x| (x / 1.6e308 - 1.0).abs() < 1e-15) && x[2..] == [5e-324, 1e-323], "{x:?}");
     assert_eq!(diagonal([1.0, 1e-200, -1e100, 0.0]).svdvals().to_vec()?[..2], [1e100, 1.0]);
     Ok(())
 }

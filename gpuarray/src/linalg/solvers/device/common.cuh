@@ -87,7 +87,9 @@ struct Divisor {
     Divisor() = default;
     DEVICE explicit Divisor(T x) {
         if (x == T(0)) x = T(1);
-        scale = Scale(size_of(x)).down;
+        // A small divisor stays below 1, so that the dividend does not overflow before the quotient does.
+        const R size = size_of(x);
+        scale = Scale(size < 1 ? 2 * size : size).down;
         divisor = x * scale;
         inverse = reciprocal(divisor);
     }
