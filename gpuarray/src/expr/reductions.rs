@@ -116,6 +116,37 @@ impl Over {
         let mean = self.spread(&self.mean(values.clone(), skipped));
         self.average(squared_magnitude(values.with(&table::SUBTRACT, mean)), skipped, freedom)
     }
+
+    /// What to subtract so that no exponential overflows. It cancels in the result, so it needs no derivative.
+    fn peak(&self, values: &Term) -> Term {
+        if self.count() == 0 {
+            return Term::zeros(&self.kept().map(|axis| self.shape[axis]).collect::<Shape>(), values.dtype());
+        }
+        self.fold(&reducer::MAX, values.stop_gradient())
+    }
+
+    fn logsumexp(&self, values: Term) -> Term {
+        let values = inexact(values);
+        let peak = self.peak(&values);
+        // An infinity less itself would be NaN.
+        let peak = peak.only_where(&Term::apply(&table::IS_FINITE, DType::Bool, [peak.clone()]));
+        table::LOG.of(&self.sum(table::EXP.of(&(values - self.spread(&peak))))) + peak
+    }
+
+    fn below_peak(&self, values: Term) -> Term {
+        let values = inexact(values);
+        &values - self.spread(&self.peak(&values))
+    }
+
+    fn softmax(&self, values: Term) -> Term {
+        let weights = table::EXP.of(&self.below_peak(values));
+        &weights / self.spread(&self.sum(weights.clone()))
+    }
+
+    fn log_softmax(&self, values: Term) -> Term {
+        let values = self.below_peak(values);
+        &values - self.spread(&table::LOG.of(&self.sum(table::EXP.of(&values))))
+    }
 }
 
 impl Term {
@@ -276,6 +307,43 @@ array_methods! {
                 ))),
             });
             reduction("dot", products, None, Over::sum)
+        }
+    }
+}
+
+array_methods! {
+    impl[T: Float] for T {
+        /// The logarithm of the sum of the exponentials, with no overflow on the way; minus infinity if there are no values.
+        ///
+        /// ```
+        /// use gpuarray::prelude::*;
+        /// let x = GpuArray::from_slice(&[1000.0f32, 0.0])?;
+        /// assert_eq!(x.logsumexp().item()?, 1000.0);
+        /// # Ok::<(), gpuarray::Error>(())
+        /// ```
+        pub fn logsumexp(&self) -> Expr<'r, T> {
+            reduction("logsumexp", self.term(), None, Over::logsumexp)
+        }
+
+        /// [`logsumexp`](Self::logsumexp) along `axis`. The result lacks that axis.
+        pub fn logsumexp_axis(&self, axis: isize) -> Expr<'r, T> {
+            reduction("logsumexp_axis", self.term(), Some(&[axis]), Over::logsumexp)
+        }
+
+        /// [`logsumexp`](Self::logsumexp) over `axes`. The result lacks them.
+        pub fn logsumexp_axes(&self, axes: impl AsRef<[isize]>) -> Expr<'r, T> {
+            reduction("logsumexp_axes", self.term(), Some(axes.as_ref()), Over::logsumexp)
+        }
+
+        /// The exponentials, scaled so that each line along `axis` adds up to 1, with no overflow on the way. Minus infinity
+        /// gives 0. A line whose maximum is not finite gives NaN.
+        pub fn softmax(&self, axis: isize) -> Expr<'r, T> {
+            reduction("softmax", self.term(), Some(&[axis]), Over::softmax)
+        }
+
+        /// The logarithm of [`softmax`](Self::softmax), which stays finite where that underflows.
+        pub fn log_softmax(&self, axis: isize) -> Expr<'r, T> {
+            reduction("log_softmax", self.term(), Some(&[axis]), Over::log_softmax)
         }
     }
 }

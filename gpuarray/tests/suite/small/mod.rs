@@ -5,6 +5,7 @@ mod gradients;
 mod matrices;
 mod scatters;
 mod shapes;
+mod softmax;
 mod statistics;
 
 use gpuarray::prelude::*;
