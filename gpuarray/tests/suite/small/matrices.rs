@@ -85,3 +85,14 @@ fn matrices_of_symbolic_inputs() -> Result<()> {
     assert_eq!(f.call(&[1, 2, 3])?.item()?, 1 + 4 + 9);
     Ok(())
 }
+
+#[test]
+fn an_identity_takes_no_memory() -> Result<()> {
+    let m = counting([2, 2]);
+    let shifted = &m + 10 * Expr::<i32>::eye(2);
+    assert_one_pass(&shifted)?;
+    assert_eq!(shifted.to_vec()?, [10, 1, 2, 13]);
+    assert_eq!(Expr::<f32>::eye(0).shape()?, [0, 0]);
+    refused(Expr::<f32>::eye(usize::MAX).eval(), &["eye", "overflows", "matrices.rs"]);
+    Ok(())
+}
