@@ -38,6 +38,9 @@ pub trait Bits: Ordered {}
 pub trait Number: Scalar {}
 
 /// The eight integer types.
+#[diagnostic::on_unimplemented(
+    note = "indices are a `GpuArray` or an `Expr` of an integer type of fixed width; convert each `usize` with `as u32` or `as i64`"
+)]
 pub trait Integer: Number + Bits {}
 
 macro_rules! scalars {
