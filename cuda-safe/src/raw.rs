@@ -38,6 +38,12 @@ pub fn context_local<T: Default + Send + Sync + 'static>(context: &Context) -> R
     }))
 }
 
+/// The handle of the default stream, to name it and never to submit to it: a batch still holds its launches back.
+#[doc(hidden)]
+pub fn default_stream_handle(context: &Context) -> Result<CUstream> {
+    Ok(context.default_stream()?.handle())
+}
+
 /// Makes room for another library that allocates for itself, such as cuBLAS or NCCL: unless the card has `bytes` free,
 /// this waits for the device and has its pools give their caches back. It may be called in a capture.
 ///

@@ -35,6 +35,11 @@ pub(crate) trait Callee: Debug + Send + Sync {
         true
     }
 
+    /// Whether the library may allocate while it is captured, which the body of a conditional node may not.
+    fn may_allocate(&self) -> bool {
+        false
+    }
+
     /// For a call that cannot be captured, in place of a rehearsal: makes the handles that it will need.
     fn prepare(&self, _: &Context) -> Result<()> {
         Ok(())

@@ -165,6 +165,7 @@ impl Steps {
             _ if !repeat.start.iter().chain(&repeat.step).all(|step| step.work.can_be_captured()) => {
                 Some("a step waits for the device")
             }
+            _ if repeat.step.iter().any(|step| step.work.may_allocate()) => Some("a library in a step may allocate"),
             _ => (launches(&repeat.step) > MAX_NODE_LAUNCHES).then_some("a step has too many launches for a node"),
         };
         if let (Some(_), Ending::Device { .. }) = (obstacle, repeat.ending) {

@@ -70,6 +70,10 @@ impl Work {
         })
     }
 
+    pub(super) fn may_allocate(&self) -> bool {
+        self.all().into_iter().any(|work| matches!(work, Self::Callout(callout) if callout.callee.may_allocate()))
+    }
+
     /// Has it use `home(place)` for each place. A fresh one stays fresh.
     pub(super) fn rehouse(&mut self, home: &dyn Fn(Place) -> Place) {
         let rehouse = |place: &mut Place| *place = home(*place);

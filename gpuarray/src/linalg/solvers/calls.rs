@@ -202,6 +202,11 @@ impl Callee for LibraryCall {
         !matches!(self.routine, Lapack::Syevd { .. } | Lapack::Gesvdj { .. } | Lapack::Geev { .. })
     }
 
+    /// On all but one stream, the cuBLAS inside cuSOLVER allocates its own workspace.
+    fn may_allocate(&self) -> bool {
+        true
+    }
+
     fn prepare(&self, context: &Context) -> Result<()> {
         // SAFETY: there is no work.
         unsafe { self.library.with_handle(context, &[], |_| Ok(())) }

@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 pub(super) type Raw = *mut c_void;
 pub(super) type Status = c_int;
 
-/// The idle handles that a context keeps, unless graphs have used more. Each holds up to 32 MiB of the device's memory.
+/// The idle handles that a context keeps. Each holds up to 32 MiB of the device's memory.
 const IDLE_HANDLES: usize = 4;
 
 const REMEDY: &str = "Install the CUDA toolkit, or run `pip install nvidia-cusolver` (CUDA 13 drivers) or \
@@ -164,8 +164,6 @@ pub(super) struct Handle {
     pub(super) raw: Raw,
     pub(super) options: Raw,
     pub(super) jacobi: Raw,
-    /// A graph may use its memory, so it stays until the context ends.
-    is_recorded: bool,
 }
 
 // SAFETY: any thread may use a handle, and only the one that took it from the store does.
@@ -173,7 +171,7 @@ unsafe impl Send for Handle {}
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        let Self { library, raw, options, jacobi, .. } = *self;
+        let Self { library, raw, options, jacobi } = *self;
         let parts = [(library.destroy_jacobi, jacobi), (library.destroy_options, options), (library.destroy, raw)];
         // SAFETY: the parts that exist are ours, and their context is current. The stream that it had last may be gone.
         unsafe {
@@ -225,8 +223,7 @@ impl Cusolver {
         let (handles, library) = (raw::context_local::<Handles>(context)?, &self.common);
         let idle = || handles.0.lock().unwrap_or_else(PoisonError::into_inner);
         let create = || {
-            let mut handle =
-                Handle { library, raw: null_mut(), options: null_mut(), jacobi: null_mut(), is_recorded: false };
+            let mut handle = Handle { library, raw: null_mut(), options: null_mut(), jacobi: null_mut() };
             let parts = [
                 (library.create, &mut handle.raw),
                 (library.create_options, &mut handle.options),
@@ -238,12 +235,16 @@ impl Cusolver {
                 with_room(context, || check("cusolverDnCreate", unsafe { create(&mut new) }))?;
                 *part = new;
             }
+            // A handle keeps its own workspace for the first stream that it is given. Were that a capture's, graphs
+            // would share the workspace and outlive it. The default stream is never captured, and lasts.
+            let first = raw::default_stream_handle(context)?;
+            // SAFETY: the handle and the stream are live, and of the current context.
+            check("cusolverDnSetStream", unsafe { (library.set_stream)(handle.raw, first) })?;
             Ok::<_, Error>(handle)
         };
         let lend = |stream| {
             let taken = idle().pop();
-            let (mut handle, is_capturing) = (taken.map_or_else(create, Ok)?, context.is_capturing());
-            handle.is_recorded |= is_capturing;
+            let handle = taken.map_or_else(create, Ok)?;
             // SAFETY: the handle and the stream are live, and of the current context.
             let set = check("cusolverDnSetStream", unsafe { (library.set_stream)(handle.raw, stream) });
             let outcome = set.and_then(|()| work(&handle));
@@ -251,8 +252,8 @@ impl Cusolver {
                 let mut idle = idle();
                 idle.push(handle);
                 // Destroying one waits for the device, which a capture may not.
-                let excess = if is_capturing { 0 } else { idle.len().saturating_sub(IDLE_HANDLES) };
-                idle.extract_if(.., |handle| !handle.is_recorded).take(excess).collect::<Vec<_>>()
+                let keep = if context.is_capturing() { idle.len() } else { idle.len().min(IDLE_HANDLES) };
+                idle.split_off(keep)
             };
             drop(surplus);
             outcome

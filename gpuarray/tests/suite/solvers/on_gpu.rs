@@ -3,9 +3,9 @@
 use super::host::{C32, C64, Host, Kind};
 use super::residuals::{Trial, hard, hard_to_solve};
 use crate::refused;
-use gpuarray::cuda_safe::Graph;
+use gpuarray::cuda_safe::{Device, Graph, Stream};
 use gpuarray::prelude::*;
-use gpuarray::{Complex, Error, Inexact, Part, Result, cusolver_version, for_loop, while_loop};
+use gpuarray::{Complex, Error, Generator, Inexact, Part, Result, cusolver_version, for_loop, while_loop};
 
 const N: usize = 200;
 /// What docs/linear-algebra.md states for cuSOLVER's iterations on hard matrices.
@@ -130,10 +130,31 @@ fn a_graph_records_cusolver_or_says_that_it_cannot() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn graphs_share_no_workspace_with_a_handle_that_a_capture_made() -> Result<()> {
+    let _fresh = Device::gpu(0)?.create_context()?.push()?;
+    let matrices = [1, 2].map(|seed| Generator::new(seed).normal::<f64>([1500, 700]).eval());
+    let mut graphs = Vec::new();
+    for a in matrices {
+        let a = a?;
+        graphs.push((Graph::capture(|| a.qr().eval())?, Stream::new()?, a));
+    }
+    for _ in 0..5 {
+        graphs.iter().try_for_each(|(graph, stream, _)| stream.with(|| graph.launch().map(drop)))?;
+    }
+    for (graph, _, a) in &graphs {
+        let (q, r) = graph.output();
+        assert!((q.matmul(r) - a).abs().max().item()? < 1e-11);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn loops_run_whether_or_not_cusolver_can_be_captured() -> Result<()> {
     let (a, identity) = ((GpuArray::<f64>::eye(N)?.expr() * 4.0).eval()?, GpuArray::<f64>::eye(N)?);
     let root =
         while_loop(a.expr(), |x| (&x - &identity * 2.0).abs().max().greater(1e-14), |x| (x.solve(&a) + &x) * 0.5);
+    assert!(root.explain()?.to_string().contains("tested on the host, since a library in a step may allocate"));
     assert!((root - &identity * 2.0).abs().max().item()? < 1e-14);
     let halved = for_loop(0..20, a.expr(), |_, x| (x.eigvalsh() * 0.5).diag_embed(0));
     assert!((halved * f64::from(1 << 20) - &a).abs().max().item()? < 1e-12);
