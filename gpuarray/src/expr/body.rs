@@ -1,7 +1,7 @@
 //! The body of a loop: expressions that are closed over their parameters, and laid flat.
 
 use super::{Node, Op, Term};
-use crate::dtype::DType;
+use crate::dtype::{DType, class};
 use crate::layout::{Shape, count};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -78,10 +78,27 @@ struct Closing {
     /// By line.
     varies: Vec<bool>,
     parameters: usize,
+    /// Whether the body computes such a node itself.
+    is_inside: fn(&Term, &Node) -> bool,
     captured: Vec<Term>,
+    copied: Vec<(u32, Term)>,
 }
 
 impl Closing {
+    fn of(parameters: &[Term], results: &[Term], is_inside: fn(&Term, &Node) -> bool) -> Self {
+        let (body, lines, varies, captured, copied) = Default::default();
+        let mut closing = Self { body, lines, varies, parameters: parameters.len(), is_inside, captured, copied };
+        for (number, parameter) in parameters.iter().enumerate() {
+            closing.push(parameter, Instruction::Parameter(number), true);
+        }
+        for result in results {
+            closing.visit(result);
+            let line = closing.line(result);
+            closing.body.results.push(line);
+        }
+        closing
+    }
+
     fn push(&mut self, term: &Term, instruction: Instruction, varies: bool) -> u32 {
         let (line, shape) = (self.body.lines.len() as u32, term.shape().expect("no operand has failed"));
         self.body.lines.push(Line { instruction, dtype: term.dtype(), shape: Shape::from_slice(shape) });
@@ -100,8 +117,10 @@ impl Closing {
             return line;
         }
         let instruction = match term {
-            Term::Node(node) if is_better_inside(term, node) => {
-                Instruction::Node(node.op.clone(), node.operands.iter().map(|operand| self.line(operand)).collect())
+            Term::Node(node) if (self.is_inside)(term, node) => {
+                let operands = node.operands.iter().map(|operand| self.line(operand)).collect();
+                self.copied.extend(node.dtype.is(class::INEXACT).then(|| (self.body.lines.len() as u32, term.clone())));
+                Instruction::Node(node.op.clone(), operands)
             }
             _ => {
                 self.captured.push(term.clone());
@@ -135,17 +154,22 @@ impl Body {
     /// `results` as a function of `parameters`, which are [placeholders](Term::placeholder), and of the largest terms
     /// in them that depend on none. Those are returned, and are the body's further parameters. All terms have shapes.
     pub(crate) fn close(parameters: &[Term], results: &[Term]) -> (Self, Vec<Term>) {
-        let (body, lines, varies, captured) = Default::default();
-        let mut closing = Closing { body, lines, varies, parameters: parameters.len(), captured };
-        for (number, parameter) in parameters.iter().enumerate() {
-            closing.push(parameter, Instruction::Parameter(number), true);
-        }
-        for result in results {
-            closing.visit(result);
-            let line = closing.line(result);
-            closing.body.results.push(line);
-        }
-        (closing.body, closing.captured)
+        let Closing { body, captured, .. } = Closing::of(parameters, results, |_, _| false);
+        (body, captured)
+    }
+
+    /// [`close`](Self::close), but what [is better inside](is_better_inside) is copied in. Also returns the copied terms
+    /// that can have a gradient, each with its line.
+    pub(crate) fn close_copying(parameters: &[Term], results: &[Term]) -> (Self, Vec<Term>, Vec<(u32, Term)>) {
+        let Closing { body, captured, copied, .. } = Closing::of(parameters, results, is_better_inside);
+        (body, captured, copied)
+    }
+
+    /// [`close`](Self::close) for results that read no array and no scalar. All of their nodes are inside.
+    pub(crate) fn whole(parameters: &[Term], results: &[Term]) -> Self {
+        let Closing { body, captured, .. } = Closing::of(parameters, results, |_, _| true);
+        assert!(captured.is_empty(), "only an array or a scalar is captured");
+        body
     }
 
     /// The results for these arguments, which have the shapes and dtypes of the parameters.

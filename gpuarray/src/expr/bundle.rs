@@ -55,7 +55,8 @@ impl Algorithm for Bundle {
                 "custom_gradient: its values depend on a variable that is not among its inputs, so its rule cannot cover that",
             ));
         }
-        let inner = Backward { operands: &step.operands[values..], wanted: &step.wanted[values..], ..*step };
+        let (wanted, is_variable) = (&step.wanted[values..], &step.is_variable[values..]);
+        let inner = Backward { operands: &step.operands[values..], wanted, is_variable, ..*step };
         Ok([vec![None; values], rule(&inner)?].concat())
     }
 }

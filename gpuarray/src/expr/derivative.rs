@@ -62,6 +62,8 @@ pub(crate) struct Backward<'s> {
     pub(crate) operands: &'s [Term],
     /// For each operand, whether its cotangent is of any use.
     pub(crate) wanted: &'s [bool],
+    /// For each operand, whether it is itself a variable, or a cast of one.
+    pub(crate) is_variable: &'s [bool],
     /// The node, or each of its outputs.
     pub(crate) results: &'s [Term],
     /// For each result, in its shape and dtype. `None` is zero, and not all are.

@@ -12,7 +12,7 @@ const MAX_STEPS: usize = 1 << 59;
 
 /// | | in order |
 /// | --- | --- |
-/// | operands | The first states, the scanned arrays, what the body captured |
+/// | operands | The first states, the scanned arrays, what the body captured, the originals of what it copied |
 /// | the body's parameters | The step from 0 as an `i64`, the states, a slice of each scanned array, what it captured |
 /// | the body's results | The next states, a slice of each stacked array, the condition |
 /// | outputs | The last states, the stacked arrays |
@@ -28,6 +28,22 @@ pub(crate) struct Loop {
     /// It is of the states before a step, which changes only those elements for which it holds.
     pub(crate) has_condition: bool,
     pub(crate) body: Body,
+    /// The lines that are copies of terms from outside. No plan reads the originals, but a gradient may be taken in one.
+    pub(crate) copied: Vec<u32>,
+}
+
+impl Loop {
+    /// The loop that captures the originals for which `is_taken` holds and has no others, and the numbers of its operands
+    /// among the `operands` of this one. A body that is built anew from a copy has lost the original.
+    pub(crate) fn capturing(&self, operands: usize, is_taken: impl Fn(usize) -> bool) -> (Self, Vec<usize>) {
+        let (mut looped, first) = (Self { copied: Vec::new(), ..self.clone() }, operands - self.copied.len());
+        let mut numbers = Vec::from_iter(0..first);
+        for (number, &line) in (first..).zip(&self.copied).filter(|&(number, _)| is_taken(number)) {
+            numbers.push(number);
+            looped.body.lines[line as usize].instruction = Instruction::Parameter(numbers.len());
+        }
+        (looped, numbers)
+    }
 }
 
 impl Algorithm for Loop {
@@ -184,11 +200,13 @@ impl Form {
         let stacked = stacked.iter().zip(&self.stacked).map(|(shape, &axis)| resolve_axis(name, axis, shape.len() + 1));
         let stacked = stacked.collect::<Result<_>>()?;
 
-        let (body, captured) = Body::close(&terms[given + 1..first_result], &terms[first_result..]);
-        let looped = Loop { name, steps, states, scanned, stacked, has_condition: condition.is_some(), body };
+        let (body, captured, copied) = Body::close_copying(&terms[given + 1..first_result], &terms[first_result..]);
+        let (copied, originals): (Vec<_>, Vec<_>) = copied.into_iter().unzip();
+        let looped = Loop { name, steps, states, scanned, stacked, has_condition: condition.is_some(), body, copied };
         for (dtype, shape) in looped.outputs() {
             crate::layout::checked_shape(name, &shape, dtype.size())?;
         }
-        Ok(Term::node(Op::algorithm(looped), DType::Bool, &[], terms[..given].iter().cloned().chain(captured)))
+        let operands = terms[..given].iter().cloned().chain(captured).chain(originals);
+        Ok(Term::node(Op::algorithm(looped), DType::Bool, &[], operands))
     }
 }

@@ -37,9 +37,7 @@ impl Loop {
         let all = first.iter().chain(&buffers).chain(operands);
         let parameters: Vec<Term> = all.map(|(dtype, shape)| super::repeat::placeholder(*dtype, shape)).collect();
         let (buffers, operands) = parameters[1..].split_at(buffers.len());
-        let (body, captured) = Body::close(&parameters, &build(&parameters[0], buffers, operands));
-        assert!(captured.is_empty(), "a closed body captures nothing more");
-        body
+        Body::whole(&parameters, &build(&parameters[0], buffers, operands))
     }
 
     fn results(&self, step: &Term, states: &[Term], operands: &[Term]) -> Vec<Term> {

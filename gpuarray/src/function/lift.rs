@@ -32,6 +32,18 @@ fn lift_all<'t>(roots: &[Term], batch: &[usize], known: impl Iterator<Item = (&'
             let own = match &node.op {
                 &Op::Output(number) => outputs.get(&address(&node.operands[0])).map(|all| all[number].clone()),
                 _ if operands.iter().all(Option::is_none) => None,
+                // The longer loop's own outputs stand for it, and the shorter one runs by itself if it is used.
+                Op::Algorithm(bundle) if bundle.supersedes() => {
+                    let values = node.operands.iter().zip(operands).take(node.operands.len() - 2);
+                    let values = values.map(|(own, lifted)| lifted.map_or_else(|| repeated(own, batch), Ok));
+                    outputs.insert(address(term), values.collect::<Result<_>>()?).and(None)
+                }
+                Op::Algorithm(bundle) if bundle.is_transparent() => {
+                    return Err(Error::unsupported(
+                        "map: an operation with a gradient rule of its own cannot depend on an element; call \
+                         `custom_gradient` outside, with the `map` as its forward pass",
+                    ));
+                }
                 op => match if let Op::Algorithm(algorithm) = op { algorithm.as_loop() } else { None } {
                     Some(looped) => outputs.insert(address(term), lift_loop(looped, node, batch, &operands)?).and(None),
                     None => Some(lift_node(node, batch, &operands)?),
@@ -50,6 +62,7 @@ fn lift_all<'t>(roots: &[Term], batch: &[usize], known: impl Iterator<Item = (&'
 
 /// The outputs of one loop for all elements. With a condition, each element stops by itself.
 fn lift_loop(looped: &Loop, node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Vec<Term>> {
+    let (looped, _) = looped.capturing(node.operands.len(), |_| true);
     let (states, given) = (looped.states, looped.states + looped.scanned.len());
     let shapes = node.operands[..states].iter().map(Term::shape).collect::<Result<Vec<_>>>()?;
     // The batch lines up from the front, and the condition must broadcast from the back.

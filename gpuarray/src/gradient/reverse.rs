@@ -66,6 +66,8 @@ struct Pass<'t> {
     entries: Vec<Entry<'t>>,
     /// `None` for a term that depends on no variable.
     numbers: HashMap<Identity<'t>, Option<usize>>,
+    /// The variables that are no arrays.
+    nodes: HashSet<*const Node>,
 }
 
 /// For each variable, the sum of what the seeds give it, or `None` if nothing does.
@@ -137,7 +139,7 @@ impl<'t> Pass<'t> {
         let least = variables.iter().map(depth).min().unwrap_or(u32::MAX);
 
         let numbers = constants.iter().filter_map(identity).map(|constant| (constant, None)).collect();
-        let mut pass = Self { entries: Vec::new(), numbers };
+        let mut pass = Self { entries: Vec::new(), numbers, nodes };
         let mut pending: Vec<(&Term, bool)> = roots.map(|root| (root, false)).collect();
         while let Some((term, has_operands)) = pending.pop() {
             let Some(identity) = identity(term).filter(|identity| !pass.numbers.contains_key(identity)) else {
@@ -145,7 +147,8 @@ impl<'t> Pass<'t> {
             };
             let is_active = match term {
                 Term::Node(node) if has_operands => {
-                    nodes.contains(&Arc::as_ptr(node)) || inputs(node).iter().any(|input| pass.number(input).is_some())
+                    pass.nodes.contains(&Arc::as_ptr(node))
+                        || inputs(node).iter().any(|input| pass.number(input).is_some())
                 }
                 _ if depth(term) < least || !can_vary(term) => false,
                 Term::Node(node) => {
@@ -166,6 +169,11 @@ impl<'t> Pass<'t> {
 
     fn number(&self, term: &'t Term) -> Option<usize> {
         *self.numbers.get(&identity(term)?)?
+    }
+
+    fn is_variable(&self, term: &Term) -> bool {
+        let is_one = |term: &Term| matches!(term, Term::Node(node) if self.nodes.contains(&Arc::as_ptr(node)));
+        is_one(term) || matches!(term, Term::Node(node) if matches!(node.op, Op::Cast) && is_one(&node.operands[0]))
     }
 
     fn send(&mut self, to: &'t Term, cotangent: Term, zeros: Zeros) -> Result<()> {
@@ -197,9 +205,11 @@ impl<'t> Pass<'t> {
                     Some(total) => (vec![term.clone()], vec![Some(total.broadcast("grad", &node.shape))]),
                     None => self.outputs(number, &mut zeros)?,
                 };
+                let is_variable: SmallVec<[bool; 3]> = inputs.iter().map(|input| self.is_variable(input)).collect();
                 let step = Backward {
                     operands: &node.operands,
                     wanted: &wanted,
+                    is_variable: &is_variable,
                     results: &results,
                     cotangents: &cotangents,
                     zeros,

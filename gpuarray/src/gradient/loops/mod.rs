@@ -55,6 +55,38 @@ pub(crate) fn cotangents(looped: &Loop, step: &Backward<'_>) -> Result<Vec<Optio
     if looped.steps == 0 {
         return Ok(step.cotangents[..looped.states].to_vec());
     }
+    // A copy that only lies between a variable and the loop stays one, so that its large cotangent is never stored.
+    let (plain, numbers) = looped.capturing(step.operands.len(), |k| step.is_variable[k] || !step.wanted[k]);
+    let operands: Vec<Term> = numbers.iter().map(|&k| step.operands[k].clone()).collect();
+    let [wanted, is_variable] =
+        [step.wanted, step.is_variable].map(|all| Vec::from_iter(numbers.iter().map(|&k| all[k])));
+    let own = Backward { operands: &operands, wanted: &wanted, is_variable: &is_variable, ..*step };
+    let found = of_plain(&plain, &own, |reads| shared_history(looped, step, reads))?;
+    let mut cotangents = vec![None; step.operands.len()];
+    numbers.into_iter().zip(found).for_each(|(k, cotangent)| cotangents[k] = cotangent);
+    Ok(cotangents)
+}
+
+/// The history of the states `reads` in the whole loop, from one that also gives its outputs, and so runs in its place.
+fn shared_history(looped: &Loop, step: &Backward<'_>, reads: &[usize]) -> Result<Vec<Term>> {
+    let Term::Node(output) = &step.results[0] else { unreachable!("a loop has outputs") };
+    let mut longer = looped.clone();
+    for &state in reads {
+        longer.body.results.push(1 + state as u32);
+        longer.stacked.push(0);
+    }
+    let outputs = longer.outputs().len();
+    let call = Term::node(Op::algorithm(longer), output.operands[0].dtype(), &[], step.operands.iter().cloned());
+    let history = call.all_outputs().split_off(outputs - reads.len());
+    Term::superseding(history, &output.operands[0], &call)
+}
+
+/// [`cotangents`] of a loop that has steps, and no originals among its operands.
+fn of_plain(
+    looped: &Loop,
+    step: &Backward<'_>,
+    history: impl FnOnce(&[usize]) -> Result<Vec<Term>>,
+) -> Result<Vec<Option<Term>>> {
     let (states, rest) = step.operands.split_at(looped.states);
     let (scanned, captured) = rest.split_at(looped.scanned.len());
     let reversal = Reversal { looped, captured, back: BackwardStep::new(looped, step)? };
@@ -71,7 +103,7 @@ pub(crate) fn cotangents(looped: &Loop, step: &Backward<'_>) -> Result<Vec<Optio
         carried.push(Term::zeros(variable.shape()?, variable.dtype()));
     }
     let (carried, of_scanned) = match reversal.levels(states)? {
-        1 => reversal.backward(&span, reversal.shared_history(step)?, carried),
+        1 => reversal.backward(&span, history(&back.reads)?, carried),
         levels => reversal.reversed(span, carried, levels)?,
     };
 
@@ -145,20 +177,6 @@ impl Reversal<'_> {
         next.truncate(self.looped.states);
         let history = kept.iter().map(|&k| (tracer.states[k].clone(), 0)).collect();
         tracer.finish(next, history, None)
-    }
-
-    /// The history of the whole loop, from one that also gives its outputs, and so runs in its place.
-    fn shared_history(&self, step: &Backward<'_>) -> Result<Vec<Term>> {
-        let Term::Node(output) = &step.results[0] else { unreachable!("a loop has outputs") };
-        let mut longer = self.looped.clone();
-        for &state in &self.back.reads {
-            longer.body.results.push(1 + state as u32);
-            longer.stacked.push(0);
-        }
-        let outputs = longer.outputs().len();
-        let call = Term::node(Op::algorithm(longer), output.operands[0].dtype(), &[], step.operands.iter().cloned());
-        let history = call.all_outputs().split_off(outputs - self.back.reads.len());
-        Term::superseding(history, &output.operands[0], &call)
     }
 
     /// The steps of `span` from the last to the first.

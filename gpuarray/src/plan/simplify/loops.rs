@@ -54,6 +54,7 @@ impl<'a> Graph<'a> {
         looped: &'a Loop,
         operands: &[NodeId],
     ) -> NodeId {
+        let operands = &operands[..operands.len() - looped.copied.len()];
         let outputs = if looped.steps == 0 && !looped.has_condition {
             let empty = |(dtype, shape): (DType, Shape)| self.add(Op::Constant(0), dtype, &shape, &[]);
             let stacked = looped.outputs().into_iter().skip(looped.states).map(empty);

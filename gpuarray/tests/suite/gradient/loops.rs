@@ -4,7 +4,7 @@ use super::{Value, check, check_orders, sample};
 use crate::refused;
 use gpuarray::cuda_safe::Context;
 use gpuarray::prelude::*;
-use gpuarray::{Edge, Function, Generator, Result, f16, for_loop, scan, while_loop};
+use gpuarray::{Edge, Function, Generator, Result, custom_gradient, f16, for_loop, map, scan, while_loop};
 
 /// Each element by itself, with a parameter for all, a state of integers, and one that does not matter.
 fn in_a_kernel(x: &[Value]) -> Vec<Value> {
@@ -83,6 +83,44 @@ fn edge_cases_of_loops() -> Result<()> {
     assert_eq!(for_loop(0..4096, half.expr() * 0.0, |_, sum| sum + &half).grad(&half).item()?.to_f32(), 4096.0);
     let halved = while_loop(x.expr(), |y| y.greater(1.0), |y| y * 0.5);
     refused(halved.sum().grad(&x).eval(), &["`while_loop`", "no derivative rule"]);
+    Ok(())
+}
+
+/// A loop computes a large and cheap value anew at each step.
+#[test]
+fn a_variable_that_is_copied_into_the_body_counts() -> Result<()> {
+    const N: usize = 1 << 16;
+    let (source, x) = (GpuArray::full([], 0.25f32)?, GpuArray::full([N], 3.0f32)?);
+    let rate = 2.0 * source.expr().broadcast([N]);
+    let cost = for_loop(0..3, x.expr(), |_, y| y * (&rate + 1.5)).sum();
+    let (of_rate, of_source) = cost.grad((&rate, &source));
+    assert_eq!((of_rate.min().item()?, of_source.item()?), (36.0, 72.0 * N as f32));
+    assert_eq!(cost.grad(&source).item()?, 72.0 * N as f32);
+    assert_eq!(cost.grad(&x).sum().grad(&rate).min().item()?, 12.0);
+    let mapped = map(&source, |first| for_loop(0..2, first.broadcast([N]), |_, y| y * &rate));
+    assert_eq!(mapped.sum().grad(&rate).min().item()?, 0.25);
+
+    let (rate, first) = (Expr::full([N], f16::ONE), Expr::full([N], f16::ONE));
+    let nested = for_loop(0..2, first, |_, y| for_loop(0..3, y, |_, y| y * &rate));
+    assert_eq!(nested.vjp(&rate, f16::ONE).min().item()?.to_f32(), 6.0);
+    Ok(())
+}
+
+#[test]
+fn a_copy_between_a_variable_and_a_loop_is_not_stored() -> Result<()> {
+    let (x, n) = (GpuArray::<f32>::ones([1000])?, 1000);
+    let pairs = x.at(s![.., NewAxis]) * &x;
+    let slope = for_loop(0..3, x.expr(), |_, y| (&pairs * y).sum_axis(1)).sum().grad(&x);
+    assert!(slope.explain()?.temporary_bytes() < n * n);
+    Ok(())
+}
+
+#[test]
+fn the_gradient_of_a_loop_for_each_element() -> Result<()> {
+    let x = GpuArray::from_slice(&[1.0f32, 2.0])?;
+    assert_eq!(map(&x, |x| for_loop(0..2, x.clone(), |_, y| y.square()).grad(&x)).to_vec()?, [4.0, 32.0]);
+    let with_rule = map(&x, |x| custom_gradient(x, |x| x.square(), |x, _, g| 2.0 * x * g));
+    refused(with_rule.eval(), &["map", "`custom_gradient` outside"]);
     Ok(())
 }
 
