@@ -75,6 +75,13 @@ fn record(
     // The outer graph takes over what the body touched.
     let mut queue = context.queue()?;
     holds.touched.iter().try_for_each(|&(slot, access)| queue.access_slot(slot, access))?;
+    drop(queue);
+    // That made this branch wait for the others that use the same memory, and the node must wait for them too.
+    for earlier in position(context)?.1.into_iter().filter(|earlier| !before.contains(earlier)) {
+        // SAFETY: both nodes are in the graph, and the pointers are to live locals.
+        unsafe { call!(bound, cuGraphAddDependencies_v1(graph, &earlier, &node, 1)) }?;
+    }
+    let queue = context.queue()?;
     let (stream, add) = (queue.stream(), CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
     // SAFETY: the node is in the graph that the stream records.
     let joined = unsafe { call!(queue, cuStreamUpdateCaptureDependencies_v1(stream, &mut node, 1, add)) };

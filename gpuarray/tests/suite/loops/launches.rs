@@ -2,7 +2,7 @@
 
 use super::{agrees, runs_as};
 use crate::counting;
-use gpuarray::cuda_safe::{Context, Graph};
+use gpuarray::cuda_safe::{Context, Graph, Stream};
 use gpuarray::prelude::*;
 use gpuarray::{Error, Function, Result, for_loop, scan, while_loop, while_loop_with_limit};
 
@@ -135,5 +135,28 @@ fn what_does_not_change_is_computed_first_unless_it_outgrows_its_sources() -> Re
     let costly = (x.at(s![.., NewAxis]) - &x).cast::<f32>().sin();
     let plan = for_loop(0..3, x.cast::<f32>(), |_, y| (&costly * y).max_axis(1)).explain()?.to_string();
     assert!(plan.find("sin").unwrap() < plan.find("for_loop").unwrap(), "{plan}");
+    Ok(())
+}
+
+#[test]
+fn a_conditional_node_waits_for_other_branches() -> Result<()> {
+    if !has_conditional_nodes()? {
+        return Ok(());
+    }
+    let (left, right, x) = (Stream::new()?, Stream::new()?, GpuArray::<i32>::zeros([100])?);
+    let mut by = GpuArray::<i32>::ones([100])?;
+    let graph = Graph::capture_branches(|| {
+        right.with(|| by.update(|by| by + 5))?;
+        // Only the steps read it.
+        left.with(|| while_loop(x.expr(), |x| x.max().less(10), |x| x + &by).eval())
+    })?;
+    assert_eq!(graph.launch()?.to_vec()?, [12; 100]);
+    Ok(())
+}
+
+#[test]
+fn a_condition_may_come_to_depend_on_nothing() -> Result<()> {
+    let x = GpuArray::<i64>::zeros([100])?;
+    assert_eq!(while_loop(x.expr(), |x| x.max().less(10), |_| Expr::positions([100])).max().item()?, 99);
     Ok(())
 }
