@@ -97,3 +97,12 @@ fn sweeps_report_a_bad_index_and_say_what_they_cannot_do() -> Result<()> {
     assert!(far.contains("more than near neighbours"), "{far}");
     Ok(())
 }
+
+#[test]
+fn sweeps_tell_an_array_from_its_bits() -> Result<()> {
+    let source = noise::<f32>(&[48, 132], 2);
+    let bits = source.reinterpret::<i32>()?;
+    agrees(&[3], &[noise::<f32>(&[48, 132], 1)], |_, u| {
+        vec![((u[0].roll_axis(1, 1) + &source).cast::<i32>() + &bits).cast::<f32>() * 1e-6]
+    })
+}

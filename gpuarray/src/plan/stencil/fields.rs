@@ -103,7 +103,8 @@ impl Builder<'_, '_> {
     }
 
     fn stream(&mut self, dtype: DType, source: Option<(usize, Walk)>) -> Tap {
-        if let Some(stream) = self.streams.iter().find(|stream| source.is_some() && stream.source == source) {
+        let is_it = |stream: &&Stream| stream.source == source && self.fields[stream.field].dtype == dtype;
+        if let Some(stream) = self.streams.iter().find(is_it).filter(|_| source.is_some()) {
             return stream.next;
         }
         let next = self.add(Rule::Stream(self.streams.len()), dtype, &[]);
