@@ -235,6 +235,11 @@ impl Cusolver {
                 with_room(context, || check("cusolverDnCreate", unsafe { create(&mut new) }))?;
                 *part = new;
             }
+            // A handle keeps its own workspace for the first stream that it is given. Were that a capture's, graphs
+            // would share the workspace and outlive it. The default stream is never captured, and lasts.
+            let first = raw::default_stream_handle(context)?;
+            // SAFETY: the handle and the stream are live, and of the current context.
+            check("cusolverDnSetStream", unsafe { (library.set_stream)(handle.raw, first) })?;
             Ok::<_, Error>(handle)
         };
         let lend = |stream| {
