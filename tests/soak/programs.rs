@@ -33,7 +33,7 @@ fn is_close(a: &GpuArray<f64>, b: &GpuArray<f64>) -> Result<bool> {
 
 impl Work {
     pub(crate) fn counted_loops(&self, case: &Case) -> Result<()> {
-        let (x, rows) = (case.array()?, case.shape[0] as i64);
+        let (x, rows) = (case.array()?, case.shape[0]);
         assert_eq!(for_loop(0..5, x.expr(), |_, x| x + case.amount).to_vec()?, case.plus(5));
         // A stencil, which a GPU runs several steps to a pass, and then a step that only launches can run.
         let rolled = for_loop(0..rows, x.expr(), |_, x| x.shift(0, 1, Edge::Wrap) + case.amount);
