@@ -13,7 +13,7 @@ EXCEPTIONS = {
     "gpuarray/src/dtype/traits.rs": ["Inexact"],
     "gpuarray/src/array/views.rs": ["Part"],
     "gpuarray/src/expr/rearranging.rs": ["Eval"],
-    "gpuarray/src/expr/repeat.rs": ["gradient"],
+    "gpuarray/src/expr/loops.rs": ["gradient"],
 }
 
 

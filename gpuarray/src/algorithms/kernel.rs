@@ -16,7 +16,7 @@ pub(super) fn threads_work_alone(facts: DeviceFacts, count: usize) -> bool {
 }
 
 /// What differs between launches of one piece of device code.
-pub(crate) struct Kernel<'a> {
+pub(crate) struct KernelTemplate<'a> {
     pub(crate) entry: &'static str,
     /// Definitions that the code builds on.
     pub(crate) source: Source,
@@ -25,7 +25,7 @@ pub(crate) struct Kernel<'a> {
     pub(crate) code: &'a [&'a str],
 }
 
-impl Kernel<'_> {
+impl KernelTemplate<'_> {
     pub(crate) fn launch(self, geometry: Geometry, arguments: Arguments) -> Dispatch {
         let Self { entry, mut source, constants, code } = self;
         // A namespace keeps our names apart from those in a user's preamble.

@@ -22,7 +22,7 @@ mod scatter;
 mod histogram;
 
 pub use cumulative::Running;
-pub(crate) use kernel::{Kernel, MAILBOX, products, sum_of_products};
+pub(crate) use kernel::{KernelTemplate, MAILBOX, products, sum_of_products};
 pub(crate) use rank::element_of_rank;
 pub(crate) use require::zero_if;
 pub(crate) use scan::Scan;

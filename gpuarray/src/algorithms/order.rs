@@ -1,6 +1,6 @@
 //! What the operations that order rows share: keys for device code, and the choice of an axis.
 
-use super::kernel::Kernel;
+use super::kernel::KernelTemplate;
 use crate::Result;
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, Dispatch, Geometry};
@@ -47,7 +47,7 @@ pub(super) fn launch_ordered(
         ("IS_DESCENDING", is_descending.into()),
     ];
     let (constants, code) = ([&of_dtype, constants].concat(), [&[include_str!("order.cuh")], code].concat());
-    Kernel { entry, source: Source::new([]), constants: &constants, code: &code }.launch(geometry, arguments)
+    KernelTemplate { entry, source: Source::new([]), constants: &constants, code: &code }.launch(geometry, arguments)
 }
 
 /// `rule`, which works along the last axis and gives `dtype`, applied along `axis`.

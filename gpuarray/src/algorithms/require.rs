@@ -1,10 +1,10 @@
 //! A condition on the data, whose failure travels with a result.
 
-use super::Kernel;
+use super::KernelTemplate;
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, Failure, Geometry};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Term};
 use crate::{Expr, Result};
 
 #[derive(Debug, Hash)]
@@ -22,7 +22,7 @@ impl Algorithm for Require {
         arguments.write("i64* zero", Some(call.results[0].pointer));
         arguments.may_fail(self.0);
         let code = &[include_str!("require.cuh")];
-        let kernel = Kernel { entry: "require", source: Source::new([]), constants: &[], code };
+        let kernel = KernelTemplate { entry: "require", source: Source::new([]), constants: &[], code };
         plan.dispatch(kernel.launch(Geometry::linear(1, 1), arguments));
         Ok(())
     }
@@ -33,6 +33,6 @@ impl Algorithm for Require {
 pub(crate) fn zero_if<'a>(holds: Expr<'a, bool>, failure: Failure, detail: Option<Expr<'a, i64>>) -> Expr<'a, i64> {
     let operands = [holds.term].into_iter().chain(detail.map(|detail| detail.term)).collect();
     Expr::new(Term::shaped_all(DType::I64, operands, move |operands| {
-        Ok(Term::node(Op::algorithm(Require(failure)), DType::I64, &[], operands))
+        Ok(Term::node(ExprOp::algorithm(Require(failure)), DType::I64, &[], operands))
     }))
 }

@@ -4,7 +4,7 @@ use super::order::launch_ordered;
 use crate::Result;
 use crate::dispatch::{Arguments, Geometry};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Term};
 use crate::layout::count;
 use crate::{Error, Expr, Ordered};
 
@@ -53,7 +53,7 @@ impl Side {
     #[track_caller]
     fn search(self, operation: &'static str, sorted: Term, values: Term) -> Term {
         Term::shaped(DType::I64, [sorted, values], move |[sorted, values]| match sorted.shape()? {
-            [_] => Ok(Term::node(Op::algorithm(self), DType::I64, values.shape()?, [sorted, values.clone()])),
+            [_] => Ok(Term::node(ExprOp::algorithm(self), DType::I64, values.shape()?, [sorted, values.clone()])),
             shape => {
                 Err(Error::shape(format!("{operation}: the sorted array has shape {shape:?}, and must be a vector")))
             }

@@ -28,9 +28,9 @@ pub(crate) fn render_lines(kernel: &LineKernel, schedule: &LineSchedule) -> Disp
         (parameters, functions) = (body.parameters, body.functions);
     }
 
-    let (extents, fold) = (kernel.teams(), kernel.fold.as_ref());
+    let (extents, partial_totals) = (kernel.teams(), kernel.partial_totals.as_ref());
     let (lines, last) = (extents.iter().product::<usize>(), kernel.last().kernel.lane_var());
-    let folded = fold.and_then(|fold| fold.axis);
+    let folded = partial_totals.and_then(|partial_totals| partial_totals.axis);
     parameters.index("lines", lines as i64);
     parameters.index("start", kernel.crop.unwrap_or(0) as i64);
     parameters.index("length", last.extent as i64);
@@ -57,7 +57,7 @@ pub(crate) fn render_lines(kernel: &LineKernel, schedule: &LineSchedule) -> Disp
         ("PIECE_BYTES", exchanged.size() / schedule.pieces),
         ("CROPPED", kernel.crop.is_some().into()),
         ("FOLDED", folded.map_or(extents.len(), |(axis, _)| axis)),
-        ("FOLDS_LINE", fold.is_some_and(|fold| fold.takes_line).into()),
+        ("FOLDS_LINE", partial_totals.is_some_and(|partial_totals| partial_totals.takes_line).into()),
         ("BLOCKS", schedule.blocks),
     ];
 
@@ -129,11 +129,11 @@ struct Section {{
         let mut members = format!(
             "    static constexpr bool FOLDS = {};\n    \
              static DEVICE void put(const Params& p, const Index* at, const Out& out) {{ store<LANES>(p, at, out); }}\n",
-            whole.fold.is_some()
+            whole.partial_totals.is_some()
         );
-        if let Some(fold) = &whole.fold {
+        if let Some(partial_totals) = &whole.partial_totals {
             let (mut identity, mut merged) = (Vec::new(), Vec::new());
-            for (n, (reducer, output)) in fold.reducers.iter().zip(&self.kernel.outputs).enumerate() {
+            for (n, (reducer, output)) in partial_totals.reducers.iter().zip(&self.kernel.outputs).enumerate() {
                 let reducer = self.reducer_type(reducer, output.value);
                 identity.push(format!("{{{{{reducer}::identity()}}}}"));
                 merged.push(format!("{{{{{reducer}::merge(a.y{n}.lane[0], b.y{n}.lane[0])}}}}"));

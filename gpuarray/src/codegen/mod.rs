@@ -181,7 +181,7 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
 }
 
 /// A source from [`render`], changed to make up to `capacity` launches at once.
-pub(crate) fn batched(source: &str, capacity: usize) -> String {
+pub(crate) fn merged(source: &str, capacity: usize) -> String {
     let (code, entry) = source.split_at(source.rfind(ENTRY).expect("a generated source ends with its entry"));
     let (batch, entry) = (include_str!("device/batch.cuh"), entry.replace("const Params", "const Batch"));
     format!("{code}constexpr int BATCH = {capacity};\n\n{batch}\n{entry}")

@@ -14,7 +14,7 @@ use super::scope::from_stored;
 use crate::dispatch::{Dispatch, Place, Pointer};
 use crate::dtype::DType;
 use crate::expr::{Bounds, Indexing, Tensor};
-use crate::plan::stencil::{Follower, Rule, SWEEP_THREADS, Stencil, Sweep, Tap, Walk};
+use crate::plan::stencil::{GridIndex, Rule, SWEEP_THREADS, Stencil, Sweep, Tap, Walk};
 use foldhash::HashMap;
 use std::fmt::Write;
 
@@ -106,11 +106,12 @@ DEVICE void prepare(const Params& p, Columns& columns) {{
 impl Writer<'_> {
     fn rows(&mut self, pass: &Pass<'_>) -> String {
         let (stencil, mut members, mut loads, mut stores) = (self.stencil, String::new(), String::new(), String::new());
-        for (n, stream) in stencil.streams.iter().enumerate() {
-            let name = stencil.fields[stream.field].dtype.stored_name();
-            let (pointer, followers) = match &stream.source {
-                Some((input, Walk { start, followers })) => {
-                    let along = |axis| *followers.iter().find(|own| own.axis == axis).expect("a stream follows both");
+        for (n, array) in stencil.swept.iter().enumerate() {
+            let name = stencil.fields[array.field].dtype.stored_name();
+            let (pointer, grid_indices) = match &array.source {
+                Some((input, Walk { start, grid_indices })) => {
+                    let along =
+                        |axis| *grid_indices.iter().find(|own| own.axis == axis).expect("a swept array follows both");
                     (Pointer { place: pass.places[*input], offset: *start }, [0, 1].map(along))
                 }
                 None => {
@@ -118,7 +119,7 @@ impl Writer<'_> {
                     let stride = |axis: usize| (axis + strides.len()).checked_sub(2).map_or(0, |own| strides[own]);
                     (
                         *pointer,
-                        [0, 1].map(|axis| Follower {
+                        [0, 1].map(|axis| GridIndex {
                             axis,
                             offset: 0,
                             extent: stencil.grid[axis],
@@ -128,7 +129,7 @@ impl Writer<'_> {
                 }
             };
             // These are the members of a `sweep::Source`.
-            let (arguments, [rows, columns]) = (&mut self.parameters.arguments, followers);
+            let (arguments, [rows, columns]) = (&mut self.parameters.arguments, grid_indices);
             arguments.read(&format!("const {name}* from{n}"), Some(pointer));
             arguments.number(&format!("i64 row{n}"), rows.stride);
             arguments.number(&format!("i64 column{n}"), columns.stride);
@@ -178,9 +179,9 @@ impl Writer<'_> {
                 let _ = writeln!(members, "    {} f{number}[{kept}][LANES];", field.dtype.name());
             }
         }
-        for (n, stream) in stencil.streams.iter().enumerate() {
+        for (n, array) in stencil.swept.iter().enumerate() {
             for column in 0..self.lanes {
-                let value = self.tap(stream.next, -stencil.lag, column);
+                let value = self.tap(array.next, -stencil.lag, column);
                 let _ = writeln!(self.advance, "    row.x{n}.lane[{column}] = {value};");
             }
         }
@@ -246,7 +247,7 @@ impl Writer<'_> {
     /// The sum of the indices of a walk times their strides.
     fn offset(&mut self, number: usize, walk: &Walk, row: i64, column: i64) -> String {
         let mut sum = String::from("0");
-        for (k, own) in walk.followers.iter().enumerate() {
+        for (k, own) in walk.grid_indices.iter().enumerate() {
             let offset = self.number((number, 3 * k + 2), own.offset, false);
             let extent = self.number((number, 3 * k + 3), own.extent as i64, false);
             let (stride, at) =
@@ -262,7 +263,7 @@ impl Writer<'_> {
         let dtypes: Vec<DType> = field.operands.iter().map(|tap| fields[tap.field].dtype).collect();
         let operands = operands.join(", ");
         match field.rule {
-            Rule::Stream(n) => from_stored(format!("row.x{n}.lane[{column}]"), field.dtype),
+            Rule::Swept(n) => from_stored(format!("row.x{n}.lane[{column}]"), field.dtype),
             Rule::Load(input, ref walk, stride) => {
                 let pointer = Pointer { place: self.places[input], offset: walk.start };
                 let (first, mut offset) =

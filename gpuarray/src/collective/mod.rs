@@ -10,7 +10,7 @@
 
 mod agreement;
 mod link;
-mod lobby;
+mod acceptor;
 mod nccl;
 mod rendezvous;
 mod world;

@@ -1,9 +1,9 @@
 //! Rank 0 hands the communicator's id to the others, which NCCL leaves to its caller. No array goes this way.
 //!
-//! Each sends a [`Greeting`]. Once all have, each gets [`WELCOME`] and the id. If that cannot be, each gets [`REFUSED`]
+//! Each sends a [`Handshake`]. Once all have, each gets [`WELCOME`] and the id. If that cannot be, each gets [`REFUSED`]
 //! and the reason.
 
-use super::lobby::{Greeting, Guest, Lobby, REFUSED, WELCOME};
+use super::acceptor::{Acceptor, Handshake, Peer, REFUSED, WELCOME};
 use super::{CommunicatorId, World};
 use crate::{Error, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,16 +39,16 @@ pub(super) fn meet(world: &World, timeout: Duration, new_id: fn() -> Result<Comm
 fn host(world: &World, deadline: &Deadline, new_id: fn() -> Result<CommunicatorId>) -> Result<CommunicatorId, String> {
     let listeners =
         listen(world).map_err(|error| format!("cannot listen ({error}); check MASTER_ADDR and MASTER_PORT"))?;
-    let mut guests = BTreeMap::new();
+    let mut peers = BTreeMap::new();
     // It stops listening before any rank can come back for another communicator.
-    let all_came = admit(Lobby::new(listeners), world, deadline, &mut guests);
+    let all_came = admit(Acceptor::new(listeners), world, deadline, &mut peers);
     let id = all_came.and_then(|()| new_id().map_err(|error| error.to_string()));
     let answer = match &id {
         Ok(id) => [&WELCOME[..], &id.to_bytes()].concat(),
         Err(cause) => [&REFUSED[..], cause.as_bytes()].concat(),
     };
-    // A guest that has left is missed when NCCL waits for it.
-    guests.into_values().for_each(|guest| guest.answer(&answer));
+    // A peer that has left is missed when NCCL waits for it.
+    peers.into_values().for_each(|peer| peer.answer(&answer));
     id
 }
 
@@ -81,46 +81,47 @@ fn places(address: &str, resolved: BTreeSet<SocketAddr>, is_spread: bool) -> BTr
 }
 
 fn admit(
-    mut lobby: Lobby,
+    mut acceptor: Acceptor,
     world: &World,
     deadline: &Deadline,
-    guests: &mut BTreeMap<usize, Guest>,
+    peers: &mut BTreeMap<usize, Peer>,
 ) -> Result<(), String> {
-    let (size, mut strangers) = (world.size(), "");
-    while guests.len() + 1 < size {
+    let (size, mut other_job_hint) = (world.size(), "");
+    while peers.len() + 1 < size {
         let Some(left) = deadline.left() else {
-            let missing: Vec<usize> = (1..size).filter(|rank| !guests.contains_key(rank)).take(8).collect();
-            let (timeout, count, places) = (deadline.timeout, size - 1 - guests.len(), lobby.places());
+            let missing: Vec<usize> = (1..size).filter(|rank| !peers.contains_key(rank)).take(8).collect();
+            let (timeout, count, places) = (deadline.timeout, size - 1 - peers.len(), acceptor.places());
             return Err(format!(
                 "timed out after {timeout:?}: {count} never came, starting with ranks {missing:?}; if they cannot reach \
-                 {places:?}, give rank 0 an IP address that they can{strangers}"
+                 {places:?}, give rank 0 an IP address that they can{other_job_hint}"
             ));
         };
-        let next = lobby.next().map_err(|error| format!("cannot accept more than {} ranks: {error}", guests.len()))?;
-        let Some((Greeting { rank, size: its_size, job }, guest)) = next else {
+        let next =
+            acceptor.next().map_err(|error| format!("cannot accept more than {} ranks: {error}", peers.len()))?;
+        let Some((Handshake { rank, size: its_size, job }, peer)) = next else {
             std::thread::sleep(RETRY.min(left));
             continue;
         };
         if job != world.job.as_bytes() {
             let cause = "this port belongs to another job; give each job its own MASTER_PORT, or if this is one job, \
                          give all its ranks one GPUARRAY_JOB";
-            guest.answer(&[REFUSED, cause.as_bytes()].concat());
-            strangers = ". Ranks of another job were turned away; if they are of this one, set GPUARRAY_JOB";
+            peer.answer(&[REFUSED, cause.as_bytes()].concat());
+            other_job_hint = ". Ranks of another job were turned away; if they are of this one, set GPUARRAY_JOB";
             continue;
         }
         // A rank that gave up may try again.
         let cause = if its_size != size || rank >= size {
             format!("rank {rank} counts {its_size} ranks, and rank 0 counts {size}")
-        } else if rank == 0 || guests.get(&rank).is_some_and(Guest::is_waiting) {
+        } else if rank == 0 || peers.get(&rank).is_some_and(Peer::is_waiting) {
             format!("two processes are rank {rank}; two jobs need two values of MASTER_PORT")
         } else {
-            guests.insert(rank, guest);
-            if guests.len() + 1 == size {
-                guests.retain(|_, guest| guest.is_waiting());
+            peers.insert(rank, peer);
+            if peers.len() + 1 == size {
+                peers.retain(|_, peer| peer.is_waiting());
             }
             continue;
         };
-        guest.answer(&[REFUSED, cause.as_bytes()].concat());
+        peer.answer(&[REFUSED, cause.as_bytes()].concat());
         return Err(cause);
     }
     Ok(())
@@ -136,9 +137,9 @@ fn visit(world: &World, deadline: &Deadline) -> Result<CommunicatorId, String> {
             Err(_) => std::thread::sleep(RETRY),
         }
     };
-    let greeting = Greeting { rank: world.rank(), size: world.size(), job: world.job.clone().into() };
+    let handshake = Handshake { rank: world.rank(), size: world.size(), job: world.job.clone().into() };
     let mut answer = Vec::new();
-    let heard = host.write_all(&greeting.encode()).and_then(|()| read_answer(&mut host, deadline, &mut answer));
+    let heard = host.write_all(&handshake.encode()).and_then(|()| read_answer(&mut host, deadline, &mut answer));
     match (answer.split_first_chunk(), heard) {
         (Some((WELCOME, id)), _) => id.try_into().map(CommunicatorId::from_bytes).map_err(|_| "rank 0 left".into()),
         (Some((REFUSED, cause)), _) => Err(format!("rank 0 says: {}", String::from_utf8_lossy(cause))),

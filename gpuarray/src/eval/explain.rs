@@ -67,8 +67,8 @@ fn write_steps(f: &mut fmt::Formatter<'_>, steps: &[Step], indent: usize, number
         *number += usize::from(matches!(work, Work::Launch(_) | Work::Callout(_)));
         match work {
             Work::Launch(launch) => {
-                let Launch { entry, source, geometry: Geometry { grid, block }, batch, .. } = &**launch;
-                let several = if *batch > 1 { format!("{batch} arrays, the first ") } else { String::new() };
+                let Launch { entry, source, geometry: Geometry { grid, block }, merged, .. } = &**launch;
+                let several = if *merged > 1 { format!("{merged} arrays, the first ") } else { String::new() };
                 write!(f, "\n{:indent$}{number}. {entry}: {several}{summary}; grid {grid:?}, block {block:?}", "")?;
                 if f.alternate() {
                     write!(f, "\n{source}")?;
@@ -76,10 +76,10 @@ fn write_steps(f: &mut fmt::Formatter<'_>, steps: &[Step], indent: usize, number
             }
             Work::Callout(callout) => write!(f, "\n{:indent$}{number}. {}: {summary}", "", callout.name)?,
             Work::Clear(_) => {}
-            Work::Repeat(repeat) => {
-                write_steps(f, &repeat.start, indent, number)?;
-                write!(f, "\n{:indent$}{}.", "", repeat.means)?;
-                write_steps(f, &repeat.step, indent + 4, number)?;
+            Work::Loop(planned) => {
+                write_steps(f, &planned.start, indent, number)?;
+                write!(f, "\n{:indent$}{}.", "", planned.means)?;
+                write_steps(f, &planned.step, indent + 4, number)?;
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::array::Strided;
 use crate::dtype::DType;
-use crate::expr::{MAX_NODES, Node, Op, Root, Structure};
+use crate::expr::{ExprOp, MAX_NODES, Node, Root, Structure};
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
 
@@ -82,7 +82,8 @@ impl Structure<'_> for Key {
     #[inline]
     fn node(&mut self, node: &Node, operands: &[u32]) {
         // An elementwise node's shape follows from those of its operands.
-        if let (&Op::Apply(operation), Some(dtype), &[first, ref rest @ ..]) = (&node.op, node.dtype.number(), operands)
+        if let (&ExprOp::Apply(operation), Some(dtype), &[first, ref rest @ ..]) =
+            (&node.op, node.dtype.number(), operands)
             && rest.len() < 2
         {
             let second = rest.first().map_or(0, |&second| second as usize + 1);

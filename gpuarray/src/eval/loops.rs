@@ -4,7 +4,7 @@ use super::steps::{Step, Steps, Work};
 use crate::codegen::sweep::Pass;
 use crate::dispatch::{Arguments, Dispatch, Failure, Geometry, Patch, Place, Pointer, Summary};
 use crate::dtype::DType;
-use crate::expr::{Body, Call, Entry, Graph, Instruction, Item, Loop, Op, Recorder, Root, Tensor};
+use crate::expr::{Body, Call, Entry, ExprOp, Graph, Instruction, Item, Loop, Recorder, Root, Tensor};
 use crate::layout::{Shape, count};
 use crate::plan::stencil::stencil;
 use crate::{Result, codegen};
@@ -36,7 +36,7 @@ pub(super) enum Ending {
 }
 
 /// Work that repeats. Its memory is allocated before it.
-pub(super) struct Repeat<S> {
+pub(super) struct PlannedLoop<S> {
     pub(super) start: Vec<S>,
     pub(super) step: Vec<S>,
     /// Or the most, with a condition.
@@ -83,22 +83,22 @@ impl<'b> Bound<'b> {
         let of = |place: &Place| if let Place::Input(input) = place { misalignments[*input] } else { 0 };
         let mut graph = Graph { misalignments: self.places.iter().map(of).collect(), ..Graph::default() };
         let mut entries = Vec::new();
-        for line in &self.body.lines {
-            let item = match &line.instruction {
-                &Instruction::Parameter(number) => self.item(number, line.dtype, &mut graph),
+        for statement in &self.body.statements {
+            let item = match &statement.instruction {
+                &Instruction::Parameter(number) => self.item(number, statement.dtype, &mut graph),
                 Instruction::Node(op, operands) => {
-                    Item::Node { op, operands: operands.iter().map(|&line| entries[line as usize]).collect() }
+                    Item::Node { op, operands: operands.iter().map(|&statement| entries[statement as usize]).collect() }
                 }
             };
             entries.push(graph.entries.len() as u32);
-            graph.entries.push(Entry { item, dtype: line.dtype, shape: &line.shape });
+            graph.entries.push(Entry { item, dtype: statement.dtype, shape: &statement.shape });
         }
         let first_target = self.arguments.len() - self.body.results.len();
         for (number, &result) in self.body.results.iter().enumerate() {
-            let line = self.body.result(number);
-            let item = self.item(first_target + number, line.dtype, &mut graph);
+            let statement = self.body.result(number);
+            let item = self.item(first_target + number, statement.dtype, &mut graph);
             graph.roots.push(Root { value: entries[result as usize], target: Some(graph.entries.len() as u32) });
-            graph.entries.push(Entry { item, dtype: line.dtype, shape: &line.shape });
+            graph.entries.push(Entry { item, dtype: statement.dtype, shape: &statement.shape });
         }
         graph
     }
@@ -112,7 +112,7 @@ impl<'b> Bound<'b> {
             &(Argument::Scalar { slot, is_zero: Some(is_zero) }, _) => Item::Scalar { slot, is_zero },
             &(Argument::Scalar { slot, is_zero: None }, _) => {
                 graph.entries.push(Entry { item: Item::Scalar { slot, is_zero: false }, dtype, shape: &[] });
-                Item::Node { op: &Op::Reshape, operands: [graph.entries.len() as u32 - 1][..].into() }
+                Item::Node { op: &ExprOp::Reshape, operands: [graph.entries.len() as u32 - 1][..].into() }
             }
         }
     }
@@ -151,33 +151,33 @@ impl Steps {
         let refusals = format!("Not in one kernel: {}", call.refusal);
         if !looped.has_condition {
             let Err(in_passes) = self.record_passes(&parts, &refusals) else { return Ok(()) };
-            let mut repeat = self.counted(&parts)?;
+            let mut planned = self.counted(&parts)?;
             let means = format!("{}: {} steps, replayed as graphs", looped.name, looped.steps);
-            repeat.means = format!("{means}. {refusals}. Not several steps to a pass: {in_passes}");
-            self.push(Work::Repeat(Box::new(repeat)), Summary::default());
+            planned.means = format!("{means}. {refusals}. Not several steps to a pass: {in_passes}");
+            self.push(Work::Loop(Box::new(planned)), Summary::default());
             return Ok(());
         }
 
         let holds = parts.buffers[looped.states + 1].pointer;
-        let mut repeat = self.conditional(&parts, self.facts().has_conditional_nodes, holds)?;
-        let obstacle = match repeat.ending {
+        let mut planned = self.conditional(&parts, self.facts().has_conditional_nodes, holds)?;
+        let obstacle = match planned.ending {
             Ending::Host(_) => Some("conditional nodes need a driver for CUDA 12.4"),
-            _ if !repeat.start.iter().chain(&repeat.step).all(|step| step.work.can_be_captured()) => {
+            _ if !planned.start.iter().chain(&planned.step).all(|step| step.work.can_be_captured()) => {
                 Some("a step waits for the device")
             }
-            _ if repeat.step.iter().any(|step| step.work.may_allocate()) => Some("a library in a step may allocate"),
-            _ => (launches(&repeat.step) > MAX_NODE_LAUNCHES).then_some("a step has too many launches for a node"),
+            _ if planned.step.iter().any(|step| step.work.may_allocate()) => Some("a library in a step may allocate"),
+            _ => (launches(&planned.step) > MAX_NODE_LAUNCHES).then_some("a step has too many launches for a node"),
         };
-        if let (Some(_), Ending::Device { .. }) = (obstacle, repeat.ending) {
-            repeat = self.conditional(&parts, false, holds)?;
+        if let (Some(_), Ending::Device { .. }) = (obstacle, planned.ending) {
+            planned = self.conditional(&parts, false, holds)?;
         }
         if obstacle.is_none() {
-            guard_steps(&mut repeat, holds);
+            guard_steps(&mut planned, holds);
         }
         let means =
             obstacle.map_or("a conditional graph node".into(), |why| format!("tested on the host, since {why}"));
-        repeat.means = format!("{}: up to {} steps, {means}. {refusals}", looped.name, looped.steps);
-        self.push(Work::Repeat(Box::new(repeat)), Summary::default());
+        planned.means = format!("{}: up to {} steps, {means}. {refusals}", looped.name, looped.steps);
+        self.push(Work::Loop(Box::new(planned)), Summary::default());
 
         let mut arguments = Arguments::default();
         arguments.read("const u8* holds", Some(holds));
@@ -199,8 +199,8 @@ impl Steps {
         let type_of = |(number, operand): (usize, &Argument)| match operand {
             Argument::Array(tensor) => (tensor.dtype, tensor.shape.clone()),
             Argument::Scalar { .. } => {
-                let is_it = |line: &&crate::expr::Line| matches!(line.instruction, Instruction::Parameter(own) if own == 1 + looped.states + number);
-                (looped.body.lines.iter().find(is_it).expect("each operand has a line").dtype, Shape::new())
+                let is_it = |statement: &&crate::expr::Statement| matches!(statement.instruction, Instruction::Parameter(own) if own == 1 + looped.states + number);
+                (looped.body.statements.iter().find(is_it).expect("each operand has a statement").dtype, Shape::new())
             }
         };
         let types = operands.iter().enumerate().map(type_of).collect();
@@ -214,12 +214,12 @@ impl Steps {
         Parts { looped, slot: self.scalars, first, operands, types, buffers, spares }
     }
 
-    fn conditional(&mut self, parts: &Parts<'_>, on_device: bool, holds: Pointer) -> Result<Repeat<Step>> {
+    fn conditional(&mut self, parts: &Parts<'_>, on_device: bool, holds: Pointer) -> Result<PlannedLoop<Step>> {
         let (looped, targets) = (parts.looped, &parts.buffers);
         let start = self.inline(&looped.start(&parts.types, on_device), &parts.arguments(&parts.first), targets)?;
         let step = self.inline(&looped.step(&parts.types, on_device), &parts.arguments(&[]), targets)?;
         let ending = if on_device { Ending::Device { copies: 1 } } else { Ending::Host(holds.place) };
-        Ok(Repeat { start, step, steps: looped.steps, ending, swaps: Vec::new(), means: String::new() })
+        Ok(PlannedLoop { start, step, steps: looped.steps, ending, swaps: Vec::new(), means: String::new() })
     }
 
     /// Several steps for each pass over memory, or why not.
@@ -253,13 +253,13 @@ impl Steps {
         };
         let means =
             format!("{}: {} steps, {} to each pass over memory. {refusals}", looped.name, looped.steps, sweep.steps);
-        let repeat = Repeat { start, step, steps: passes - 1, ending: Ending::Count, swaps, means };
-        self.push(Work::Repeat(Box::new(repeat)), Summary::default());
+        let planned = PlannedLoop { start, step, steps: passes - 1, ending: Ending::Count, swaps, means };
+        self.push(Work::Loop(Box::new(planned)), Summary::default());
         Ok(())
     }
 
     /// Each state is updated in place, unless a second buffer saves a copy.
-    fn counted(&mut self, parts: &Parts<'_>) -> Result<Repeat<Step>> {
+    fn counted(&mut self, parts: &Parts<'_>) -> Result<PlannedLoop<Step>> {
         let (looped, body) = (parts.looped, parts.looped.step(&parts.types, false));
         let mut attempt = |doubled: &[usize]| {
             let mut targets = parts.buffers.clone();
@@ -277,7 +277,7 @@ impl Steps {
         }
         let start = self.inline(&looped.start(&parts.types, false), &parts.arguments(&parts.first), &parts.buffers)?;
         let swaps = parts.swaps(doubled);
-        Ok(Repeat { start, step, steps: looped.steps, ending: Ending::Count, swaps, means: String::new() })
+        Ok(PlannedLoop { start, step, steps: looped.steps, ending: Ending::Count, swaps, means: String::new() })
     }
 
     /// The steps that write the results of `body` to `targets`, on this plan's places.
@@ -297,21 +297,21 @@ impl Steps {
 }
 
 /// Puts several steps in the body of a conditional node, if they are short and can be made to do nothing once `holds` is false.
-fn guard_steps(repeat: &mut Repeat<Step>, holds: Pointer) {
-    let last = repeat.step.len() - 1;
+fn guard_steps(planned: &mut PlannedLoop<Step>, holds: Pointer) {
+    let last = planned.step.len() - 1;
     let can_guard = |(number, step): (usize, &Step)| {
         let Work::Launch(launch) = &step.work else { return false };
         // No thread may find the condition changed by its own step, and leave others waiting.
         let sets_it = launch.writes.contains(&holds.place);
         (!sets_it || number == last && launch.geometry.blocks() == 1)
-            && (launch.can_batch && launch.batch == 1 && launch.parameters.len() <= MAX_GUARDED_BYTES)
+            && (launch.can_merge && launch.merged == 1 && launch.parameters.len() <= MAX_GUARDED_BYTES)
     };
-    let is_short = last < MAX_GUARDED_LAUNCHES && cost(&repeat.step) <= 2 * LAUNCH_BYTES * (last as u64 + 1);
-    if !is_short || !repeat.step.iter().enumerate().all(can_guard) {
+    let is_short = last < MAX_GUARDED_LAUNCHES && cost(&planned.step) <= 2 * LAUNCH_BYTES * (last as u64 + 1);
+    if !is_short || !planned.step.iter().enumerate().all(can_guard) {
         return;
     }
-    repeat.ending = Ending::Device { copies: GUARDED_STEPS };
-    for step in &mut repeat.step {
+    planned.ending = Ending::Device { copies: GUARDED_STEPS };
+    for step in &mut planned.step {
         let Work::Launch(launch) = &mut step.work else { continue };
         launch.source = codegen::guarded(&launch.source).into();
         launch.patches.push((launch.parameters.len(), Patch::Address(holds)));
@@ -323,9 +323,9 @@ fn guard_steps(repeat: &mut Repeat<Step>, holds: Pointer) {
 /// Adds up what `each` gives for every launch that `steps` make.
 fn total(steps: &[Step], each: &dyn Fn(&Step) -> u64) -> u64 {
     let own = |step: &Step| match &step.work {
-        Work::Repeat(repeat) => {
-            let times = if let Ending::Count = repeat.ending { repeat.steps as u64 } else { 1 };
-            total(&repeat.step, each).saturating_mul(times).saturating_add(total(&repeat.start, each))
+        Work::Loop(planned) => {
+            let times = if let Ending::Count = planned.ending { planned.steps as u64 } else { 1 };
+            total(&planned.step, each).saturating_mul(times).saturating_add(total(&planned.start, each))
         }
         _ => each(step),
     };

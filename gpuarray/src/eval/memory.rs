@@ -106,8 +106,8 @@ pub(super) fn share_after(start: usize, steps: &mut [Step], sizes: &[usize], res
     results.iter().for_each(|&result| lifetimes[result] = None);
     // These trade their memory, so they must keep their one size.
     for work in steps.iter().flat_map(|step| step.work.all()) {
-        if let Work::Repeat(repeat) = work {
-            repeat.swaps.iter().flatten().for_each(|&place| lifetimes[number(place)] = None);
+        if let Work::Loop(planned) = work {
+            planned.swaps.iter().flatten().for_each(|&place| lifetimes[number(place)] = None);
         }
     }
     // By time, with what starts at a step before what ends there.

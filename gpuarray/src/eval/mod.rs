@@ -1,7 +1,7 @@
 //! Runs expressions, and everything else that touches a device.
 
 pub(crate) mod bad_index;
-mod batches;
+mod horizontal_fusion;
 mod cache;
 mod display;
 pub(crate) mod harvest;
@@ -11,7 +11,7 @@ mod memory;
 mod nests;
 mod prepared;
 mod program;
-mod rehearsal;
+mod dry_run;
 mod steps;
 #[cfg(test)]
 pub(crate) mod tests;

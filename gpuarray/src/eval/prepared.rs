@@ -6,7 +6,7 @@ use super::{cache, run, two_contexts};
 use crate::Result;
 use crate::array::{Storage, Strided};
 use crate::dtype::{DType, ScalarValue};
-use crate::expr::{Algorithm, Bindings, Job, Node, Op, Root, Structure, Term, flatten};
+use crate::expr::{Algorithm, Bindings, ExprOp, Job, Node, Root, Structure, Term, flatten};
 use crate::layout::Shape;
 use cuda_safe::{Context, Device};
 use std::hash::Hash;
@@ -52,7 +52,7 @@ pub(crate) fn stand_ins(given: &[Given<'_>]) -> Vec<Term> {
     for (number, one) in given.iter().enumerate() {
         terms.push(match *one {
             // Inside a node, a scalar has an address of its own, and the planner assumes nothing of its value.
-            Given::Scalar(scalar) => Term::node(Op::Reshape, scalar.dtype, &[], [Term::Scalar(scalar)]),
+            Given::Scalar(scalar) => Term::node(ExprOp::Reshape, scalar.dtype, &[], [Term::Scalar(scalar)]),
             Given::Array(array) => {
                 let storage = match first_in(&given[..number], &array.storage).map(|(first, _)| &terms[first]) {
                     Some(Term::Array(first)) => first.storage.clone(),
@@ -199,7 +199,7 @@ impl Structure<'_> for Owners {
     fn scalar(&mut self, _: usize, _: DType, _: bool) {}
 
     fn node(&mut self, node: &Node, _: &[u32]) {
-        if let Op::Algorithm(algorithm) = &node.op {
+        if let ExprOp::Algorithm(algorithm) = &node.op {
             self.algorithms.push(algorithm.clone());
         }
     }

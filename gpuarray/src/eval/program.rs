@@ -1,6 +1,6 @@
 //! A plan with its kernels compiled, ready to run on any arrays of the same structure.
 
-use super::rehearsal::Rehearsal;
+use super::dry_run::DryRun;
 use super::steps::{Step, Steps, Work};
 use super::work::{Compiled, Frame};
 use super::{cache, harvest};
@@ -15,18 +15,18 @@ use smallvec::SmallVec;
 pub(super) type Fresh = SmallVec<[Option<Memory>; 4]>;
 
 /// A step of a plan, and the fresh places that are allocated before it and dropped after it.
-struct Timed {
+struct CompiledStep {
     work: Compiled,
     allocates: Vec<usize>,
     releases: Vec<usize>,
 }
 
 pub(super) struct Program {
-    steps: Vec<Timed>,
+    steps: Vec<CompiledStep>,
     /// Those that run after an array has changed. Loading one can run out of memory, so that comes first.
     late_routines: Vec<Routine>,
     /// The step that first changes an array, if a later one calls out.
-    rehearsal: Option<(usize, Rehearsal)>,
+    dry_run: Option<(usize, DryRun)>,
     fresh: Vec<usize>,
     results: Vec<usize>,
     /// The inputs whose values matter, as against those that are only overwritten.
@@ -47,17 +47,17 @@ impl Program {
         let calls_out_after = |&first: &usize| {
             plan.steps[first + 1..].iter().flat_map(|step| step.work.all()).any(|work| matches!(work, Work::Callout(_)))
         };
-        let rehearsal = first_change.filter(calls_out_after).map(|first| (first, Rehearsal::default()));
-        let timed = |Step { work, allocates, releases, .. }| Timed {
+        let dry_run = first_change.filter(calls_out_after).map(|first| (first, DryRun::default()));
+        let compiled_step = |Step { work, allocates, releases, .. }| CompiledStep {
             work: Compiled::new(work, &mut routines, &plan.fresh),
             allocates,
             releases,
         };
-        let steps: Vec<Timed> = plan.steps.into_iter().map(timed).collect();
+        let steps: Vec<CompiledStep> = plan.steps.into_iter().map(compiled_step).collect();
         let late_routines =
             routines_of(&steps[first_change.map_or(steps.len(), |first| first + 1)..]).cloned().collect();
         let (fresh, results) = (plan.fresh, plan.results);
-        Ok(Self { steps, late_routines, rehearsal, fresh, results, inputs_read: inputs_read(graph), checks_indices })
+        Ok(Self { steps, late_routines, dry_run, fresh, results, inputs_read: inputs_read(graph), checks_indices })
     }
 
     /// `bindings` must come from a graph that hashes as this program's did, and `flag` be there if it checks indices.
@@ -75,10 +75,10 @@ impl Program {
                 fresh[number] = Some(Memory::allocate(context, self.fresh[number])?);
             }
             let mut frame = Frame { context, bindings, flag, fresh };
-            if let Some((_, rehearsal)) = self.rehearsal.as_ref().filter(|(first_change, _)| *first_change == time) {
+            if let Some((_, dry_run)) = self.dry_run.as_ref().filter(|(first_change, _)| *first_change == time) {
                 let later = |captured| self.callouts(time + 1).filter(move |c| c.callee.can_be_captured() == captured);
                 later(false).try_for_each(|callout| callout.callee.prepare(context))?;
-                rehearsal.once_in(context, || later(true).try_for_each(|callout| frame.call_out(callout)))?;
+                dry_run.once_in(context, || later(true).try_for_each(|callout| frame.call_out(callout)))?;
             }
             frame.run(&step.work)?;
             for &number in &step.releases {
@@ -113,9 +113,9 @@ impl Program {
     }
 }
 
-fn routines_of(steps: &[Timed]) -> impl Iterator<Item = &Routine> {
+fn routines_of(steps: &[CompiledStep]) -> impl Iterator<Item = &Routine> {
     let all = steps.iter().flat_map(|step| step.work.all());
-    all.filter_map(|work| if let Compiled::Launch(call) = work { Some(&call.routine) } else { None })
+    all.filter_map(|work| if let Compiled::Launch(compiled) = work { Some(&compiled.routine) } else { None })
 }
 
 fn inputs_read(graph: &Graph<'_>) -> Vec<usize> {

@@ -1,7 +1,7 @@
 //! A plan as a list of launches with their sources, and when each piece of memory is allocated and dropped.
 
-use super::loops::{Ending, Repeat};
-use super::{batches, memory};
+use super::loops::{Ending, PlannedLoop};
+use super::{horizontal_fusion, memory};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Geometry, Patch, Place, Summary};
 use crate::expr::{Algorithm, Call, Graph, Item, Loop, Recorder};
 use crate::plan::{self, Backend, Kernel, LineKernel, LineSchedule, Schedule};
@@ -15,13 +15,13 @@ pub(super) struct Launch {
     pub(super) source: Arc<str>,
     pub(super) geometry: Geometry,
     /// The launches that it stands for, which are the third axis of its grid.
-    pub(super) batch: usize,
+    pub(super) merged: usize,
     pub(super) parameters: Vec<u8>,
     pub(super) patches: Vec<(usize, Patch)>,
     pub(super) reads: Vec<Place>,
     pub(super) writes: Vec<Place>,
     /// Its skeleton can run in a batch.
-    pub(super) can_batch: bool,
+    pub(super) can_merge: bool,
     /// As in [`Backend::generate`].
     pub(super) fills_parts: bool,
 }
@@ -30,7 +30,7 @@ pub(super) enum Work {
     Launch(Box<Launch>),
     Callout(Box<Callout>),
     Clear(usize),
-    Repeat(Box<Repeat<Step>>),
+    Loop(Box<PlannedLoop<Step>>),
 }
 
 impl Work {
@@ -42,9 +42,9 @@ impl Work {
                 [&callout.reads, &callout.writes].map(|all| all.iter().map(|to| to.place).collect())
             }
             Self::Clear(fresh) => [Vec::new(), vec![Place::Fresh(*fresh)]],
-            Self::Repeat(repeat) => {
-                let mut all = [HashSet::default(), repeat.swaps.iter().flatten().copied().collect()];
-                for step in repeat.start.iter().chain(&repeat.step) {
+            Self::Loop(planned) => {
+                let mut all = [HashSet::default(), planned.swaps.iter().flatten().copied().collect()];
+                for step in planned.start.iter().chain(&planned.step) {
                     all.iter_mut().zip(step.work.places()).for_each(|(all, own)| all.extend(own));
                 }
                 all.map(Vec::from_iter)
@@ -54,8 +54,8 @@ impl Work {
 
     /// Itself, and then any work inside it.
     pub(super) fn all(&self) -> Vec<&Self> {
-        let Self::Repeat(repeat) = self else { return vec![self] };
-        [self].into_iter().chain(repeat.start.iter().chain(&repeat.step).flat_map(|step| step.work.all())).collect()
+        let Self::Loop(planned) = self else { return vec![self] };
+        [self].into_iter().chain(planned.start.iter().chain(&planned.step).flat_map(|step| step.work.all())).collect()
     }
 
     pub(super) fn launches(&self) -> impl Iterator<Item = &Launch> + Clone {
@@ -65,7 +65,7 @@ impl Work {
     pub(super) fn can_be_captured(&self) -> bool {
         self.all().into_iter().all(|work| match work {
             Self::Callout(callout) => callout.callee.can_be_captured(),
-            Self::Repeat(repeat) => !matches!(repeat.ending, Ending::Host(_)),
+            Self::Loop(planned) => !matches!(planned.ending, Ending::Host(_)),
             _ => true,
         })
     }
@@ -90,10 +90,10 @@ impl Work {
                 callout.reads.iter_mut().chain(&mut callout.writes).for_each(|pointer| rehouse(&mut pointer.place));
             }
             Self::Clear(fresh) => *fresh = number(home(Place::Fresh(*fresh))),
-            Self::Repeat(repeat) => {
-                repeat.start.iter_mut().chain(&mut repeat.step).for_each(|step| step.work.rehouse(home));
-                repeat.swaps.iter_mut().flatten().for_each(rehouse);
-                if let Ending::Host(place) = &mut repeat.ending {
+            Self::Loop(planned) => {
+                planned.start.iter_mut().chain(&mut planned.step).for_each(|step| step.work.rehouse(home));
+                planned.swaps.iter_mut().flatten().for_each(rehouse);
+                if let Ending::Host(place) = &mut planned.ending {
                     rehouse(place);
                 }
             }
@@ -149,7 +149,7 @@ impl Steps {
         let ((steps, fresh, results, summary), misalignments) = (Default::default(), graph.misalignments.clone());
         let mut plan = Self { steps, fresh, results, facts, misalignments, scalars, sources, summary };
         plan.results = plan::plan(graph, &mut plan)?.into_iter().map(number).collect();
-        plan.steps = batches::merged(memory::reordered(plan.steps, &plan.fresh, &plan.results));
+        plan.steps = horizontal_fusion::merged(memory::reordered(plan.steps, &plan.fresh, &plan.results));
         Ok(plan)
     }
 
@@ -185,8 +185,8 @@ impl Steps {
         self.sources.insert(source.clone());
         let (parameters, patches, reads, writes) =
             (arguments.bytes(), arguments.patches, arguments.reads, arguments.writes);
-        let (batch, can_batch, fills_parts) = (1, false, false);
-        Box::new(Launch { entry, source, geometry, batch, parameters, patches, reads, writes, can_batch, fills_parts })
+        let (merged, can_merge, fills_parts) = (1, false, false);
+        Box::new(Launch { entry, source, geometry, merged, parameters, patches, reads, writes, can_merge, fills_parts })
     }
 }
 
@@ -222,7 +222,7 @@ impl Recorder for Steps {
         self.push(Work::Launch(launch), summary);
     }
 
-    fn repeat(&mut self, looped: &Loop, call: &Call) -> Result<()> {
+    fn add_loop(&mut self, looped: &Loop, call: &Call) -> Result<()> {
         self.record_loop(looped, call)
     }
 
@@ -261,7 +261,7 @@ impl Backend for Steps {
             }
         };
         for (dispatch, summary) in codegen::render(kernel, schedule, place).into_iter().zip(summaries) {
-            let launch = Launch { can_batch: true, fills_parts, ..*self.launch(dispatch) };
+            let launch = Launch { can_merge: true, fills_parts, ..*self.launch(dispatch) };
             self.push(Work::Launch(Box::new(launch)), summary);
         }
     }

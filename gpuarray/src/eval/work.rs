@@ -1,6 +1,6 @@
 //! The steps of a program with their kernels compiled, and how each runs.
 
-use super::loops::{Ending, Repeat};
+use super::loops::{Ending, PlannedLoop};
 use super::steps::{Step, Work, number};
 use crate::dispatch::{Callout, Located, Patch, Place, Pointer};
 use crate::dtype::ScalarValue;
@@ -12,14 +12,14 @@ use smallvec::SmallVec;
 use std::cell::RefCell;
 
 pub(super) enum Compiled {
-    Launch(Box<Call>),
+    Launch(Box<CompiledLaunch>),
     Callout(Box<Callout>),
     /// A fresh place, and its size.
     Clear(usize, usize),
-    Repeat(Box<Repeat<Self>>),
+    Loop(Box<PlannedLoop<Self>>),
 }
 
-pub(super) struct Call {
+pub(super) struct CompiledLaunch {
     pub(super) routine: Routine,
     launch: Launch,
     parameters: Vec<u8>,
@@ -44,8 +44,8 @@ impl Compiled {
             Work::Callout(callout) => Self::Callout(callout),
             Work::Launch(own) => {
                 let [width, height] = own.geometry.grid;
-                let launch = Launch::new((width, height, own.batch), <(_, _)>::from(own.geometry.block));
-                Self::Launch(Box::new(Call {
+                let launch = Launch::new((width, height, own.merged), <(_, _)>::from(own.geometry.block));
+                Self::Launch(Box::new(CompiledLaunch {
                     routine: routines.next().expect("each launch has one"),
                     // SAFETY: every dispatched kernel calls `begin()`, which waits, before it touches memory.
                     launch: unsafe { launch.dependent() },
@@ -55,20 +55,20 @@ impl Compiled {
                     writes: own.writes,
                 }))
             }
-            Work::Repeat(repeat) => {
-                let Repeat { start, step, steps, ending, swaps, means } = *repeat;
+            Work::Loop(planned) => {
+                let PlannedLoop { start, step, steps, ending, swaps, means } = *planned;
                 let compile =
                     |all: Vec<Step>| all.into_iter().map(|own| Self::new(own.work, routines, sizes)).collect();
                 let [start, step] = [start, step].map(compile);
-                Self::Repeat(Box::new(Repeat { start, step, steps, ending, swaps, means }))
+                Self::Loop(Box::new(PlannedLoop { start, step, steps, ending, swaps, means }))
             }
         }
     }
 
     /// Itself, and then any work inside it.
     pub(super) fn all(&self) -> Vec<&Self> {
-        let Self::Repeat(repeat) = self else { return vec![self] };
-        [self].into_iter().chain(repeat.start.iter().chain(&repeat.step).flat_map(Self::all)).collect()
+        let Self::Loop(planned) = self else { return vec![self] };
+        [self].into_iter().chain(planned.start.iter().chain(&planned.step).flat_map(Self::all)).collect()
     }
 }
 
@@ -78,9 +78,9 @@ impl Frame<'_, '_> {
         match work {
             // SAFETY: nothing else has a handle to fresh memory, and it has at least this size.
             &Compiled::Clear(number, bytes) => unsafe { self.memory(Place::Fresh(number)).fill(0, bytes, 0) },
-            Compiled::Launch(call) => self.launch(call),
+            Compiled::Launch(compiled) => self.launch(compiled),
             Compiled::Callout(callout) => self.call_out(callout),
-            Compiled::Repeat(repeat) => self.repeat(repeat),
+            Compiled::Loop(planned) => self.run_loop(planned),
         }
     }
 
@@ -99,9 +99,9 @@ impl Frame<'_, '_> {
         (self.memory(place).address() + start).wrapping_add_signed(offset)
     }
 
-    fn launch(&self, call: &Call) -> Result<()> {
-        let mut parameters: SmallVec<[u8; 256]> = SmallVec::from_slice(&call.parameters);
-        for &(at, patch) in &call.patches {
+    fn launch(&self, compiled: &CompiledLaunch) -> Result<()> {
+        let mut parameters: SmallVec<[u8; 256]> = SmallVec::from_slice(&compiled.parameters);
+        for &(at, patch) in &compiled.patches {
             match patch {
                 Patch::Address(pointer) => parameters[at..at + 8].copy_from_slice(&self.address(pointer).to_le_bytes()),
                 Patch::Scalar(slot) => {
@@ -111,11 +111,11 @@ impl Frame<'_, '_> {
             }
         }
         let mut listed: SmallVec<[&Memory; 12]> = SmallVec::new();
-        call.reads.iter().chain(&call.writes).for_each(|&place| listed.push(self.memory(place)));
-        let (reads, writes) = listed.split_at(call.reads.len());
+        compiled.reads.iter().chain(&compiled.writes).for_each(|&place| listed.push(self.memory(place)));
+        let (reads, writes) = listed.split_at(compiled.reads.len());
         // SAFETY: the struct was declared from the same list as these bytes. The kernel reaches only elements of the
         // layouts that it was planned for, which are in bounds, and writes only fresh memory and uniquely borrowed targets.
-        unsafe { call.routine.launch(self.context, &call.launch, &parameters, reads, writes) }
+        unsafe { compiled.routine.launch(self.context, &compiled.launch, &parameters, reads, writes) }
     }
 
     // Out of line, to keep the loop that launches kernels small.
@@ -142,7 +142,10 @@ impl Frame<'_, '_> {
     }
 
     #[inline(never)]
-    fn repeat(&mut self, Repeat { start, step, steps, ending, swaps, means }: &Repeat<Compiled>) -> Result<()> {
+    fn run_loop(
+        &mut self,
+        PlannedLoop { start, step, steps, ending, swaps, means }: &PlannedLoop<Compiled>,
+    ) -> Result<()> {
         let context = self.context;
         match *ending {
             Ending::Count => cuda_safe::batch(|| {

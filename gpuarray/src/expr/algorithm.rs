@@ -1,6 +1,6 @@
 //! Expression nodes that bring their own kernels: scans, sorts, matrix products, and a user's operations.
 
-use super::{AlongLines, Backward, Loop, Op, Term, derivative};
+use super::{AlongLines, Backward, ExprOp, Loop, Term, derivative};
 use crate::Result;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place, Pointer};
 use crate::dtype::DType;
@@ -39,7 +39,7 @@ pub(crate) trait Recorder {
     fn call_out(&mut self, callout: Callout);
 
     /// Only a whole plan can hold a loop.
-    fn repeat(&mut self, looped: &Loop, _: &Call) -> Result<()> {
+    fn add_loop(&mut self, looped: &Loop, _: &Call) -> Result<()> {
         Err(crate::Error::unsupported(format!("{}: a loop cannot be recorded here", looped.name)))
     }
 
@@ -163,7 +163,7 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
     }
 }
 
-impl Op {
+impl ExprOp {
     pub(crate) fn algorithm(algorithm: impl Algorithm + 'static) -> Self {
         Self::Algorithm(Arc::new(algorithm))
     }
@@ -173,17 +173,17 @@ impl Term {
     /// One of the [`outputs`](Algorithm::outputs) of this node, or the error that stands in its place.
     pub(crate) fn output(&self, number: usize) -> Self {
         let Self::Node(node) = self else { return self.clone() };
-        let Op::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
+        let ExprOp::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
         let (dtype, shape) = &algorithm.outputs()[number];
-        Self::node(Op::Output(number), *dtype, shape, [self.clone()])
+        Self::node(ExprOp::Output(number), *dtype, shape, [self.clone()])
     }
 
     /// Each of the outputs of this node, which is an algorithm.
     pub(crate) fn all_outputs(&self) -> Vec<Self> {
         let Self::Node(node) = self else { return Vec::new() };
-        let Op::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
+        let ExprOp::Algorithm(algorithm) = &node.op else { unreachable!("only an algorithm has outputs") };
         let output = |(number, (dtype, shape)): (usize, (DType, Shape))| {
-            Self::node(Op::Output(number), dtype, &shape, [self.clone()])
+            Self::node(ExprOp::Output(number), dtype, &shape, [self.clone()])
         };
         algorithm.outputs().into_iter().enumerate().map(output).collect()
     }

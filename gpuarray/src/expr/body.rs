@@ -1,6 +1,6 @@
 //! The body of a loop: expressions that are closed over their parameters, and laid flat.
 
-use super::{Node, Op, Term};
+use super::{ExprOp, Node, Term};
 use crate::dtype::{DType, class};
 use crate::layout::{Shape, count};
 use foldhash::HashMap;
@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// A value outgrows its sources if it has so many times their elements, and at least so many.
-const OUTGROWN: usize = 4;
-const MIN_OUTGROWN: usize = 1 << 16;
+const MIN_EXPANSION: usize = 4;
+const MIN_EXPANDED_ELEMENTS: usize = 1 << 16;
 /// Fewer than loading an element takes.
 const CHEAP_INSTRUCTIONS: f64 = 16.0;
 const MAX_STORED_BYTES: usize = 1 << 30;
@@ -18,12 +18,12 @@ const MAX_VISITS: usize = 64;
 #[derive(Clone, Debug, Hash)]
 pub(crate) enum Instruction {
     Parameter(usize),
-    /// On earlier lines.
-    Node(Op, SmallVec<[u32; 4]>),
+    /// On earlier statements.
+    Node(ExprOp, SmallVec<[u32; 4]>),
 }
 
 #[derive(Clone, Debug, Hash)]
-pub(crate) struct Line {
+pub(crate) struct Statement {
     pub(crate) instruction: Instruction,
     pub(crate) dtype: DType,
     pub(crate) shape: Shape,
@@ -32,7 +32,7 @@ pub(crate) struct Line {
 /// It holds no array and no scalar, so its hash tells all that a plan can depend on.
 #[derive(Clone, Debug, Default, Hash)]
 pub(crate) struct Body {
-    pub(crate) lines: Vec<Line>,
+    pub(crate) statements: Vec<Statement>,
     pub(crate) results: Vec<u32>,
 }
 
@@ -51,7 +51,8 @@ fn is_better_inside(term: &Term, node: &Node) -> bool {
     let (elements, mut instructions, mut visits) = (count(&node.shape), 0.0, MAX_VISITS);
     let Some(largest) = largest_source(term, &mut instructions, &mut visits) else { return false };
     let is_cheap = instructions <= CHEAP_INSTRUCTIONS || elements * node.dtype.size() > MAX_STORED_BYTES;
-    largest == 0 && instructions == 0.0 || is_cheap && elements >= MIN_OUTGROWN.max(largest.saturating_mul(OUTGROWN))
+    largest == 0 && instructions == 0.0
+        || is_cheap && elements >= MIN_EXPANDED_ELEMENTS.max(largest.saturating_mul(MIN_EXPANSION))
 }
 
 /// The elements of the largest array or other operation from which elementwise work makes `term`. Adds that work to
@@ -60,10 +61,10 @@ fn largest_source(term: &Term, instructions: &mut f64, visits: &mut usize) -> Op
     *visits = visits.checked_sub(1)?;
     let Term::Node(node) = term else { return term.shape().ok().map(count) };
     *instructions += match node.op {
-        Op::Position => return Some(0),
-        Op::View(_) => 0.0,
-        Op::Cast => 1.0,
-        Op::Apply(operation) => operation.instructions(node.operands[0].dtype()),
+        ExprOp::Position => return Some(0),
+        ExprOp::View(_) => 0.0,
+        ExprOp::Cast => 1.0,
+        ExprOp::Apply(operation) => operation.instructions(node.operands[0].dtype()),
         _ => return Some(count(&node.shape)),
     };
     node.operands
@@ -74,8 +75,8 @@ fn largest_source(term: &Term, instructions: &mut f64, visits: &mut usize) -> Op
 struct Closing {
     body: Body,
     /// By address. `None` is a node that depends on no parameter, and that nothing has captured yet.
-    lines: HashMap<usize, Option<u32>>,
-    /// By line.
+    statements: HashMap<usize, Option<u32>>,
+    /// By statement.
     varies: Vec<bool>,
     parameters: usize,
     /// Whether the body computes such a node itself.
@@ -86,40 +87,41 @@ struct Closing {
 
 impl Closing {
     fn of(parameters: &[Term], results: &[Term], is_inside: fn(&Term, &Node) -> bool) -> Self {
-        let (body, lines, varies, captured, copied) = Default::default();
-        let mut closing = Self { body, lines, varies, parameters: parameters.len(), is_inside, captured, copied };
+        let (body, statements, varies, captured, copied) = Default::default();
+        let mut closing = Self { body, statements, varies, parameters: parameters.len(), is_inside, captured, copied };
         for (number, parameter) in parameters.iter().enumerate() {
             closing.push(parameter, Instruction::Parameter(number), true);
         }
         for result in results {
             closing.visit(result);
-            let line = closing.line(result);
-            closing.body.results.push(line);
+            let statement = closing.statement(result);
+            closing.body.results.push(statement);
         }
         closing
     }
 
     fn push(&mut self, term: &Term, instruction: Instruction, varies: bool) -> u32 {
-        let (line, shape) = (self.body.lines.len() as u32, term.shape().expect("no operand has failed"));
-        self.body.lines.push(Line { instruction, dtype: term.dtype(), shape: Shape::from_slice(shape) });
+        let (statement, shape) = (self.body.statements.len() as u32, term.shape().expect("no operand has failed"));
+        self.body.statements.push(Statement { instruction, dtype: term.dtype(), shape: Shape::from_slice(shape) });
         self.varies.push(varies);
-        self.lines.extend(address(term).map(|address| (address, Some(line))));
-        line
+        self.statements.extend(address(term).map(|address| (address, Some(statement))));
+        statement
     }
 
     fn known(&self, term: &Term) -> Option<u32> {
-        *self.lines.get(&address(term)?)?
+        *self.statements.get(&address(term)?)?
     }
 
-    /// The term's line. One that has none depends on no parameter, so it is captured.
-    fn line(&mut self, term: &Term) -> u32 {
-        if let Some(line) = self.known(term) {
-            return line;
+    /// The term's statement. One that has none depends on no parameter, so it is captured.
+    fn statement(&mut self, term: &Term) -> u32 {
+        if let Some(statement) = self.known(term) {
+            return statement;
         }
         let instruction = match term {
             Term::Node(node) if (self.is_inside)(term, node) => {
-                let operands = node.operands.iter().map(|operand| self.line(operand)).collect();
-                self.copied.extend(node.dtype.is(class::INEXACT).then(|| (self.body.lines.len() as u32, term.clone())));
+                let operands = node.operands.iter().map(|operand| self.statement(operand)).collect();
+                self.copied
+                    .extend(node.dtype.is(class::INEXACT).then(|| (self.body.statements.len() as u32, term.clone())));
                 Instruction::Node(node.op.clone(), operands)
             }
             _ => {
@@ -136,15 +138,20 @@ impl Closing {
         while let Some((term, has_operands)) = pending.pop() {
             let (Term::Node(node), Some(address)) = (term, address(term)) else { continue };
             if !has_operands {
-                if node.has_element && !self.lines.contains_key(&address) {
+                if node.has_element && !self.statements.contains_key(&address) {
                     pending.push((term, true));
                     pending.extend(node.operands.iter().rev().map(|operand| (operand, false)));
                 }
-            } else if node.operands.iter().filter_map(|term| self.known(term)).any(|line| self.varies[line as usize]) {
-                let operands = node.operands.iter().map(|operand| self.line(operand)).collect();
+            } else if node
+                .operands
+                .iter()
+                .filter_map(|term| self.known(term))
+                .any(|statement| self.varies[statement as usize])
+            {
+                let operands = node.operands.iter().map(|operand| self.statement(operand)).collect();
                 self.push(term, Instruction::Node(node.op.clone(), operands), true);
             } else {
-                self.lines.insert(address, None);
+                self.statements.insert(address, None);
             }
         }
     }
@@ -159,7 +166,7 @@ impl Body {
     }
 
     /// [`close`](Self::close), but what [is better inside](is_better_inside) is copied in. Also returns the copied terms
-    /// that can have a gradient, each with its line.
+    /// that can have a gradient, each with its statement.
     pub(crate) fn close_copying(parameters: &[Term], results: &[Term]) -> (Self, Vec<Term>, Vec<(u32, Term)>) {
         let Closing { body, captured, copied, .. } = Closing::of(parameters, results, is_better_inside);
         (body, captured, copied)
@@ -176,7 +183,9 @@ impl Body {
     pub(crate) fn apply(&self, arguments: &[Term]) -> Vec<Term> {
         self.evaluate(
             |number| arguments[number].clone(),
-            |line, op, operands| Term::node(op.clone(), line.dtype, &line.shape, operands.iter().cloned()),
+            |statement, op, operands| {
+                Term::node(op.clone(), statement.dtype, &statement.shape, operands.iter().cloned())
+            },
         )
     }
 
@@ -184,27 +193,27 @@ impl Body {
     pub(crate) fn evaluate<'b, V: Clone>(
         &'b self,
         parameter: impl Fn(usize) -> V,
-        mut node: impl FnMut(&'b Line, &'b Op, &[V]) -> V,
+        mut node: impl FnMut(&'b Statement, &'b ExprOp, &[V]) -> V,
     ) -> Vec<V> {
-        let mut values: Vec<V> = Vec::with_capacity(self.lines.len());
-        for line in &self.lines {
-            values.push(match &line.instruction {
+        let mut values: Vec<V> = Vec::with_capacity(self.statements.len());
+        for statement in &self.statements {
+            values.push(match &statement.instruction {
                 &Instruction::Parameter(number) => parameter(number),
                 Instruction::Node(op, operands) => {
                     let operands: SmallVec<[V; 4]> = operands.iter().map(|&k| values[k as usize].clone()).collect();
-                    node(line, op, &operands)
+                    node(statement, op, &operands)
                 }
             });
         }
-        self.results.iter().map(|&line| values[line as usize].clone()).collect()
+        self.results.iter().map(|&statement| values[statement as usize].clone()).collect()
     }
 
-    /// The line of one of the parameters that were given to [`close`](Self::close).
-    pub(crate) fn parameter(&self, number: usize) -> &Line {
-        &self.lines[number]
+    /// The statement of one of the parameters that were given to [`close`](Self::close).
+    pub(crate) fn parameter(&self, number: usize) -> &Statement {
+        &self.statements[number]
     }
 
-    pub(crate) fn result(&self, number: usize) -> &Line {
-        &self.lines[self.results[number] as usize]
+    pub(crate) fn result(&self, number: usize) -> &Statement {
+        &self.statements[self.results[number] as usize]
     }
 }

@@ -1,6 +1,6 @@
 //! Several terms as the outputs of one node, which the planner sees through.
 
-use super::{Algorithm, Backward, Call, Op, Recorder, Term};
+use super::{Algorithm, Backward, Call, ExprOp, Recorder, Term};
 use crate::dtype::DType;
 use crate::layout::Shape;
 use crate::{Error, Result};
@@ -77,7 +77,7 @@ impl fmt::Debug for Bundle {
 fn bundle(operands: Vec<Term>, values: usize, purpose: Purpose) -> Result<Term> {
     let outputs = operands[..values].iter().map(|value| Ok((value.dtype(), Shape::from_slice(value.shape()?))));
     let outputs = outputs.collect::<Result<_>>()?;
-    Ok(Term::node(Op::algorithm(Bundle { outputs, purpose }), DType::Bool, &[], operands))
+    Ok(Term::node(ExprOp::algorithm(Bundle { outputs, purpose }), DType::Bool, &[], operands))
 }
 
 /// What `pick` makes of the bundle and each of its values.
@@ -122,7 +122,7 @@ impl Term {
             bundle(operands, values, Purpose::Gradient(rule.clone()))
         });
         unbundled(&all, &dtypes, |bundle, number, value| {
-            Ok(Self::node(Op::Output(number), value.dtype(), value.shape()?, [bundle.clone()]))
+            Ok(Self::node(ExprOp::Output(number), value.dtype(), value.shape()?, [bundle.clone()]))
         })
     }
 }

@@ -19,14 +19,14 @@ fn diff(name: &'static str, values: Term, axis: isize) -> Term {
 }
 
 /// An axis that is long enough to have a slope.
-struct Line {
+struct DifferenceAxis {
     name: &'static str,
     axis: usize,
     /// Its length, and a 1 for each later axis.
     shape: Vec<usize>,
 }
 
-impl Line {
+impl DifferenceAxis {
     fn new(name: &'static str, whole: &[usize], axis: isize) -> Result<Self> {
         let axis = resolve_axis(name, axis, whole.len())?;
         if whole[axis] < 2 {
@@ -115,7 +115,7 @@ array_methods! {
         pub fn gradient[const N: usize](&self, spacings: [f64; N]) -> [Expr<'r, T::Mean>; N] {
             several(&[self.term()], move |axis, values| match values[0].shape()? {
                 shape if shape.len() == N => {
-                    let slopes = Line::new("gradient", shape, axis as isize)?.evenly(inexact(values[0].clone()), spacings[axis])?;
+                    let slopes = DifferenceAxis::new("gradient", shape, axis as isize)?.evenly(inexact(values[0].clone()), spacings[axis])?;
                     Ok(slopes.cast(DType::of::<T::Mean>()))
                 }
                 shape => Err(Error::shape(format!("gradient: shape {shape:?} needs one spacing an axis, not {N}"))),
@@ -131,7 +131,7 @@ array_methods! {
         pub fn gradient_axis(&self, axis: isize, spacing: f64) -> Expr<'r, T::Mean> {
             let dtype = DType::of::<T::Mean>();
             Expr::new(Term::shaped(dtype, [self.term()], move |[values]| {
-                Ok(Line::new("gradient_axis", values.shape()?, axis)?.evenly(inexact(values), spacing)?.cast(dtype))
+                Ok(DifferenceAxis::new("gradient_axis", values.shape()?, axis)?.evenly(inexact(values), spacing)?.cast(dtype))
             }))
         }
 
@@ -148,7 +148,7 @@ array_methods! {
         ) -> Expr<'r, T::Mean> {
             let dtype = DType::of::<T::Mean>();
             Expr::new(Term::shaped(dtype, [self.term(), coordinates.into().term], move |[values, coordinates]| {
-                Ok(Line::new("gradient_at", values.shape()?, axis)?.unevenly(inexact(values), coordinates)?.cast(dtype))
+                Ok(DifferenceAxis::new("gradient_at", values.shape()?, axis)?.unevenly(inexact(values), coordinates)?.cast(dtype))
             }))
         }
     }

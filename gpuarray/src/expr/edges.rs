@@ -1,6 +1,6 @@
 //! Shifting, padding and indexing, with a rule for what lies beyond an array's edge.
 
-use super::{Expr, Node, Op, Operation, Term, table};
+use super::{Expr, ExprOp, Node, Operation, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Reindex, resolve_axis};
 use crate::{Element, Error, Integer, Result, Scalar};
@@ -85,7 +85,7 @@ pub(super) fn window(name: &str, source: Term, axis: usize, by: i128, len: usize
         Edge::Symmetric => (EdgeRule::Symmetric, by % (2 * n)),
         Edge::Nearest | Edge::Constant(_) => (EdgeRule::Nearest, by.clamp(-n, len as i128)),
     };
-    let values = Term::node(Op::Shift { axis, by: by as i64, rule }, source.dtype(), &shape, [source]);
+    let values = Term::node(ExprOp::Shift { axis, by: by as i64, rule }, source.dtype(), &shape, [source]);
     let Edge::Constant(outside) = edge else { return Ok(values) };
     let wanted = Term::position(&[len]).with(&table::SUBTRACT, Term::scalar(by as i64));
     let is_inside = Term::apply(&WITHIN, DType::Bool, [wanted, Term::scalar(extent as i64)]);
@@ -178,13 +178,14 @@ impl Term {
 impl Node {
     /// If this is the `select` with which [`window`] puts a constant beyond the edges, the shift under it.
     pub(crate) fn padded(&self) -> Option<&Self> {
-        let (Op::Apply(operation), [Term::Node(inside), Term::Node(shift), _]) = (&self.op, &self.operands[..]) else {
+        let (ExprOp::Apply(operation), [Term::Node(inside), Term::Node(shift), _]) = (&self.op, &self.operands[..])
+        else {
             return None;
         };
         let is_within =
-            |term: &Term| matches!(term, Term::Node(node) if matches!(node.op, Op::Apply(it) if it == &WITHIN));
-        let is_own_mask = matches!(inside.op, Op::View(_)) && is_within(&inside.operands[0]);
-        (*operation == &table::SELECT && is_own_mask && matches!(shift.op, Op::Shift { .. })).then_some(shift)
+            |term: &Term| matches!(term, Term::Node(node) if matches!(node.op, ExprOp::Apply(it) if it == &WITHIN));
+        let is_own_mask = matches!(inside.op, ExprOp::View(_)) && is_within(&inside.operands[0]);
+        (*operation == &table::SELECT && is_own_mask && matches!(shift.op, ExprOp::Shift { .. })).then_some(shift)
     }
 }
 

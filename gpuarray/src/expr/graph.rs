@@ -2,7 +2,7 @@
 
 use super::symbol::UNBOUND;
 use super::term::{Node, SHALLOW};
-use super::{Op, Term};
+use super::{ExprOp, Term};
 use crate::array::{Storage, Strided};
 use crate::dtype::{DType, ScalarValue};
 use crate::{Error, Result};
@@ -32,7 +32,7 @@ pub(crate) trait Structure<'a> {
 pub(crate) enum Item<'a> {
     Array { input: usize, offset: i64, strides: &'a [isize] },
     Scalar { slot: usize, is_zero: bool },
-    Node { op: &'a Op, operands: SmallVec<[u32; 4]> },
+    Node { op: &'a ExprOp, operands: SmallVec<[u32; 4]> },
 }
 
 #[derive(Debug)]

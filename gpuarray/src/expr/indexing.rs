@@ -2,7 +2,7 @@
 //!
 //! A bad index reads zero or writes nothing, and the next host read of the result returns `Error::Index`.
 
-use super::{Expr, Op, Term, table};
+use super::{Expr, ExprOp, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Shape, broadcast_shapes, resolve_axis};
 use crate::{Element, Error, Integer, Result};
@@ -19,7 +19,7 @@ pub(crate) enum Bounds {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Scatter {
     pub(crate) combine: Combine,
-    /// Each line along the axis has its own indices, as in [`Op::TakeAlong`]. They then have the shape of the values.
+    /// Each line along the axis has its own indices, as in [`ExprOp::TakeAlong`]. They then have the shape of the values.
     pub(crate) is_along: bool,
     pub(crate) blame: Indexing,
 }
@@ -130,7 +130,7 @@ impl Term {
         Self::shaped(self.dtype(), [self, indices], move |[source, indices]| {
             let shape = source.shape()?;
             let shape = [&shape[..axis], indices.shape()?, &shape[axis + 1..]].concat();
-            Ok(Self::node(Op::Take(axis, bounds), source.dtype(), &shape, [source, indices.into_indices()]))
+            Ok(Self::node(ExprOp::Take(axis, bounds), source.dtype(), &shape, [source, indices.into_indices()]))
         })
     }
 
@@ -152,7 +152,7 @@ impl Term {
                 [&shape[..axis], if mode.is_along { &own[axis..=axis] } else { own }, &shape[axis + 1..]].concat();
             let indices = if mode.is_along { indices.broadcast(operation, &written) } else { indices };
             let values = values.broadcast(operation, &written);
-            Ok(Self::node(Op::Scatter(axis, mode), self.dtype(), &shape, [self, indices.into_indices(), values]))
+            Ok(Self::node(ExprOp::Scatter(axis, mode), self.dtype(), &shape, [self, indices.into_indices(), values]))
         })
     }
 }
@@ -176,7 +176,12 @@ fn take_along_axis(source: Term, axis: isize, indices: Term) -> Result<Term> {
             ))
         })?;
     let lines = source.clone().broadcast(NAME, &with_len(&shape, source_shape[axis]));
-    Ok(Term::node(Op::TakeAlong(axis), source.dtype(), &shape, [lines, indices.into_indices().broadcast(NAME, &shape)]))
+    Ok(Term::node(
+        ExprOp::TakeAlong(axis),
+        source.dtype(),
+        &shape,
+        [lines, indices.into_indices().broadcast(NAME, &shape)],
+    ))
 }
 
 array_methods! {

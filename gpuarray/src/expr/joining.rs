@@ -1,6 +1,6 @@
 //! Joining and repeating arrays.
 
-use super::{Expr, Op, Term};
+use super::{Expr, ExprOp, Term};
 use crate::dtype::DType;
 use crate::layout::{Reindex, Shape, resolve_axis};
 use crate::{Element, Error, Result};
@@ -20,7 +20,7 @@ fn join(operation: &str, axis: isize, parts: Vec<Term>) -> Result<Term> {
         }
         shape[axis] = shape[axis].saturating_add(own[axis]);
     }
-    Ok(Term::node(Op::Concatenate(axis), first.dtype(), &shape, parts))
+    Ok(Term::node(ExprOp::Concatenate(axis), first.dtype(), &shape, parts))
 }
 
 /// Joins arrays end to end along an existing axis. Each part is computed straight into its place.

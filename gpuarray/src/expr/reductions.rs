@@ -1,7 +1,7 @@
 //! Reductions, over the whole array, one axis or several.
 
 use super::reducer::{self, Reducer};
-use super::{Expr, Op, Term, table};
+use super::{Expr, ExprOp, Term, table};
 use crate::dtype::{DType, class};
 use crate::layout::{Reindex, Shape, resolve_axes};
 use crate::{Error, Float, Inexact, Ordered, Result, Scalar};
@@ -53,7 +53,7 @@ impl Over {
             let widened = values.dtype().widened();
             let dtype = if reducer.finds_position { DType::I64 } else { widened };
             let kept: Shape = self.kept().map(|axis| shape[axis]).collect();
-            Ok(Term::node(Op::Reduce(reducer, axes[..].into()), dtype, &kept, [values.cast(widened)]))
+            Ok(Term::node(ExprOp::Reduce(reducer, axes[..].into()), dtype, &kept, [values.cast(widened)]))
         })
     }
 

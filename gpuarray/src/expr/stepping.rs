@@ -6,7 +6,7 @@
 //! | buffers | The states, the stacked arrays. With a condition: the steps done, whether it holds anywhere, and where if it has axes |
 //! | results | A value for each buffer |
 
-use super::{Body, Bounds, Combine, Indexing, Instruction, Loop, Op, Scatter, Term, reducer, table};
+use super::{Body, Bounds, Combine, ExprOp, Indexing, Instruction, Loop, Scatter, Term, reducer, table};
 use crate::dtype::DType;
 use crate::expr::Algorithm;
 use crate::layout::{Reindex, Shape, Source};
@@ -35,7 +35,7 @@ impl Loop {
     fn closed(&self, operands: &[(DType, Shape)], build: impl FnOnce(&Term, &[Term], &[Term]) -> Vec<Term>) -> Body {
         let (buffers, first) = (self.buffers(), [(DType::I64, Shape::new())]);
         let all = first.iter().chain(&buffers).chain(operands);
-        let parameters: Vec<Term> = all.map(|(dtype, shape)| super::repeat::placeholder(*dtype, shape)).collect();
+        let parameters: Vec<Term> = all.map(|(dtype, shape)| super::loops::placeholder(*dtype, shape)).collect();
         let (buffers, operands) = parameters[1..].split_at(buffers.len());
         Body::whole(&parameters, &build(&parameters[0], buffers, operands))
     }
@@ -55,7 +55,7 @@ impl Loop {
         let axes: Box<[usize]> = (0..self.body.result(self.states).shape.len()).collect();
         let (mut anywhere, places) = match axes.is_empty() {
             true => (holds, None),
-            false => (Term::node(Op::Reduce(&reducer::ANY, axes), DType::Bool, &[], [holds.clone()]), Some(holds)),
+            false => (Term::node(ExprOp::Reduce(&reducer::ANY, axes), DType::Bool, &[], [holds.clone()]), Some(holds)),
         };
         if let Some(handle) = handle {
             anywhere = Term::apply(
@@ -103,9 +103,9 @@ impl Loop {
             self.tested(next, done.clone().with(&table::ADD, constant(1)), operands, sets_condition.then_some(first))
         });
         // Every step is an index of an axis that is at least as long as the loop.
-        for number in (0..body.lines.len()).filter(|_| !self.has_condition) {
-            let (earlier, rest) = body.lines.split_at_mut(number);
-            if let Instruction::Node(Op::Take(axis, bounds), operands) = &mut rest[0].instruction
+        for number in (0..body.statements.len()).filter(|_| !self.has_condition) {
+            let (earlier, rest) = body.statements.split_at_mut(number);
+            if let Instruction::Node(ExprOp::Take(axis, bounds), operands) = &mut rest[0].instruction
                 && operands[1] == 0
                 && earlier[operands[0] as usize].shape[*axis] >= self.steps
             {

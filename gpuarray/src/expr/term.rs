@@ -23,7 +23,7 @@ pub(crate) enum Term {
 
 /// An operation on operands, none of which has failed, except in a [`placeholder`](Term::placeholder).
 pub(crate) struct Node {
-    pub(crate) op: Op,
+    pub(crate) op: ExprOp,
     pub(crate) dtype: DType,
     pub(crate) shape: Shape,
     pub(crate) operands: Operands,
@@ -78,7 +78,7 @@ impl Operands {
 }
 
 #[derive(Clone, Debug, Hash)]
-pub(crate) enum Op {
+pub(crate) enum ExprOp {
     /// On operands that broadcast to the node's shape.
     Apply(&'static Operation),
     /// A `#[device]` function that reads some operands whole, as its `inputs` say. Only the others broadcast.
@@ -167,7 +167,7 @@ impl Term {
 
     /// A node, or the first error among its operands. `shape` must be right for `op`.
     #[track_caller]
-    pub(crate) fn node(op: Op, dtype: DType, shape: &[usize], operands: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn node(op: ExprOp, dtype: DType, shape: &[usize], operands: impl IntoIterator<Item = Self>) -> Self {
         Self::attempt(|| {
             let operands = Operands::Any(operands.into_iter().collect());
             for operand in operands.iter() {
@@ -179,7 +179,7 @@ impl Term {
     }
 
     #[inline(always)]
-    fn checked_node(op: Op, dtype: DType, shape: Shape, operands: Operands) -> Self {
+    fn checked_node(op: ExprOp, dtype: DType, shape: Shape, operands: Operands) -> Self {
         let (depth, has_element) = operands.below();
         Self::Node(Arc::new(Node { op, dtype, shape, operands, depth: depth.saturating_add(1), has_element }))
     }
@@ -227,7 +227,7 @@ impl Term {
                 None => matches!(operand, Self::Scalar(_)),
             })
         {
-            return Self::checked_node(Op::Apply(operation), dtype, copied(shape), Operands::new(operands));
+            return Self::checked_node(ExprOp::Apply(operation), dtype, copied(shape), Operands::new(operands));
         }
         Self::apply_broadcasting(operation, dtype, operands.into())
     }
@@ -242,7 +242,7 @@ impl Term {
                     Error::shape(format!("{}: shapes {shape:?} and {other:?} do not broadcast", operation.name))
                 })?;
             }
-            Ok(Self::node(Op::Apply(operation), dtype, &shape, operands))
+            Ok(Self::node(ExprOp::Apply(operation), dtype, &shape, operands))
         })
     }
 
@@ -258,7 +258,7 @@ impl Term {
         if self.dtype() == dtype {
             return self;
         }
-        Self::shaped(dtype, [self], move |[from]| Ok(Self::node(Op::Cast, dtype, from.shape()?, [from.clone()])))
+        Self::shaped(dtype, [self], move |[from]| Ok(Self::node(ExprOp::Cast, dtype, from.shape()?, [from.clone()])))
     }
 
     /// Stands for any one element of an array, until `map` replaces it. Evaluating it is an error.
@@ -270,16 +270,16 @@ impl Term {
 
     /// Stands for a value while a closure is traced. Evaluating it gives `error`.
     pub(crate) fn placeholder(dtype: DType, shape: &[usize], error: Arc<Error>) -> Self {
-        Self::checked_node(Op::Reshape, dtype, Shape::from_slice(shape), Operands::One([Self::Failed(error)]))
+        Self::checked_node(ExprOp::Reshape, dtype, Shape::from_slice(shape), Operands::One([Self::Failed(error)]))
     }
 
     #[track_caller]
     pub(crate) fn position(shape: &[usize]) -> Self {
-        Self::node(Op::Position, DType::I64, shape, [])
+        Self::node(ExprOp::Position, DType::I64, shape, [])
     }
 }
 
-impl Op {
+impl ExprOp {
     fn name(&self) -> &'static str {
         match self {
             Self::Apply(operation) | Self::ApplyWithArrays(operation) => operation.name,

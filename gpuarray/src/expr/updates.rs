@@ -1,6 +1,6 @@
 //! Arrays with a part replaced, as values.
 
-use super::{Combine, Expr, Indexing, Op, Scatter, Term, converted};
+use super::{Combine, Expr, ExprOp, Indexing, Scatter, Term, converted};
 #[cfg(doc)]
 use crate::Error;
 use crate::dtype::DType;
@@ -105,7 +105,7 @@ impl Term {
     pub(crate) fn overwritten(&self, part: Reindex, value: Self) -> Self {
         Self::attempt(|| {
             let value = value.broadcast("with_slice", &part.shape);
-            Ok(Self::node(Op::Overwrite(Box::new(part)), self.dtype(), self.shape()?, [self.clone(), value]))
+            Ok(Self::node(ExprOp::Overwrite(Box::new(part)), self.dtype(), self.shape()?, [self.clone(), value]))
         })
     }
 }

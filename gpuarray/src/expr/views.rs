@@ -1,6 +1,6 @@
 //! The shape of an expression, and its views. Those cost nothing: the planner moves them onto the arrays that are read.
 
-use super::{Expr, Op, Term, table};
+use super::{Expr, ExprOp, Term, table};
 use crate::dtype::DType;
 use crate::layout::{Index, Reindex, checked_reshape, checked_shape, count};
 use crate::{Element, Error, Result};
@@ -14,7 +14,7 @@ impl Term {
             let shape = checked_shape("broadcast", &map.shape, self.dtype().size())?;
             Ok(match self {
                 Self::Array(array) => Self::Array(array.reindexed(&map)),
-                _ => Self::node(Op::View(Box::new(map)), self.dtype(), &shape, [self.clone()]),
+                _ => Self::node(ExprOp::View(Box::new(map)), self.dtype(), &shape, [self.clone()]),
             })
         })
     }
@@ -40,13 +40,13 @@ impl Term {
             {
                 return Ok(Self::Array(array.viewed_as(layout, array.dtype)));
             }
-            Ok(Self::node(Op::Reshape, self.dtype(), shape, [self.clone()]))
+            Ok(Self::node(ExprOp::Reshape, self.dtype(), shape, [self.clone()]))
         })
     }
 
     /// The same values as a node of their own, which a gradient can tell from `self`.
     pub(crate) fn distinct(&self) -> Self {
-        Self::attempt(|| Ok(Self::node(Op::Reshape, self.dtype(), self.shape()?, [self.clone()])))
+        Self::attempt(|| Ok(Self::node(ExprOp::Reshape, self.dtype(), self.shape()?, [self.clone()])))
     }
 
     pub(crate) fn flatten(&self) -> Self {

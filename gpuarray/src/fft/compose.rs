@@ -5,7 +5,7 @@ use super::in_block::InBlock;
 use super::{Kind, lengths};
 use crate::Result;
 use crate::dtype::{DType, class};
-use crate::expr::{Beside, Edge, Op, Term, table};
+use crate::expr::{Beside, Edge, ExprOp, Term, table};
 use crate::layout::{Index, Reindex, Shape, count};
 
 operations! {
@@ -204,7 +204,8 @@ impl Along {
             self.complex(self.resized(self.untangled(from_parts([re, im]), len, true), half)?, Kind::Inverse)?;
         let (apart, together) = (self.replaced(&pairs, &[half, 1])?, self.replaced(&pairs, &[half, 2])?);
         let parts = parts(&pairs).map(|part| part.reshape(&apart));
-        Ok(Term::node(Op::Concatenate(self.axis + 1), real, &together, parts).reshape(&self.replaced(&pairs, &[len])?))
+        Ok(Term::node(ExprOp::Concatenate(self.axis + 1), real, &together, parts)
+            .reshape(&self.replaced(&pairs, &[len])?))
     }
 }
 
@@ -222,6 +223,6 @@ impl Lines {
         let mut shape = Shape::from_slice(x.shape()?);
         shape[axis] = kind.result_len(len);
         let algorithm = InBlock { kind, axis, len: if kind.is_real() { len / 2 } else { len }, complex, bundle };
-        Ok(Term::node(Op::algorithm(algorithm), kind.result_dtype(complex), &shape, [x]))
+        Ok(Term::node(ExprOp::algorithm(algorithm), kind.result_dtype(complex), &shape, [x]))
     }
 }

@@ -107,14 +107,14 @@ pub(super) fn record(library: &'static Cufft, transform: &Transform, plan: &mut 
     });
 }
 
-struct Plan {
+struct CufftPlan {
     library: &'static Cufft,
     /// Locked from when it is given a stream and a work area until it has launched.
     handle: Mutex<Handle>,
     work_bytes: usize,
 }
 
-impl Plan {
+impl CufftPlan {
     /// # Safety
     ///
     /// The context is current in the driver, now and when the plan is dropped.
@@ -139,7 +139,7 @@ impl Plan {
     }
 }
 
-impl Drop for Plan {
+impl Drop for CufftPlan {
     fn drop(&mut self) {
         let handle = *self.handle.get_mut().unwrap_or_else(PoisonError::into_inner);
         // SAFETY: the handle is ours, its work is done and its context is current. The stream that it had last may be gone.
@@ -152,7 +152,7 @@ impl Drop for Plan {
 
 /// A context's plans, the latest used last.
 #[derive(Default)]
-struct Plans(Mutex<Vec<(Problem, Arc<Plan>)>>);
+struct PlanCache(Mutex<Vec<(Problem, Arc<CufftPlan>)>>);
 
 #[derive(Debug)]
 struct Execution {
@@ -175,8 +175,8 @@ impl Execution {
         eval::overwrite(&[(&result, Some(&array(to, result.shape()?, complex)))])
     }
 
-    fn plan(&self, context: &Context) -> Result<Arc<Plan>> {
-        let store = raw::context_local::<Plans>(context)?;
+    fn plan(&self, context: &Context) -> Result<Arc<CufftPlan>> {
+        let store = raw::context_local::<PlanCache>(context)?;
         let plans = || store.0.lock().unwrap_or_else(PoisonError::into_inner);
         {
             let mut plans = plans();
@@ -188,7 +188,7 @@ impl Execution {
         // SAFETY: no work is submitted. The context is current here, when it drops its store, and when it ends a lease.
         unsafe {
             raw::submit(context, &[], &[], |_| {
-                let make = || Plan::new(self.library, &self.problem);
+                let make = || CufftPlan::new(self.library, &self.problem);
                 // It reports a lack of memory under several codes.
                 let plan = Arc::new(make().or_else(|_| raw::make_room(context, usize::MAX).and_then(|()| make()))?);
                 let mut plans = plans();

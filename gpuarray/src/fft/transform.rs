@@ -7,7 +7,7 @@ use super::{Kind, lengths};
 use crate::Result;
 use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Backward, Call, ExprOp, Recorder, Term};
 use crate::layout::{Order, Shape, count};
 
 /// With fewer, a transform takes about as long as its launch.
@@ -36,7 +36,7 @@ impl Transform {
         // Anything else costs cuFFT a pass, which takes longer than it can gain.
         let is_at_hand = matches!(&x, Term::Array(array) if array.layout.is_dense(Order::RowMajor));
         self.is_built_in |= !is_at_hand || !self.suits_library();
-        Ok(Term::node(Op::algorithm(self), own.dtype(), own.shape()?, [x, own.clone()]))
+        Ok(Term::node(ExprOp::algorithm(self), own.dtype(), own.shape()?, [x, own.clone()]))
     }
 
     /// With our own kernels. An inverse starts with the axis at which a forward transform ends, so that they can fuse.

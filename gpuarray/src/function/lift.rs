@@ -1,6 +1,6 @@
 //! Rewrites an expression of single elements into one of whole arrays, whose axes go in front of each node's own.
 
-use crate::expr::{Loop, Node, Op, Term, Tracer, placeholder};
+use crate::expr::{ExprOp, Loop, Node, Term, Tracer, placeholder};
 use crate::layout::{Reindex, Source};
 use crate::{Error, Result};
 use foldhash::HashMap;
@@ -30,21 +30,21 @@ fn lift_all<'t>(roots: &[Term], batch: &[usize], known: impl Iterator<Item = (&'
         if operands_done {
             let operands: Vec<_> = node.operands.iter().map(|operand| lifted[&address(operand)].clone()).collect();
             let own = match &node.op {
-                &Op::Output(number) => outputs.get(&address(&node.operands[0])).map(|all| all[number].clone()),
+                &ExprOp::Output(number) => outputs.get(&address(&node.operands[0])).map(|all| all[number].clone()),
                 _ if operands.iter().all(Option::is_none) => None,
                 // The longer loop's own outputs stand for it, and the shorter one runs by itself if it is used.
-                Op::Algorithm(bundle) if bundle.supersedes() => {
+                ExprOp::Algorithm(bundle) if bundle.supersedes() => {
                     let values = node.operands.iter().zip(operands).take(node.operands.len() - 2);
                     let values = values.map(|(own, lifted)| lifted.map_or_else(|| repeated(own, batch), Ok));
                     outputs.insert(address(term), values.collect::<Result<_>>()?).and(None)
                 }
-                Op::Algorithm(bundle) if bundle.is_transparent() => {
+                ExprOp::Algorithm(bundle) if bundle.is_transparent() => {
                     return Err(Error::unsupported(
                         "map: an operation with a gradient rule of its own cannot depend on an element; call \
                          `custom_gradient` outside, with the `map` as its forward pass",
                     ));
                 }
-                op => match if let Op::Algorithm(algorithm) = op { algorithm.as_loop() } else { None } {
+                op => match if let ExprOp::Algorithm(algorithm) = op { algorithm.as_loop() } else { None } {
                     Some(looped) => outputs.insert(address(term), lift_loop(looped, node, batch, &operands)?).and(None),
                     None => Some(lift_node(node, batch, &operands)?),
                 },
@@ -126,12 +126,12 @@ fn for_each(batch: &[usize], map: &Reindex) -> Reindex {
 /// `lifted` has the shape `batch` and then its own for each operand that depends on an element, as the result does.
 fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Term> {
     let (rank, shape) = (batch.len(), [batch, &node.shape].concat());
-    let rebuilt = |op: Op, operands: Vec<Term>| Term::node(op, node.dtype, &shape, operands);
+    let rebuilt = |op: ExprOp, operands: Vec<Term>| Term::node(op, node.dtype, &shape, operands);
     let operands = || node.operands.iter().zip(lifted);
     let batched = |(own, lifted): (&Term, &Option<Term>)| lifted.clone().map_or_else(|| repeated(own, batch), Ok);
     let all_batched = || operands().map(batched).collect::<Result<_>>();
     Ok(match (&node.op, lifted) {
-        (&Op::Apply(operation) | &Op::ApplyWithArrays(operation), _) => {
+        (&ExprOp::Apply(operation) | &ExprOp::ApplyWithArrays(operation), _) => {
             let inputs = operation.rust.iter().flat_map(|function| &function.inputs);
             if inputs.zip(lifted).any(|(input, lifted)| input.extents.is_some() && lifted.is_some()) {
                 let problem = "is read whole cannot depend on the element";
@@ -140,7 +140,11 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
                     operation.name
                 )));
             }
-            let op = if let Op::Apply(_) = node.op { Op::Apply(operation) } else { Op::ApplyWithArrays(operation) };
+            let op = if let ExprOp::Apply(_) = node.op {
+                ExprOp::Apply(operation)
+            } else {
+                ExprOp::ApplyWithArrays(operation)
+            };
             let aligned = |(own, lifted): (&Term, &Option<Term>)| {
                 let Some(lifted) = lifted else { return Ok(own.clone()) };
                 let padded = |term: Term, _| term.view(|shape| Reindex::insert_axis("map", shape, rank as isize));
@@ -148,27 +152,29 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
             };
             rebuilt(op, operands().map(aligned).collect::<Result<_>>()?)
         }
-        (Op::Cast, [Some(from)]) => from.clone().cast(node.dtype),
-        (Op::Reshape, [Some(from)]) => from.reshape(&shape),
-        (Op::View(map), [Some(from)]) => from.view(|_| Ok(for_each(batch, map))),
-        (&Op::Shift { axis, by, rule }, _) => rebuilt(Op::Shift { axis: rank + axis, by, rule }, all_batched()?),
-        (&Op::Windows(axis), _) => rebuilt(Op::Windows(rank + axis), all_batched()?),
-        (Op::Overwrite(part), _) => rebuilt(Op::Overwrite(Box::new(for_each(batch, part))), all_batched()?),
-        (Op::Reduce(reducer, axes), [Some(values)]) => {
-            rebuilt(Op::Reduce(reducer, axes.iter().map(|axis| rank + axis).collect()), vec![values.clone()])
+        (ExprOp::Cast, [Some(from)]) => from.clone().cast(node.dtype),
+        (ExprOp::Reshape, [Some(from)]) => from.reshape(&shape),
+        (ExprOp::View(map), [Some(from)]) => from.view(|_| Ok(for_each(batch, map))),
+        (&ExprOp::Shift { axis, by, rule }, _) => {
+            rebuilt(ExprOp::Shift { axis: rank + axis, by, rule }, all_batched()?)
         }
-        (&Op::Concatenate(axis), _) => rebuilt(Op::Concatenate(rank + axis), all_batched()?),
-        (&Op::TakeAlong(axis), _) => rebuilt(Op::TakeAlong(rank + axis), all_batched()?),
-        (&Op::Take(axis, bounds), [Some(source), None]) => {
-            rebuilt(Op::Take(rank + axis, bounds), vec![source.clone(), node.operands[1].clone()])
+        (&ExprOp::Windows(axis), _) => rebuilt(ExprOp::Windows(rank + axis), all_batched()?),
+        (ExprOp::Overwrite(part), _) => rebuilt(ExprOp::Overwrite(Box::new(for_each(batch, part))), all_batched()?),
+        (ExprOp::Reduce(reducer, axes), [Some(values)]) => {
+            rebuilt(ExprOp::Reduce(reducer, axes.iter().map(|axis| rank + axis).collect()), vec![values.clone()])
         }
-        (&Op::Take(axis, bounds), [None, Some(indices)]) => {
+        (&ExprOp::Concatenate(axis), _) => rebuilt(ExprOp::Concatenate(rank + axis), all_batched()?),
+        (&ExprOp::TakeAlong(axis), _) => rebuilt(ExprOp::TakeAlong(rank + axis), all_batched()?),
+        (&ExprOp::Take(axis, bounds), [Some(source), None]) => {
+            rebuilt(ExprOp::Take(rank + axis, bounds), vec![source.clone(), node.operands[1].clone()])
+        }
+        (&ExprOp::Take(axis, bounds), [None, Some(indices)]) => {
             // The batch arrives where the indices' axes do, and is moved to the front.
             let taken = node.operands[0].clone().gather(axis, indices.clone(), bounds);
             let order = (axis..axis + rank).chain(0..axis).chain(axis + rank..shape.len());
             taken.view(|shape| Ok(Reindex::keeping(shape, order)))
         }
-        (Op::Take(..), _) => {
+        (ExprOp::Take(..), _) => {
             return Err(Error::unsupported(
                 "map: the array and the indices of a `take` cannot both depend on an element",
             ));

@@ -3,7 +3,7 @@
 use super::op_call::OpCall;
 use crate::dispatch::{Callee, Callout, DeviceFacts, Located};
 use crate::dtype::{DType, ScalarValue};
-use crate::expr::{Algorithm, Call, Op, Recorder, Role, Tensor, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Role, Tensor, Term};
 use crate::layout::{Shape, checked_shape, count};
 use crate::location::verbatim;
 use crate::{Element, Error, Result};
@@ -94,7 +94,7 @@ impl Definition {
             checked_shape(name, &output.shape, dtype.size())?;
         }
         let applied = Applied { definition: self.clone(), call: Arc::new(call) };
-        Ok(Term::node(Op::algorithm(applied), DType::Bool, &[], inputs))
+        Ok(Term::node(ExprOp::algorithm(applied), DType::Bool, &[], inputs))
     }
 
     fn kernel_in(&self, context: &Context) -> Result<Kernel> {

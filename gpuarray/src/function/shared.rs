@@ -3,7 +3,7 @@
 use crate::array::Strided;
 use crate::eval::overwrite;
 use crate::expr::nest::{Flat, Nest, Read, ReadIn};
-use crate::expr::{Op, Term};
+use crate::expr::{ExprOp, Term};
 use crate::{Element, Error, Expr, GpuArray, Result};
 use cuda_safe::Context;
 use std::fmt;
@@ -40,7 +40,7 @@ impl<T: Element> Shared<T> {
     pub fn new(value: GpuArray<T>) -> Self {
         let array = value.strided;
         array.storage.variable.get_or_init(Mutex::default);
-        let value = Term::node(Op::Reshape, array.dtype, &array.layout.shape, [Term::Array(array.clone())]);
+        let value = Term::node(ExprOp::Reshape, array.dtype, &array.layout.shape, [Term::Array(array.clone())]);
         Self { array, value, element: PhantomData }
     }
 

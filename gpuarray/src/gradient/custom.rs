@@ -2,7 +2,7 @@
 
 use crate::dtype::class;
 use crate::expr::nest::{Flat, check_lengths, typed};
-use crate::expr::{Backward, Binder, Op, Rule, Slot, Term, Zeros, derivative};
+use crate::expr::{Backward, Binder, ExprOp, Rule, Slot, Term, Zeros, derivative};
 use crate::{Error, Exprs, Zip};
 use foldhash::HashSet;
 use std::sync::Arc;
@@ -106,9 +106,9 @@ fn is_elementwise(step: &Backward<'_>) -> bool {
     while let Some(term) = pending.pop() {
         let Term::Node(node) = term else { continue };
         match node.op {
-            Op::Apply(operation) if operation == &derivative::STOP_GRADIENT => {}
-            Op::Apply(_) | Op::Cast if seen.insert(Arc::as_ptr(node)) => pending.extend(node.operands.iter()),
-            Op::Apply(_) | Op::Cast => {}
+            ExprOp::Apply(operation) if operation == &derivative::STOP_GRADIENT => {}
+            ExprOp::Apply(_) | ExprOp::Cast if seen.insert(Arc::as_ptr(node)) => pending.extend(node.operands.iter()),
+            ExprOp::Apply(_) | ExprOp::Cast => {}
             _ => return false,
         }
     }

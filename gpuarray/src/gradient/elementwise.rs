@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::dtype::class;
-use crate::expr::{Node, Op, Operation, Partial, Term, Zeros, derivative, table};
+use crate::expr::{ExprOp, Node, Operation, Partial, Term, Zeros, derivative, table};
 
 /// As [`built_in`](super::reverse), for an elementwise node `y`. Each cotangent broadcasts to its operand.
 pub(super) fn cotangents(
@@ -53,7 +53,7 @@ pub(super) fn cotangents(
 fn name(operation: &'static Operation, node: &Node) -> &'static str {
     match &node.operands[0] {
         Term::Node(whole) if operation.rust.is_none() && whole.dtype.is(class::OPAQUE) => match whole.op {
-            Op::Apply(function) | Op::ApplyWithArrays(function) => function.name,
+            ExprOp::Apply(function) | ExprOp::ApplyWithArrays(function) => function.name,
             _ => operation.name,
         },
         _ => operation.name,

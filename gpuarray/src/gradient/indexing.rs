@@ -1,12 +1,12 @@
 //! The rules of gathers and scatters.
 
 use crate::Result;
-use crate::expr::{Combine, Node, Op, Scatter, Term, table};
+use crate::expr::{Combine, ExprOp, Node, Scatter, Term, table};
 use crate::layout::count;
 
 /// Whether it takes one element of each line, as a loss does at each row's label.
 pub(super) fn picks_one(node: &Node) -> bool {
-    matches!(node.op, Op::TakeAlong(axis) if node.shape[axis] == 1)
+    matches!(node.op, ExprOp::TakeAlong(axis) if node.shape[axis] == 1)
 }
 
 /// The transpose of such a gather, which fuses where a scatter would not.
@@ -25,7 +25,7 @@ pub(super) fn unscattered(y: &Term, node: &Node, axis: usize, mode: Scatter, g: 
     };
     let shape = values.shape()?;
     let read = |from: &Term| match mode.is_along {
-        true => Term::node(Op::TakeAlong(axis), from.dtype(), shape, [from.clone(), read_at.clone()]),
+        true => Term::node(ExprOp::TakeAlong(axis), from.dtype(), shape, [from.clone(), read_at.clone()]),
         false => from.clone().take(axis, read_at.clone()),
     };
     // All that equal the result share its cotangent, which needs no word on which of them was written last.

@@ -4,7 +4,7 @@ use super::{arrays, elementwise, indexing, reductions, views};
 use crate::Result;
 use crate::array::{Storage, Strided};
 use crate::dtype::{DType, class};
-use crate::expr::{Backward, Combine, Indexing, Node, Op, Scatter, Term, Zeros, derivative, table};
+use crate::expr::{Backward, Combine, ExprOp, Indexing, Node, Scatter, Term, Zeros, derivative, table};
 use crate::layout::Layout;
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -112,7 +112,7 @@ pub(super) fn pull_back_to(
 /// The operands through which a derivative can flow.
 fn inputs(node: &Node) -> SmallVec<[&Term; 3]> {
     match (&node.op, node.padded()) {
-        (Op::Apply(operation), _) if *operation == &derivative::STOP_GRADIENT => SmallVec::new(),
+        (ExprOp::Apply(operation), _) if *operation == &derivative::STOP_GRADIENT => SmallVec::new(),
         (_, Some(shift)) => [&node.operands[0], &shift.operands[0], &node.operands[2]].into(),
         _ => node.operands.iter().collect(),
     }
@@ -121,7 +121,7 @@ fn inputs(node: &Node) -> SmallVec<[&Term; 3]> {
 /// An opaque value may hold floats, and the dtype of an algorithm with several outputs means nothing.
 fn can_vary(term: &Term) -> bool {
     term.dtype().is(class::INEXACT | class::OPAQUE)
-        || matches!(term, Term::Node(node) if matches!(&node.op, Op::Algorithm(it) if !it.outputs().is_empty()))
+        || matches!(term, Term::Node(node) if matches!(&node.op, ExprOp::Algorithm(it) if !it.outputs().is_empty()))
 }
 
 impl<'t> Pass<'t> {
@@ -173,7 +173,7 @@ impl<'t> Pass<'t> {
 
     fn is_variable(&self, term: &Term) -> bool {
         let is_one = |term: &Term| matches!(term, Term::Node(node) if self.nodes.contains(&Arc::as_ptr(node)));
-        is_one(term) || matches!(term, Term::Node(node) if matches!(node.op, Op::Cast) && is_one(&node.operands[0]))
+        is_one(term) || matches!(term, Term::Node(node) if matches!(node.op, ExprOp::Cast) && is_one(&node.operands[0]))
     }
 
     fn send(&mut self, to: &'t Term, cotangent: Term, zeros: Zeros) -> Result<()> {
@@ -200,7 +200,7 @@ impl<'t> Pass<'t> {
             return Ok(());
         }
         let cotangents = match (&node.op, total) {
-            (Op::Algorithm(algorithm), total) => {
+            (ExprOp::Algorithm(algorithm), total) => {
                 let (results, cotangents) = match total {
                     Some(total) => (vec![term.clone()], vec![Some(total.broadcast("grad", &node.shape))]),
                     None => self.outputs(number, &mut zeros)?,
@@ -218,13 +218,13 @@ impl<'t> Pass<'t> {
                 zeros = zeros.max(Zeros::Unread);
                 cotangents
             }
-            (Op::Output(_), _) => {
+            (ExprOp::Output(_), _) => {
                 numbers[0].into_iter().for_each(|call| self.entries[call].outputs.push(number));
                 return Ok(());
             }
-            (&Op::Take(axis, _) | &Op::TakeAlong(axis), Some(total)) if !indexing::picks_one(node) => {
+            (&ExprOp::Take(axis, _) | &ExprOp::TakeAlong(axis), Some(total)) if !indexing::picks_one(node) => {
                 let mode = Scatter {
-                    is_along: matches!(node.op, Op::TakeAlong(_)),
+                    is_along: matches!(node.op, ExprOp::TakeAlong(_)),
                     ..Scatter::new(Combine::Add, Indexing::Take)
                 };
                 let sum = &mut self.entries[numbers[0].expect("indices do not vary")].sum;
@@ -248,7 +248,7 @@ impl<'t> Pass<'t> {
         let mut sums: Vec<Sum> = results.iter().map(|_| Sum::default()).collect();
         for Entry { term, sum, .. } in outputs.iter().map(|&output| &self.entries[output]) {
             if let (Term::Node(node), Some(cotangent)) = (term, &sum.dense)
-                && let Op::Output(number) = node.op
+                && let ExprOp::Output(number) = node.op
             {
                 results[number] = (*term).clone();
                 sums[number].add(cotangent.clone().broadcast("grad", &node.shape), sum.zeros);
@@ -264,44 +264,46 @@ fn built_in(y: &Term, node: &Node, g: Term, wanted: &[bool], zeros: &mut Zeros) 
     let first = &node.operands[0];
     let (old, full) = (first.shape()?, || g.clone().broadcast("grad", &node.shape));
     let mut leaves_out = |does: bool| *zeros = (*zeros).max(if does { Zeros::Unread } else { Zeros::None });
-    if let Some(Node { op: Op::Shift { axis, by, .. }, operands, .. }) = node.padded() {
+    if let Some(Node { op: ExprOp::Shift { axis, by, .. }, operands, .. }) = node.padded() {
         leaves_out(true);
         let inside = full().windowed(*axis, -by, operands[0].shape()?[*axis], 0.0);
         let outside = || full().only_where(&table::NOT.of(first)).sum_to(node.operands[2].shape().unwrap_or(&[]));
         return Ok(vec![None, Some(inside), wanted[2].then(outside)]);
     }
     let only = match &node.op {
-        Op::Apply(operation) | Op::ApplyWithArrays(operation) => {
+        ExprOp::Apply(operation) | ExprOp::ApplyWithArrays(operation) => {
             return elementwise::cotangents(operation, y, node, &g, wanted, zeros);
         }
-        Op::Cast => g.cast(first.dtype()),
-        Op::Reshape if g.shape()?.is_empty() => g,
-        Op::Reshape => full().reshape(old),
-        Op::View(map) => {
+        ExprOp::Cast => g.cast(first.dtype()),
+        ExprOp::Reshape if g.shape()?.is_empty() => g,
+        ExprOp::Reshape => full().reshape(old),
+        ExprOp::View(map) => {
             leaves_out(!views::covers(map, old));
             views::transposed(&full(), map, old)
         }
-        &Op::Shift { axis, by, rule } => {
+        &ExprOp::Shift { axis, by, rule } => {
             leaves_out(true);
             views::unshifted(&full(), axis, by, rule, old)?
         }
-        &Op::Windows(axis) => views::overlapped(&full(), axis, old)?,
-        Op::Reduce(reducer, axes) => reductions::cotangent(reducer, axes, first, y, &g, zeros)?,
-        &Op::Concatenate(axis) => return views::split(&full(), axis, &node.operands, wanted),
-        Op::Overwrite(part) => {
+        &ExprOp::Windows(axis) => views::overlapped(&full(), axis, old)?,
+        ExprOp::Reduce(reducer, axes) => reductions::cotangent(reducer, axes, first, y, &g, zeros)?,
+        &ExprOp::Concatenate(axis) => return views::split(&full(), axis, &node.operands, wanted),
+        ExprOp::Overwrite(part) => {
             leaves_out(true);
             let old = || full().overwritten((**part).clone(), Term::constant(0.0, node.dtype));
             return Ok(vec![wanted[0].then(old), wanted[1].then(|| full().view(|_| Ok((**part).clone())))]);
         }
-        &Op::TakeAlong(axis) => {
+        &ExprOp::TakeAlong(axis) => {
             leaves_out(true);
             indexing::spread_one(&g, axis, &node.operands[1], old)
         }
-        &Op::Scatter(axis, mode) => {
+        &ExprOp::Scatter(axis, mode) => {
             leaves_out(mode.combine != Combine::Add);
             return indexing::unscattered(y, node, axis, mode, &full());
         }
-        Op::Position | Op::Take(..) | Op::Algorithm(_) | Op::Output(_) => unreachable!("the pass has dealt with it"),
+        ExprOp::Position | ExprOp::Take(..) | ExprOp::Algorithm(_) | ExprOp::Output(_) => {
+            unreachable!("the pass has dealt with it")
+        }
     };
     Ok(vec![Some(only)])
 }

@@ -81,7 +81,7 @@ pub(super) fn transposed(g: &Term, map: &Reindex, old: &[usize]) -> Term {
     condition.map_or_else(|| result.clone(), |condition| result.only_where(&condition)).broadcast("grad", old)
 }
 
-/// The transpose of [`Op::Shift`](crate::expr::Op::Shift), whose source has shape `old`.
+/// The transpose of [`ExprOp::Shift`](crate::expr::ExprOp::Shift), whose source has shape `old`.
 pub(crate) fn unshifted(g: &Term, axis: usize, by: i64, rule: EdgeRule, old: &[usize]) -> Result<Term> {
     let shape = g.shape()?;
     let (len, extent) = (shape[axis] as i64, old[axis] as i64);
@@ -132,11 +132,11 @@ pub(crate) fn unshifted(g: &Term, axis: usize, by: i64, rule: EdgeRule, old: &[u
     Ok(parts.into_iter().reduce(|sum, part| sum + part).expect("each index of `g` lies in a period"))
 }
 
-/// The transpose of [`Op::Windows`](crate::expr::Op::Windows): each element's sum over the windows that hold it.
+/// The transpose of [`ExprOp::Windows`](crate::expr::ExprOp::Windows): each element's sum over the windows that hold it.
 pub(super) fn overlapped(g: &Term, axis: usize, old: &[usize]) -> Result<Term> {
     let (rank, size) = (old.len(), g.shape()?[old.len()]);
     let padded = g.windowed(axis, size as i64 - 1, old[axis] + size - 1, 0.0);
-    let holders = Term::node(crate::expr::Op::Windows(axis), g.dtype(), &[old, &[size, size]].concat(), [padded]);
+    let holders = Term::node(crate::expr::ExprOp::Windows(axis), g.dtype(), &[old, &[size, size]].concat(), [padded]);
     // The later a window starts, the earlier the element comes in it.
     let mut places = Reindex::identity(&[old, &[size]].concat());
     places.sources.push(Source { start: size - 1, follows: Some((rank, -1)) });

@@ -3,7 +3,7 @@
 use super::cublas;
 use super::product::Product;
 use crate::dtype::DType;
-use crate::expr::{Op, Term, table};
+use crate::expr::{ExprOp, Term, table};
 use crate::layout::{MAX_RANK, Reindex, broadcast_shapes, checked_shape, count};
 use crate::{Complex, Error, Expr, Result, Scalar, bf16, f16};
 
@@ -55,7 +55,7 @@ fn matmul<T: Scalar>(left: Term, right: Term, method: Matmul) -> Result<Term> {
     let matrices = if is_reduction && batch.len() + 3 <= MAX_RANK {
         as_reduction::<T>(&left, &right)
     } else {
-        let product = Op::algorithm(Product { method, library: cublas::for_device });
+        let product = ExprOp::algorithm(Product { method, library: cublas::for_device });
         Term::node(product, DType::of::<T>(), &[&batch[..], &[m, n]].concat(), [left, right])
     };
     Ok(if rows.and(columns).is_some() { matrices } else { matrices.reshape(&shape) })

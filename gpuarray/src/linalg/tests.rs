@@ -6,7 +6,7 @@ use super::{Matmul, built_in, problem::Problem};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::eval::tests::{GPU, plan_for};
-use crate::expr::{Algorithm, Call, Epilogue, Op, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Call, Epilogue, ExprOp, Recorder, Tensor, Term};
 use crate::layout::broadcast_shapes;
 use crate::{Error, Expr, GpuArray, Result, s};
 use cuda_safe::sys::{CUDA_SUCCESS, CUstream};
@@ -150,7 +150,7 @@ fn multiplied<'a, T: crate::Scalar>(product: Product, left: &Expr<'a, T>, right:
     let (a, b) = (left.shape().unwrap(), right.shape().unwrap());
     let batch = broadcast_shapes(&a[..a.len() - 2], &b[..b.len() - 2]).unwrap();
     let shape = [&batch[..], &[a[a.len() - 2], b[b.len() - 1]]].concat();
-    Expr::new(Term::node(Op::algorithm(product), DType::of::<T>(), &shape, [left.term(), right.term()]))
+    Expr::new(Term::node(ExprOp::algorithm(product), DType::of::<T>(), &shape, [left.term(), right.term()]))
 }
 
 fn on_mock<'a, T: crate::Scalar>(left: &Expr<'a, T>, right: &Expr<'a, T>) -> Expr<'a, T> {
@@ -307,7 +307,7 @@ fn lines_with_a_nan_are_repaired_in_the_sanitizer_tour() -> Result<()> {
     let left = numbers(&[2, 40, 37]).with_slice(s![1, 35, 36], f32::NAN).eval()?;
     let right = numbers(&[37, 70]).with_slice(s![20, 33], f32::INFINITY).eval()?;
     let repaired =
-        Expr::<f32>::new(Term::node(Op::algorithm(Repaired), F32, &[2, 40, 70], [left.term(), right.term()]));
+        Expr::<f32>::new(Term::node(ExprOp::algorithm(Repaired), F32, &[2, 40, 70], [left.term(), right.term()]));
     let [matrix, row, column] = [0, 1, 2].map(|axis| Expr::indices([2, 40, 70], axis));
     let expected = (matrix.equal(1) & row.equal(35) | column.equal(33)).select(left.matmul(&right), 0.0).to_vec()?;
     assert!(repaired.to_vec()?.iter().zip(&expected).all(|(a, b)| a == b || a.is_nan() && b.is_nan()));

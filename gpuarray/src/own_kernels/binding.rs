@@ -7,7 +7,7 @@ use super::walk::Walk;
 use crate::array::Strided;
 use crate::dtype::DType;
 use crate::eval::{self, bad_index};
-use crate::expr::{Op, Term};
+use crate::expr::{ExprOp, Term};
 use crate::layout::{Order, Shape, broadcast_shapes, checked_shape};
 use crate::{Error, Result};
 use cuda_safe::Context;
@@ -31,7 +31,7 @@ pub(super) enum Operand {
 ///
 /// Each operand has its parameter's type and lives in `context`. Written arrays are uniquely borrowed. Arrays that are
 /// not raw broadcast to `shape`, and are not stretched if written. Those passed as pointers are row-major.
-pub(super) struct Call {
+pub(super) struct CheckedCall {
     pub(super) context: Context,
     pub(super) shape: Shape,
     pub(super) operands: Vec<Operand>,
@@ -40,7 +40,7 @@ pub(super) struct Call {
 }
 
 impl Interface<'_> {
-    pub(super) fn bind(&self, arguments: Vec<Argument>) -> Result<Call> {
+    pub(super) fn bind(&self, arguments: Vec<Argument>) -> Result<CheckedCall> {
         self.check_types(&arguments)?;
         let shape = self.common_shape(&arguments)?;
         let term = |(position, argument): (usize, &Argument)| match &argument.passed {
@@ -68,7 +68,7 @@ impl Interface<'_> {
                 _ => unreachable!("every array was evaluated"),
             });
         }
-        Ok(Call { context, shape, operands, copies })
+        Ok(CheckedCall { context, shape, operands, copies })
     }
 
     fn parameter(&self, position: usize) -> &Parameter {
@@ -141,7 +141,7 @@ impl Interface<'_> {
         };
         match &term {
             Term::Array(array) if !array.layout.is_dense(Order::RowMajor) => {
-                Term::node(Op::Reshape, array.dtype, &array.layout.shape, [term.clone()])
+                Term::node(ExprOp::Reshape, array.dtype, &array.layout.shape, [term.clone()])
             }
             _ => term,
         }
@@ -182,7 +182,7 @@ impl Interface<'_> {
     }
 }
 
-impl Call {
+impl CheckedCall {
     /// The arrays that the kernel may write, or the others.
     pub(super) fn arrays(&self, are_written: bool) -> impl Iterator<Item = &Strided> {
         self.operands.iter().filter_map(move |operand| match operand {

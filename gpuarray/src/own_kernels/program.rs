@@ -1,7 +1,7 @@
 //! A definition with its kernels: compiled once for each device and kind of layout, and launched.
 
 use super::arguments::Argument;
-use super::binding::{Call, Interface, Operand};
+use super::binding::{CheckedCall, Interface, Operand};
 use super::signature::Role;
 use super::source::{DESCRIBE, Definition, ELEMENTS, PARTIALS, Purpose, Tuning};
 use super::types::CType;
@@ -32,7 +32,7 @@ type Bytes = SmallVec<[u8; 256]>;
 
 pub(super) struct Program {
     pub(super) definition: Definition,
-    /// One for each parameter, then one for the result of a fold.
+    /// One for each parameter, then one for the result of a reduction or a scan.
     types: Vec<CType>,
     compiled: RwLock<Vec<Arc<Compiled>>>,
 }
@@ -60,7 +60,7 @@ impl Program {
         let dense = program.compiled(context.device(), Variant::dense(parameters.len()))?;
         let describe =
             Routine::compile(context.device(), &definition.source(&dense.variant, dense.tuning), DESCRIBE, OPTIONS)?;
-        let len = parameters.len() + usize::from(definition.fold().is_some());
+        let len = parameters.len() + usize::from(definition.monoid().is_some());
         let memory = Memory::allocate(&context, len * size_of::<CType>())?;
         // SAFETY: the kernel takes one pointer and writes `len` descriptions there. Nothing else has the memory.
         let types: Vec<CType> = unsafe {
@@ -76,8 +76,8 @@ impl Program {
                 parameters[k].declaration
             ));
         }
-        if let Some(fold) = definition.fold().filter(|fold| fold.dtype.size() != types[len - 1].size()) {
-            let (neutral, c_size, size) = (&fold.neutral.text, types[len - 1].size(), fold.dtype.size());
+        if let Some(monoid) = definition.monoid().filter(|monoid| monoid.dtype.size() != types[len - 1].size()) {
+            let (neutral, c_size, size) = (&monoid.neutral.text, types[len - 1].size(), monoid.dtype.size());
             return refuse(format!("the type of `{neutral}` has {c_size} bytes, but `{result_type}` has {size}"));
         }
         program.types = types;
@@ -88,7 +88,7 @@ impl Program {
         Interface { kernel: self.definition.kernel, signature: &self.definition.signature, types: &self.types }
     }
 
-    /// Checks and launches. Returns the array that a fold fills.
+    /// Checks and launches. Returns the array that a reduction or a scan fills.
     pub(super) fn call(&self, arguments: Vec<Argument>) -> Result<Option<Arc<Strided>>> {
         let Definition { kernel, signature, purpose, .. } = &self.definition;
         let call = self.interface().bind(arguments)?;
@@ -96,12 +96,12 @@ impl Program {
         let compiled = self.compiled(call.context.device(), walk.variant())?;
         let flag = call.index_flag()?;
 
-        let result = self.definition.fold().map(|fold| -> Result<_> {
+        let result = self.definition.monoid().map(|monoid| -> Result<_> {
             let shape = if matches!(purpose, Purpose::Store(_)) { &call.shape[..] } else { &[] };
-            let layout = Layout::dense(&checked_shape(kernel, shape, fold.dtype.size())?, Order::RowMajor);
+            let layout = Layout::dense(&checked_shape(kernel, shape, monoid.dtype.size())?, Order::RowMajor);
             let storage =
-                Storage::new(Memory::allocate(&call.context, layout.len() * fold.dtype.size())?, flag.clone());
-            Ok(Arc::new(Strided { storage, layout, dtype: fold.dtype }))
+                Storage::new(Memory::allocate(&call.context, layout.len() * monoid.dtype.size())?, flag.clone());
+            Ok(Arc::new(Strided { storage, layout, dtype: monoid.dtype }))
         });
         let result = result.transpose()?;
         call.write(flag.as_ref(), || self.launch(&compiled, &call, &walk, result.as_deref()))?;
@@ -131,7 +131,7 @@ impl Program {
         Ok(compiled)
     }
 
-    fn launch(&self, compiled: &Compiled, call: &Call, walk: &Walk, result: Option<&Strided>) -> Result<()> {
+    fn launch(&self, compiled: &Compiled, call: &CheckedCall, walk: &Walk, result: Option<&Strided>) -> Result<()> {
         let (n, context) = (count(&call.shape), &call.context);
         if n == 0 && compiled.partials.is_none() {
             return Ok(());
@@ -167,7 +167,7 @@ impl Program {
     }
 
     /// A `__Parameters`, with zeros for the head of its `Space`.
-    fn operand_bytes(&self, call: &Call, walk: &Walk, wide: bool) -> Bytes {
+    fn operand_bytes(&self, call: &CheckedCall, walk: &Walk, wide: bool) -> Bytes {
         let mut bytes = Bytes::from_elem(0, HEAD_BYTES);
         bytes.extend(walk.axes(wide));
         let mut push = |alignment: usize, field: &[u8]| {

@@ -3,7 +3,7 @@
 use super::ArrayArgs;
 use super::arguments::erase;
 use super::program::Program;
-use super::source::{Definition, Fold, Purpose};
+use super::source::{Definition, Monoid, Purpose};
 use crate::dtype::DType;
 use crate::{Element, GpuArray, Result};
 use std::any::type_name;
@@ -57,7 +57,7 @@ impl<T: Element> ReductionKernel<T> {
         combine: &str,
         neutral: &str,
     ) -> Result<Self> {
-        let purpose = Purpose::Reduce(Fold::new(combine, neutral, DType::of::<T>()));
+        let purpose = Purpose::Reduce(Monoid::new(combine, neutral, DType::of::<T>()));
         let definition = Definition::new("ReductionKernel", preamble, parameters, map, purpose)?;
         // SAFETY: the caller's promise.
         Ok(Self(Arc::new(unsafe { Program::new(definition, type_name::<T>()) }?), PhantomData))
@@ -69,6 +69,6 @@ impl<T: Element> ReductionKernel<T> {
     ///
     /// As for [`ElementwiseKernel::call`](super::ElementwiseKernel::call).
     pub fn call(&self, arguments: impl ArrayArgs) -> Result<GpuArray<T>> {
-        Ok(GpuArray::new(self.0.call(erase(arguments))?.expect("a fold has a result")))
+        Ok(GpuArray::new(self.0.call(erase(arguments))?.expect("a kernel with a monoid has a result")))
     }
 }

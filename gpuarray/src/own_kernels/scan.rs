@@ -3,7 +3,7 @@
 use super::ArrayArgs;
 use super::arguments::{Argument, Passed, erase};
 use super::program::Program;
-use super::source::{Definition, Fold, Purpose};
+use super::source::{Definition, Monoid, Purpose};
 use super::text::tokens;
 use super::walk::Variant;
 #[cfg(doc)]
@@ -71,7 +71,7 @@ impl<T: Element> ScanKernel<T> {
         combine: &str,
         neutral: &str,
     ) -> Result<Self> {
-        let purpose = Purpose::Store(Fold::new(combine, neutral, DType::of::<T>()));
+        let purpose = Purpose::Store(Monoid::new(combine, neutral, DType::of::<T>()));
         let definition = Definition::new(NAME, preamble, parameters, map, purpose)?;
         let scan = scan_of(&definition, DType::of::<T>());
         scan.check(NAME)?;
@@ -113,7 +113,7 @@ impl<T: Element> ScanKernel<T> {
             [Argument { passed: Passed::Array { term, .. }, dtype: given, .. }] if *given == dtype && self.copies => {
                 term.clone()
             }
-            _ => Term::Array(self.map.call(arguments)?.expect("a fold has a result")),
+            _ => Term::Array(self.map.call(arguments)?.expect("a kernel with a monoid has a result")),
         };
         let totals = self.scan.clone().apply(NAME, values, axis, dtype).eval();
         totals.map(GpuArray::new).map_err(|error| definition.quoted_in(error))

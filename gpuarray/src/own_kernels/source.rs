@@ -16,7 +16,7 @@ use std::fmt::Write;
 pub(super) const ELEMENTS: &str = "gpuarray_elements";
 /// The second launch of a reduction.
 pub(super) const PARTIALS: &str = "gpuarray_partials";
-/// Writes a `CType` for each parameter, then one for the state of a fold.
+/// Writes a `CType` for each parameter, then one for the state of a monoid.
 pub(super) const DESCRIBE: &str = "gpuarray_describe";
 
 /// Tokens of code and preamble past which copies of it in one thread cost more than they gain.
@@ -50,20 +50,20 @@ pub(super) enum Purpose {
     /// It is run as statements.
     Run,
     /// It is an expression, whose values are stored for a scan.
-    Store(Fold),
+    Store(Monoid),
     /// It is an expression, whose values are combined.
-    Reduce(Fold),
+    Reduce(Monoid),
 }
 
-/// How to make one value of two.
+/// The associative operation of a reduction or a scan, and its neutral element.
 #[derive(Debug)]
-pub(super) struct Fold {
+pub(super) struct Monoid {
     pub(super) combine: Section,
     pub(super) neutral: Section,
     pub(super) dtype: DType,
 }
 
-impl Fold {
+impl Monoid {
     pub(super) fn new(combine: &str, neutral: &str, dtype: DType) -> Self {
         Self { combine: Section::new("combine", combine), neutral: Section::new("neutral", neutral), dtype }
     }
@@ -103,17 +103,17 @@ impl Definition {
         Ok(Self { kernel, signature, purpose, preamble: Section::new("preamble", preamble), parameters, code })
     }
 
-    pub(super) fn fold(&self) -> Option<&Fold> {
+    pub(super) fn monoid(&self) -> Option<&Monoid> {
         match &self.purpose {
             Purpose::Run => None,
-            Purpose::Store(fold) | Purpose::Reduce(fold) => Some(fold),
+            Purpose::Store(monoid) | Purpose::Reduce(monoid) => Some(monoid),
         }
     }
 
     /// The preamble first.
     fn sections(&self) -> Vec<&Section> {
-        let fold = self.fold().into_iter().flat_map(|fold| [&fold.combine, &fold.neutral]);
-        [&self.preamble, &self.parameters, &self.code].into_iter().chain(fold).collect()
+        let monoid = self.monoid().into_iter().flat_map(|monoid| [&monoid.combine, &monoid.neutral]);
+        [&self.preamble, &self.parameters, &self.code].into_iter().chain(monoid).collect()
     }
 
     pub(super) fn quoted_in(&self, error: Error) -> Error {
@@ -139,7 +139,7 @@ impl Definition {
         source + "}\n"
     }
 
-    /// Our own code, the preamble, and what a fold defines: `__State`, `__neutral()` and `__combine(a, b)`.
+    /// Our own code, the preamble, and what a monoid defines: `__State`, `__neutral()` and `__combine(a, b)`.
     pub(super) fn through_fold(&self, variant: &Variant, tuning: Tuning) -> String {
         let sections = self.sections();
         let in_preamble = tokens(&self.preamble.text);
@@ -147,7 +147,7 @@ impl Definition {
         let lacks = |name: &str| in_code.contains(&name) && !in_preamble.contains(&name);
         let mentions = |name: &str| in_code.contains(&name) || in_preamble.contains(&name);
 
-        let dtype = self.fold().map(|fold| fold.dtype);
+        let dtype = self.monoid().map(|monoid| monoid.dtype);
         let halves = mentions("f16") || mentions("bf16") || matches!(dtype, Some(DType::F16 | DType::BF16));
         let complex = mentions("complex") || matches!(dtype, Some(DType::ComplexF32 | DType::ComplexF64));
         let mut source = library(variant, tuning, halves, complex, matches!(self.purpose, Purpose::Reduce(_)));
@@ -178,7 +178,7 @@ impl Definition {
             }
             source += "#endif\n";
         }
-        if let Some(Fold { combine, neutral, dtype }) = self.fold() {
+        if let Some(Monoid { combine, neutral, dtype }) = self.monoid() {
             let state = c_name(dtype.widened()).unwrap_or("auto".into());
             let _ = write!(source, "{INLINE} {state} __neutral() {{ return{}", neutral.marked("; }"));
             source += "typedef decltype(__neutral()) __State;\n";
@@ -235,7 +235,7 @@ impl Definition {
             let _ = writeln!(fields, "    __Type{k}{pointer} __argument{k};{more_fields}");
             let _ = write!(arguments, ", {argument}");
         }
-        types.extend(self.fold().map(|_| "__Result".into()));
+        types.extend(self.monoid().map(|_| "__Result".into()));
 
         let element =
             format!("[&](long long __i) {{ return __element(__i, {DETAIL}::length(__p.__space){arguments}); }}");

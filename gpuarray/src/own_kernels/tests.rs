@@ -3,7 +3,7 @@
 use super::program::OPTIONS;
 use super::scan::scan_of;
 use super::signature::Signature;
-use super::source::{Definition, Fold, Purpose};
+use super::source::{Definition, Monoid, Purpose};
 use super::walk::{Variant, Walk};
 use super::{ElementwiseKernel, ReductionKernel};
 use crate::dispatch::DeviceFacts;
@@ -80,7 +80,7 @@ fn compiles_with_nvrtc() -> Result<()> {
     let parameters = "const gpuarray::f16 *h, const gpuarray::bf16 *g, gpuarray::complex<double> *z, raw const int *table, \
                       State state, uint8_t *x";
     let map = "h[i] * g[i] + abs(z[i] /= exp(2.0 * z[i])) + table[max(i - 1, 0) % table_size] + state.p + x[i]";
-    let folds = [
+    let monoids = [
         ("a + b", "0", DType::F16),
         ("a * b", "1", DType::ComplexF64),
         ("a || b", "false", DType::Bool),
@@ -93,9 +93,9 @@ fn compiles_with_nvrtc() -> Result<()> {
             .map(|_| definition)
     };
     compile(Purpose::Run, &strided)?;
-    for (combine, neutral, dtype) in folds {
-        compile(Purpose::Reduce(Fold::new(combine, neutral, dtype)), &Variant::dense(6))?;
-        let definition = compile(Purpose::Store(Fold::new(combine, neutral, dtype)), &Variant::dense(6))?;
+    for (combine, neutral, dtype) in monoids {
+        compile(Purpose::Reduce(Monoid::new(combine, neutral, dtype)), &Variant::dense(6))?;
+        let definition = compile(Purpose::Store(Monoid::new(combine, neutral, dtype)), &Variant::dense(6))?;
         let values =
             crate::array::Strided::allocate("", &cuda_safe::Context::current()?, &[99, 99], Order::RowMajor, dtype)?;
         for axis in [0, 1] {

@@ -1,7 +1,7 @@
 //! Gives each stored node its memory. A result goes straight to its target, and an update works in the old value's
 //! memory, wherever nothing reads what that overwrites in a later kernel.
 
-use super::graph::{Graph, NodeId, Op, Strides, Target};
+use super::graph::{Graph, NodeId, PlanOp, Strides, Target};
 use super::overlap::Region;
 use super::partition::{Group, Partition, Write};
 use super::simplify::tensor;
@@ -50,7 +50,7 @@ impl Buffers {
 
     pub(super) fn location(&self, graph: &Graph<'_>, id: NodeId) -> Location {
         match &graph[id].op {
-            Op::Array(input, at) => Location { place: Place::Input(*input), at: at.clone() },
+            PlanOp::Array(input, at) => Location { place: Place::Input(*input), at: at.clone() },
             _ => self.locations[&id].clone(),
         }
     }
@@ -90,7 +90,7 @@ impl<'g> Lifetimes<'g> {
             let changes = changes.filter(|write| copied_base(graph, write).is_none());
             lifetimes.changes.extend(changes.map(|write| (write.owner(), time)));
             for &id in &group.loads {
-                if let (None, Op::Array(input, _)) = (lifetimes.last_read.insert(id, time), &graph[id].op) {
+                if let (None, PlanOp::Array(input, _)) = (lifetimes.last_read.insert(id, time), &graph[id].op) {
                     lifetimes.arrays.entry(*input).or_default().push(id);
                 }
             }
@@ -103,12 +103,12 @@ impl<'g> Lifetimes<'g> {
         let region =
             |id: NodeId, at: &Strides| Region::of_array(at, &self.graph[id].shape, self.graph[id].dtype.size());
         let written = match &self.graph[id].op {
-            Op::Overwrite(part) if is_in_place => region(self.graph[id].operands[1], &target.at.viewed(part)),
+            PlanOp::Overwrite(part) if is_in_place => region(self.graph[id].operands[1], &target.at.viewed(part)),
             _ => region(id, &target.at),
         };
         let arrays = self.arrays.get(&target.input).into_iter().flatten().copied();
         arrays.filter(move |array| match &self.graph[*array].op {
-            Op::Array(_, at) => self.last_read[array] >= time && region(*array, at).overlaps(&written),
+            PlanOp::Array(_, at) => self.last_read[array] >= time && region(*array, at).overlaps(&written),
             _ => false,
         })
     }
@@ -120,11 +120,11 @@ impl<'g> Lifetimes<'g> {
 
     /// Whether the node can be made in `target`. A kernel guards its own reads, but a call does not.
     fn can_write(&self, id: NodeId, target: &Target, recorder: &dyn Recorder) -> bool {
-        let (graph, node, itself) = (self.graph, &self.graph[id], Op::Array(target.input, target.at.clone()));
+        let (graph, node, itself) = (self.graph, &self.graph[id], PlanOp::Array(target.input, target.at.clone()));
         let is_in_place = node.op.is_update() && graph[node.operands[0]].op == itself;
         let Some(&(first, _)) = self.writes.get(&id) else { return node.op.is_update() };
         match &node.op {
-            Op::Call(callee, epilogue) if self.calls.contains(&id) => {
+            PlanOp::Call(callee, epilogue) if self.calls.contains(&id) => {
                 let (factors, addend) =
                     node.operands.split_at(node.operands.len() - usize::from(epilogue.addend.is_some()));
                 let is_addend = |array: NodeId| {
@@ -137,7 +137,7 @@ impl<'g> Lifetimes<'g> {
                 callee.algorithm.accepts(recorder.facts(), Role::Result, &result)
                     && self.in_the_way(id, target, first, false).all(is_addend)
             }
-            Op::Stacked(..) => self.in_the_way(id, target, first, false).count() == 0,
+            PlanOp::Stacked(..) => self.in_the_way(id, target, first, false).count() == 0,
             _ if is_in_place => self.can_change(id, target),
             _ => self.in_the_way(id, target, first + 1, false).count() == 0,
         }
@@ -190,7 +190,7 @@ pub(super) fn assign(graph: &Graph<'_>, partition: &mut Partition, recorder: &mu
 
     let is_there = |write: &Write| {
         let base = copied_base(graph, write)
-            .filter(|&base| matches!(graph[base].op, Op::Array(..)) || origins.contains_key(&write.owner()));
+            .filter(|&base| matches!(graph[base].op, PlanOp::Array(..)) || origins.contains_key(&write.owner()));
         base.is_some_and(|base| buffers.location(graph, base) == buffers.location(graph, write.owner()))
     };
     partition.groups.iter_mut().for_each(|group| group.writes.retain(|write| !is_there(write)));

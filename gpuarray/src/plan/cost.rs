@@ -2,7 +2,7 @@
 //!
 //! An H100 issues 29 * 10^12 of them a second, and moves 3 * 10^12 bytes.
 
-use super::graph::{Graph, Node, NodeId, Op};
+use super::graph::{Graph, Node, NodeId, PlanOp};
 use super::index::Dependence;
 use crate::dispatch::DeviceFacts;
 use smallvec::SmallVec;
@@ -34,14 +34,14 @@ pub(super) const MAX_OUTPUT_WORDS: usize = 128;
 pub(super) fn weight(graph: &Graph<'_>, id: NodeId, index: &Dependence) -> usize {
     let node = &graph[id];
     match node.op {
-        Op::Array(..) => load_weight(index),
-        Op::Position(_) => 2 + index.vars.len() + 4 * index.edges,
-        Op::Scalar { .. } => node.dtype.size().div_ceil(8),
-        Op::Reduce(reducer, ref axes) => 1 + axes.len() * (1 + usize::from(reducer.finds_position)),
-        Op::Take(..) | Op::TakeAlong(_) => 3,
-        Op::Shift { .. } if index.edges > 0 || index.on_data => 2,
-        Op::Reshape => 2,
-        Op::View(_) | Op::Windows(_) => 0,
+        PlanOp::Array(..) => load_weight(index),
+        PlanOp::Position(_) => 2 + index.vars.len() + 4 * index.edges,
+        PlanOp::Scalar { .. } => node.dtype.size().div_ceil(8),
+        PlanOp::Reduce(reducer, ref axes) => 1 + axes.len() * (1 + usize::from(reducer.finds_position)),
+        PlanOp::Take(..) | PlanOp::TakeAlong(_) => 3,
+        PlanOp::Shift { .. } if index.edges > 0 || index.on_data => 2,
+        PlanOp::Reshape => 2,
+        PlanOp::View(_) | PlanOp::Windows(_) => 0,
         _ => 1,
     }
 }
@@ -71,7 +71,7 @@ pub(super) struct Cost {
 
 impl Cost {
     fn load(graph: &Graph<'_>, id: NodeId) -> Self {
-        let array = if let Op::Array(input, _) = graph[id].op { input } else { id.index() };
+        let array = if let PlanOp::Array(input, _) = graph[id].op { input } else { id.index() };
         Self { loads: 1.0, bytes: graph[id].dtype.size() as f64, arrays: 1 << (array % 64), ..Self::default() }
     }
 
@@ -80,13 +80,13 @@ impl Cost {
         let mut costs: Vec<Self> = Vec::with_capacity(graph.nodes.len());
         for id in graph.ids() {
             let cost = match graph[id].op {
-                Op::Array(..) | Op::Final(_) => Self::load(graph, id),
-                Op::Address | Op::Loop(_) => Self::default(),
+                PlanOp::Array(..) | PlanOp::Final(_) => Self::load(graph, id),
+                PlanOp::Address | PlanOp::Loop(_) => Self::default(),
                 ref op if op.is_materialized() => Self::load(graph, id),
                 _ => Self::computed(graph, &graph[id], |operand| {
                     let (op, own, load) = (&graph[operand].op, costs[operand.index()], Self::load(graph, operand));
                     let is_private = users[operand.index()].len() == 1 || op.is_view();
-                    let is_settled = matches!(op, Op::Final(_)) || op.is_leaf() || op.is_materialized();
+                    let is_settled = matches!(op, PlanOp::Final(_)) || op.is_leaf() || op.is_materialized();
                     if is_private || is_settled {
                         own
                     } else {
@@ -101,13 +101,15 @@ impl Cost {
 
     fn computed(graph: &Graph<'_>, node: &Node<'_>, cost_of: impl Fn(NodeId) -> Self) -> Self {
         let terms = match node.op {
-            Op::Reduce(_, ref axes) => axes.iter().map(|&axis| graph[node.operands[0]].shape[axis] as f64).product(),
+            PlanOp::Reduce(_, ref axes) => {
+                axes.iter().map(|&axis| graph[node.operands[0]].shape[axis] as f64).product()
+            }
             _ => 1.0,
         };
         let instructions = match node.op {
-            Op::Apply(operation) => operation.instructions(graph[node.operands[0]].dtype),
-            Op::Shift { .. } | Op::Take(..) | Op::TakeAlong(_) | Op::Position(_) => 3.0,
-            Op::Cast | Op::Reduce(..) => terms,
+            PlanOp::Apply(operation) => operation.instructions(graph[node.operands[0]].dtype),
+            PlanOp::Shift { .. } | PlanOp::Take(..) | PlanOp::TakeAlong(_) | PlanOp::Position(_) => 3.0,
+            PlanOp::Cast | PlanOp::Reduce(..) => terms,
             _ => 0.0,
         };
         let mut sum = Self { instructions, ..Self::default() };

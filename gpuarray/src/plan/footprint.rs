@@ -1,6 +1,6 @@
 //! How a node's elements depend on memory, if nothing below it is stored that need not be.
 
-use super::graph::{Graph, NodeId, Op, Strides};
+use super::graph::{Graph, NodeId, PlanOp, Strides};
 use crate::dtype::DType;
 use crate::layout::count;
 use smallvec::SmallVec;
@@ -134,26 +134,32 @@ impl Footprint {
         footprint
     }
 
-    pub(super) fn of(graph: &Graph<'_>, op: &Op<'_>, dtype: DType, shape: &[usize], operands: &[NodeId]) -> Rc<Self> {
+    pub(super) fn of(
+        graph: &Graph<'_>,
+        op: &PlanOp<'_>,
+        dtype: DType,
+        shape: &[usize],
+        operands: &[NodeId],
+    ) -> Rc<Self> {
         let (rank, operand) = (shape.len(), |number: usize| &graph[operands[number]]);
         let mut own = Self::default();
         match *op {
             _ if count(shape) == 0 => {}
-            Op::Scalar { .. } | Op::Constant(_) | Op::Address | Op::Step(..) | Op::Tuple => {}
-            Op::Carried(..) => own = Self::strided(&Strides::row_major(shape, 1), shape, 0),
-            Op::Array(_, ref at) => own = Self::strided(at, shape, dtype.size()),
-            Op::Position(ref at) => own = Self::strided(at, shape, 0),
-            Op::Apply(_) | Op::Cast => {
+            PlanOp::Scalar { .. } | PlanOp::Constant(_) | PlanOp::Address | PlanOp::Step(..) | PlanOp::Tuple => {}
+            PlanOp::Carried(..) => own = Self::strided(&Strides::row_major(shape, 1), shape, 0),
+            PlanOp::Array(_, ref at) => own = Self::strided(at, shape, dtype.size()),
+            PlanOp::Position(ref at) => own = Self::strided(at, shape, 0),
+            PlanOp::Apply(_) | PlanOp::Cast => {
                 for operand in operands.iter().map(|&id| &graph[id]) {
                     own.absorb(&operand.footprint, rank, |axis| Some((axis + rank - operand.shape.len(), 1)));
                 }
             }
-            Op::View(ref map) => {
+            PlanOp::View(ref map) => {
                 own.absorb(&operand(0).footprint, rank, |axis| {
                     map.sources[axis].follows.map(|(to, by)| (to, by as i64))
                 });
             }
-            Op::Reshape => {
+            PlanOp::Reshape => {
                 let from = operand(0);
                 for read in &from.footprint.reads {
                     let at = Strides { offset: 0, strides: read.strides.clone() }.reshaped(&from.shape, shape);
@@ -165,14 +171,14 @@ impl Footprint {
                     own.varying = Self::strided(&Strides::row_major(shape, 1), shape, 0).varying;
                 }
             }
-            Op::Shift { axis, .. } => {
+            PlanOp::Shift { axis, .. } => {
                 own.absorb(&operand(0).footprint, rank, |k| (shape[k] > 1).then_some((k, 1)));
                 if own.varies(axis) {
                     // The axis no longer runs on into its neighbours.
                     own.add(Read { strides: (0..rank).map(|k| (k == axis).into()).collect(), elements: 0.0, size: 0 });
                 }
             }
-            Op::Windows(axis) => {
+            PlanOp::Windows(axis) => {
                 let from = &operand(0).footprint;
                 let long = (0..rank).fold(0, |bits, k| bits | u64::from(shape[k] > 1) << k);
                 own.varying = (from.varying | u64::from(from.varies(axis)) << (rank - 1)) & long;
@@ -182,30 +188,30 @@ impl Footprint {
                     own.add(Read { strides: at.strides, ..*read });
                 }
             }
-            Op::Reduce(_, ref axes) => {
+            PlanOp::Reduce(_, ref axes) => {
                 let kept = |axis: usize| axis - axes.iter().filter(|&&reduced| reduced < axis).count();
                 own.absorb(&operand(0).footprint, rank, |axis| (!axes.contains(&axis)).then(|| (kept(axis), 1)));
             }
-            Op::Take(axis, _) => {
+            PlanOp::Take(axis, _) => {
                 let (indices, added) = (&operand(1).footprint, operand(1).shape.len());
                 let axes: Vec<usize> = (0..added).filter(|&k| indices.varies(k)).map(|k| axis + k).collect();
                 own.gather(&operand(0).footprint, axis, shape, &axes, |k| if k < axis { k } else { k + added - 1 });
                 own.absorb(indices, rank, |k| Some((axis + k, 1)));
             }
-            Op::TakeAlong(axis) => {
+            PlanOp::TakeAlong(axis) => {
                 let axes: Vec<usize> = (0..rank).filter(|&k| operand(1).footprint.varies(k)).collect();
                 own.gather(&operand(0).footprint, axis, shape, &axes, |k| k);
                 own.absorb(&operand(1).footprint, rank, |k| Some((k, 1)));
             }
-            Op::Copy
-            | Op::Concatenate(_)
-            | Op::Scatter(..)
-            | Op::Overwrite(_)
-            | Op::Call(..)
-            | Op::Output(_)
-            | Op::Loop(_)
-            | Op::Final(_)
-            | Op::Stacked(..) => {
+            PlanOp::Copy
+            | PlanOp::Concatenate(_)
+            | PlanOp::Scatter(..)
+            | PlanOp::Overwrite(_)
+            | PlanOp::Call(..)
+            | PlanOp::Output(_)
+            | PlanOp::Loop(_)
+            | PlanOp::Final(_)
+            | PlanOp::Stacked(..) => {
                 own = Self::strided(&Strides::row_major(shape, dtype.size()), shape, dtype.size());
             }
         }

@@ -55,7 +55,7 @@ impl Strides {
         Self::of(&self.layout(&[]).reindexed(map))
     }
 
-    /// Of [`Op::Windows`], whose shape is `shape`.
+    /// Of [`PlanOp::Windows`], whose shape is `shape`.
     pub(super) fn windows(&self, axis: usize, shape: &[usize]) -> Self {
         Self::new(self.offset, shape, self.strides.iter().copied().chain([self.strides[axis]]))
     }
@@ -111,9 +111,9 @@ impl Hash for Callee<'_> {
     }
 }
 
-/// Those that [`expr::Op`](crate::expr::Op) has too mean the same here.
+/// Those that [`expr::ExprOp`](crate::expr::ExprOp) has too mean the same here.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Op<'a> {
+pub(super) enum PlanOp<'a> {
     /// In bytes from the start of an input.
     Array(usize, Strides),
     /// `is_zero` is `None` if it may differ between runs of one plan.
@@ -161,7 +161,7 @@ pub(super) enum Op<'a> {
     Stacked(usize, usize),
 }
 
-impl Op<'_> {
+impl PlanOp<'_> {
     pub(super) fn is_leaf(&self) -> bool {
         matches!(self, Self::Array(..) | Self::Scalar { .. } | Self::Constant(_) | Self::Position(_))
             || matches!(self, Self::Step(..) | Self::Carried(..))
@@ -186,7 +186,7 @@ impl Op<'_> {
 
 #[derive(Clone, Debug)]
 pub(super) struct Node<'a> {
-    pub(super) op: Op<'a>,
+    pub(super) op: PlanOp<'a>,
     pub(super) dtype: DType,
     pub(super) shape: Shape,
     pub(super) operands: SmallVec<[NodeId; 4]>,
@@ -256,7 +256,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The node as it is given, or an equal one that is there already.
-    pub(super) fn add(&mut self, op: Op<'a>, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
+    pub(super) fn add(&mut self, op: PlanOp<'a>, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
         let hash = self.by_hash.hasher().hash_one((&op, dtype, shape, operands));
         let is_equal = |id: &&NodeId| {
             let node = &self[**id];
@@ -271,13 +271,19 @@ impl<'a> Graph<'a> {
     }
 
     /// A new node, which no other is merged with.
-    pub(super) fn add_distinct(&mut self, op: Op<'a>, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
+    pub(super) fn add_distinct(
+        &mut self,
+        op: PlanOp<'a>,
+        dtype: DType,
+        shape: &[usize],
+        operands: &[NodeId],
+    ) -> NodeId {
         let footprint = Footprint::of(self, &op, dtype, shape, operands);
         let (shape, operands) = (Shape::from_slice(shape), SmallVec::from_slice(operands));
         let below = operands.iter().fold(0, |loops, &operand| loops | self[operand].loops);
         let loops = match &op {
-            Op::Step(step, _) | Op::Carried(step, _) => step.loop_bit(),
-            Op::Loop(recurrence) => below & !recurrence.step.loop_bit(),
+            PlanOp::Step(step, _) | PlanOp::Carried(step, _) => step.loop_bit(),
+            PlanOp::Loop(recurrence) => below & !recurrence.step.loop_bit(),
             _ => below,
         };
         self.nodes.push(Node { op, dtype, shape, operands, footprint, loops });
@@ -286,12 +292,12 @@ impl<'a> Graph<'a> {
 
     pub(super) fn apply(&mut self, operation: &'static Operation, like: NodeId, operands: &[NodeId]) -> NodeId {
         let Node { dtype, shape, .. } = self[like].clone();
-        self.add(Op::Apply(operation), dtype, &shape, operands)
+        self.add(PlanOp::Apply(operation), dtype, &shape, operands)
     }
 
     pub(super) fn copy(&mut self, id: NodeId) -> NodeId {
         let Node { dtype, shape, .. } = self[id].clone();
-        self.add(Op::Copy, dtype, &shape, &[id])
+        self.add(PlanOp::Copy, dtype, &shape, &[id])
     }
 
     /// The view, as near to the leaves as it goes with no node copied.
@@ -302,28 +308,28 @@ impl<'a> Graph<'a> {
             let dtype = node.dtype;
             let op = match node.op {
                 _ if map == normalized(&Reindex::identity(&node.shape)) => return id,
-                _ if count(&map.shape) == 0 => Op::Constant(0),
-                Op::Array(input, ref at) => Op::Array(input, at.viewed(&map)),
-                Op::Position(ref at) => Op::Position(at.viewed(&map)),
-                Op::Constant(value) => Op::Constant(value),
-                Op::View(ref inner) => {
+                _ if count(&map.shape) == 0 => PlanOp::Constant(0),
+                PlanOp::Array(input, ref at) => PlanOp::Array(input, at.viewed(&map)),
+                PlanOp::Position(ref at) => PlanOp::Position(at.viewed(&map)),
+                PlanOp::Constant(value) => PlanOp::Constant(value),
+                PlanOp::View(ref inner) => {
                     (id, map) = (node.operands[0], composed(inner, &map));
                     continue;
                 }
                 // One tap of each window is a slice.
-                Op::Windows(axis) if map.sources[node.shape.len() - 1].follows.is_none() => {
+                PlanOp::Windows(axis) if map.sources[node.shape.len() - 1].follows.is_none() => {
                     let tap = map.sources.remove(node.shape.len() - 1).start;
                     map.sources[axis].start += tap;
                     id = node.operands[0];
                     continue;
                 }
-                Op::Concatenate(axis) if self.part_under(id, axis, &map).is_some() => {
+                PlanOp::Concatenate(axis) if self.part_under(id, axis, &map).is_some() => {
                     let (part, start) = self.part_under(id, axis, &map).expect("the guard found it");
                     map.sources[axis].start -= start;
                     id = part;
                     continue;
                 }
-                _ => return self.add(Op::View(Box::new(map.clone())), dtype, &map.shape, &[id]),
+                _ => return self.add(PlanOp::View(Box::new(map.clone())), dtype, &map.shape, &[id]),
             };
             return self.add(op, dtype, &map.shape, &[]);
         }
@@ -331,9 +337,9 @@ impl<'a> Graph<'a> {
 
     pub(super) fn windows(&mut self, id: NodeId, axis: usize, shape: &[usize]) -> NodeId {
         let leaf = match self[id].op {
-            Op::Array(input, ref at) => Op::Array(input, at.windows(axis, shape)),
-            Op::Position(ref at) => Op::Position(at.windows(axis, shape)),
-            _ => return self.add(Op::Windows(axis), self[id].dtype, shape, &[id]),
+            PlanOp::Array(input, ref at) => PlanOp::Array(input, at.windows(axis, shape)),
+            PlanOp::Position(ref at) => PlanOp::Position(at.windows(axis, shape)),
+            _ => return self.add(PlanOp::Windows(axis), self[id].dtype, shape, &[id]),
         };
         self.add(leaf, self[id].dtype, shape, &[])
     }
@@ -353,7 +359,7 @@ impl<'a> Graph<'a> {
 
     /// Goes through a copy if that is what lets every access stay a matter of strides.
     pub(super) fn reshape(&mut self, mut id: NodeId, shape: &[usize]) -> NodeId {
-        if self[id].op == Op::Reshape {
+        if self[id].op == PlanOp::Reshape {
             id = self[id].operands[0];
         }
         let Node { op, dtype, shape: old, footprint, loops, .. } = self[id].clone();
@@ -361,27 +367,27 @@ impl<'a> Graph<'a> {
             return self.view(id, &map);
         }
         let leaf = match op {
-            Op::Array(input, at) => at.reshaped(&old, shape).map(|at| Op::Array(input, at)),
-            Op::Position(at) => at.reshaped(&old, shape).map(Op::Position),
+            PlanOp::Array(input, at) => at.reshaped(&old, shape).map(|at| PlanOp::Array(input, at)),
+            PlanOp::Position(at) => at.reshaped(&old, shape).map(PlanOp::Position),
             _ => None,
         };
         match leaf {
             Some(op) => self.add(op, dtype, shape, &[]),
             None => {
                 let source = if loops != 0 || footprint.reshapes(&old, shape) { id } else { self.copy(id) };
-                self.add(Op::Reshape, dtype, shape, &[source])
+                self.add(PlanOp::Reshape, dtype, shape, &[source])
             }
         }
     }
 
-    /// The nodes whose [address](Op::Address) is taken. They cannot lie in a target, which has any strides.
+    /// The nodes whose [address](PlanOp::Address) is taken. They cannot lie in a target, which has any strides.
     pub(super) fn addressed(&self) -> impl Iterator<Item = NodeId> {
-        self.nodes.iter().filter(|node| node.op == Op::Address).map(|node| node.operands[0])
+        self.nodes.iter().filter(|node| node.op == PlanOp::Address).map(|node| node.operands[0])
     }
 
     /// The node under any views and reshapes.
     pub(super) fn base(&self, mut id: NodeId) -> NodeId {
-        while self[id].op.is_view() || self[id].op == Op::Reshape {
+        while self[id].op.is_view() || self[id].op == PlanOp::Reshape {
             id = self[id].operands[0];
         }
         id
@@ -393,8 +399,8 @@ impl<'a> Graph<'a> {
         let below = |&id: &NodeId| (id != base).then(|| self[id].operands[0]);
         let chain: Vec<NodeId> = std::iter::successors(Some(id), below).collect();
         chain.iter().rev().skip(1).try_fold(at, |at, &id| match &self[id].op {
-            Op::View(map) => Some(at.viewed(map)),
-            &Op::Windows(axis) => Some(at.windows(axis, &self[id].shape)),
+            PlanOp::View(map) => Some(at.viewed(map)),
+            &PlanOp::Windows(axis) => Some(at.windows(axis, &self[id].shape)),
             _ => at.reshaped(&self[self[id].operands[0]].shape, &self[id].shape),
         })
     }

@@ -3,7 +3,7 @@
 //! This is how views, shifts and gathers move to the leaves. The partitioner and the lowering walk the same maps.
 
 use super::affine::{Affine, Var, Vars};
-use super::graph::{Graph, NodeId, Op, Strides};
+use super::graph::{Graph, NodeId, PlanOp, Strides};
 use crate::expr::{Bounds, EdgeRule};
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -245,7 +245,7 @@ impl Maps {
         let (operand, old) = (node.operands[number], &graph[node.operands[number]].shape);
         let mut axes: SmallVec<[Linear; 4]> = SmallVec::new();
         match node.op {
-            Op::View(ref view) => {
+            PlanOp::View(ref view) => {
                 for source in &view.sources {
                     axes.push(Linear::sum(
                         source.start as i64,
@@ -253,16 +253,16 @@ impl Maps {
                     ));
                 }
             }
-            Op::Reshape => axes = self.reshaped(&own, &node.shape, old),
-            Op::Shift { axis, by, rule } => {
+            PlanOp::Reshape => axes = self.reshaped(&own, &node.shape, old),
+            PlanOp::Shift { axis, by, rule } => {
                 axes.extend(own.iter().cloned());
                 axes[axis] = self.edge(rule, Linear::sum(-by, [(&own[axis], 1)]), old[axis]);
             }
-            Op::Windows(axis) => {
+            PlanOp::Windows(axis) => {
                 axes.extend(own[..old.len()].iter().cloned());
                 axes[axis] = Linear::sum(0, [(&own[axis], 1), (&own[old.len()], 1)]);
             }
-            Op::Reduce(_, ref reduced) => {
+            PlanOp::Reduce(_, ref reduced) => {
                 let (mut kept, mut bound) = (own.iter().cloned(), bound.iter().map(|&var| Affine::var(var).into()));
                 axes.extend((0..old.len()).map(|axis| match reduced.contains(&axis) {
                     true if old[axis] == 1 => Linear::default(),
@@ -270,12 +270,12 @@ impl Maps {
                     false => kept.next().expect("each kept axis is one of the node"),
                 }));
             }
-            Op::Take(axis, _) if number == 1 => axes.extend(own[axis..axis + old.len()].iter().cloned()),
-            Op::Take(axis, _) | Op::TakeAlong(axis) if number == 0 => {
-                let bounds = if let Op::Take(_, bounds) = node.op { bounds } else { Bounds::Checked };
+            PlanOp::Take(axis, _) if number == 1 => axes.extend(own[axis..axis + old.len()].iter().cloned()),
+            PlanOp::Take(axis, _) | PlanOp::TakeAlong(axis) if number == 0 => {
+                let bounds = if let PlanOp::Take(_, bounds) = node.op { bounds } else { Bounds::Checked };
                 let data = IndirectSource::Data(node.operands[1], self.operand(graph, id, 1, map, &[]), bounds);
                 let index = match graph[node.operands[1]].op {
-                    Op::Step(step, _) if bounds == Bounds::Known => Affine::var(step).into(),
+                    PlanOp::Step(step, _) if bounds == Bounds::Known => Affine::var(step).into(),
                     _ => self.add(data, old[axis]),
                 };
                 axes.extend(own[..axis].iter().cloned().chain([index]));

@@ -2,7 +2,7 @@
 
 use super::affine::{Access, Affine, Edge, Var, Vars};
 use super::buffers::{Buffers, Location};
-use super::graph::{Graph, NodeId, Op};
+use super::graph::{Graph, NodeId, PlanOp};
 use super::index::{Indirect, IndirectId, IndirectSource, Linear, MapId, Maps};
 use super::kernel::{Indexed, Kernel, Output, Sharing};
 use super::partition::{Group, Write, bound_vars};
@@ -81,7 +81,7 @@ impl<'g, 'a> Lowering<'g, 'a> {
         let (graph, shape) = (self.graph, &self.group.shape);
         let mut to = self.buffers.location(graph, write.owner());
         match *write {
-            Write::Node(id) if matches!(graph[id].op, Op::Stacked(..)) => self.stacked(id, to),
+            Write::Node(id) if matches!(graph[id].op, PlanOp::Stacked(..)) => self.stacked(id, to),
             Write::Node(id) => Output::new(self.whole(id), access(&to, &to.at.strides, shape)),
             Write::Into { from, ref part, .. } => {
                 if let Some(part) = part {
@@ -90,7 +90,8 @@ impl<'g, 'a> Lowering<'g, 'a> {
                 Output::new(self.whole(from), access(&to, &to.at.strides, shape))
             }
             Write::Scatter(id) => {
-                let (&Op::Scatter(axis, mode), &[_, indices, values]) = (&graph[id].op, &graph[id].operands[..]) else {
+                let (&PlanOp::Scatter(axis, mode), &[_, indices, values]) = (&graph[id].op, &graph[id].operands[..])
+                else {
                     unreachable!("it is a scatter, with three operands")
                 };
                 let (rank, mut strides) = (graph[indices].shape.len(), to.at.strides.to_vec());
@@ -104,7 +105,7 @@ impl<'g, 'a> Lowering<'g, 'a> {
 
     fn stacked(&mut self, id: NodeId, to: Location) -> Output {
         let (node, looped) = (&self.graph[id], self.graph[id].operands[0]);
-        let (&Op::Stacked(number, axis), Op::Loop(recurrence)) = (&node.op, &self.graph[looped].op) else {
+        let (&PlanOp::Stacked(number, axis), PlanOp::Loop(recurrence)) = (&node.op, &self.graph[looped].op) else {
             unreachable!("it is the stacked array of a loop")
         };
         let (mut strides, looped) = (to.at.strides.clone(), self.whole(looped));
@@ -126,43 +127,43 @@ impl<'g, 'a> Lowering<'g, 'a> {
         }
         let node = &self.graph[id];
         let value = match node.op {
-            Op::Array(..) => self.load(id, map),
+            PlanOp::Array(..) => self.load(id, map),
             _ if self.group.loads.binary_search(&id).is_ok() => self.load(id, map),
-            Op::Scalar { slot, .. } => self.values.add(Kind::Scalar(slot), node.dtype, &[]),
-            Op::Address => {
+            PlanOp::Scalar { slot, .. } => self.values.add(Kind::Scalar(slot), node.dtype, &[]),
+            PlanOp::Address => {
                 let Location { place, at } = self.buffers.location(self.graph, node.operands[0]);
                 let array = &self.graph[node.operands[0]];
                 let dense = super::graph::Strides::row_major(&array.shape, array.dtype.size());
                 assert_eq!(at.strides, dense.strides, "an array that is read whole lies in row-major order");
                 self.values.add(Kind::Address(Access::new(place, Affine::new(at.offset, []))), node.dtype, &[])
             }
-            Op::Constant(0) => self.values.add(Kind::Zero, node.dtype, &[]),
-            Op::Constant(value) => {
+            PlanOp::Constant(0) => self.values.add(Kind::Zero, node.dtype, &[]),
+            PlanOp::Constant(value) => {
                 let value = self.constant(value);
                 self.values.add(Kind::Cast, node.dtype, &[value])
             }
-            Op::Position(ref at) => {
+            PlanOp::Position(ref at) => {
                 let position = self.maps.locate(at, map);
                 self.integer(&position)
             }
-            Op::Step(step, _) => self.values.add(Kind::Position(Affine::var(step)), DType::I64, &[]),
-            Op::Carried(step, number) => self.values.add(Kind::Carried(step, number), node.dtype, &[]),
-            Op::Apply(_) | Op::Cast | Op::Loop(_) | Op::Final(_) => {
+            PlanOp::Step(step, _) => self.values.add(Kind::Position(Affine::var(step)), DType::I64, &[]),
+            PlanOp::Carried(step, number) => self.values.add(Kind::Carried(step, number), node.dtype, &[]),
+            PlanOp::Apply(_) | PlanOp::Cast | PlanOp::Loop(_) | PlanOp::Final(_) => {
                 let mut operands = SmallVec::<[Id; 4]>::new();
                 for number in 0..node.operands.len() {
                     operands.push(self.operand(id, number, map, &[]));
                 }
                 let kind = match node.op {
-                    Op::Apply(operation) => Kind::Apply(operation),
-                    Op::Loop(ref recurrence) => Kind::Loop(recurrence.clone()),
-                    Op::Final(number) => Kind::Final(number),
+                    PlanOp::Apply(operation) => Kind::Apply(operation),
+                    PlanOp::Loop(ref recurrence) => Kind::Loop(recurrence.clone()),
+                    PlanOp::Final(number) => Kind::Final(number),
                     _ => Kind::Cast,
                 };
                 self.values.add(kind, node.dtype, &operands)
             }
-            Op::Reshape | Op::Shift { .. } | Op::Take(_, Bounds::Known) => self.operand(id, 0, map, &[]),
-            Op::Take(axis, _) | Op::TakeAlong(axis) => self.checked_take(id, axis, map),
-            Op::Reduce(..) => self.reduce(id, map),
+            PlanOp::Reshape | PlanOp::Shift { .. } | PlanOp::Take(_, Bounds::Known) => self.operand(id, 0, map, &[]),
+            PlanOp::Take(axis, _) | PlanOp::TakeAlong(axis) => self.checked_take(id, axis, map),
+            PlanOp::Reduce(..) => self.reduce(id, map),
             _ => unreachable!("what is materialized is loaded"),
         };
         self.lowered.insert((id, map), value);
@@ -185,7 +186,7 @@ impl<'g, 'a> Lowering<'g, 'a> {
     }
 
     fn reduce(&mut self, id: NodeId, map: MapId) -> Id {
-        let Op::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };
+        let PlanOp::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };
         let (kind, vars) = match self.group.rows.as_ref().filter(|rows| rows.totals.contains(&id)) {
             Some(rows) => (Kind::Total(reducer), rows.reduced.clone()),
             None => {

@@ -45,7 +45,7 @@ use crate::expr::{self, Algorithm, Call, Recorder, Role, Tensor};
 use crate::layout::{self, Shape};
 use buffers::{Buffers, Location};
 use foldhash::HashMap;
-use graph::{Graph, NodeId, Op};
+use graph::{Graph, NodeId, PlanOp};
 use kernel::Sharing;
 use partition::{Group, Write};
 
@@ -64,7 +64,7 @@ pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> 
     lines::fuse(&graph, &mut partition, backend.facts());
     let buffers = buffers::assign(&graph, &mut partition, backend);
     let mut outputs = HashMap::<NodeId, Vec<NodeId>>::default();
-    for id in graph.ids().filter(|&id| matches!(graph[id].op, Op::Output(_))) {
+    for id in graph.ids().filter(|&id| matches!(graph[id].op, PlanOp::Output(_))) {
         outputs.entry(graph[id].operands[0]).or_default().push(id);
     }
     let mut emitter = Emitter { graph: &graph, buffers: &buffers, backend };
@@ -77,7 +77,8 @@ pub(crate) fn plan(expression: &expr::Graph<'_>, backend: &mut impl Backend) -> 
         } else if !emitter.around_parts(&group)
             && groups.next_if(|next| next.chain.is_none() && emitter.both_directions([&group, next])).is_none()
         {
-            let fills_parts = group.writes.iter().all(|write| matches!(graph[write.owner()].op, Op::Concatenate(_)));
+            let fills_parts =
+                group.writes.iter().all(|write| matches!(graph[write.owner()].op, PlanOp::Concatenate(_)));
             emitter.kernel(lower::lower(&graph, &group, &buffers), &group.shape, fills_parts);
         }
     }
@@ -126,7 +127,7 @@ impl<B: Backend> Emitter<'_, '_, B> {
     fn around_parts(&mut self, group: &Group) -> bool {
         let slabs = |write: &Write| {
             let Write::Into { to, part: None, .. } = write else { return None };
-            let Op::Overwrite(part) = &self.graph[*to].op else { return None };
+            let PlanOp::Overwrite(part) = &self.graph[*to].op else { return None };
             let slabs = slabs::around(&group.shape, part, self.graph[*to].dtype.size(), self.backend.facts())?;
             let kernel =
                 lower::lower(self.graph, &Group { writes: vec![write.clone()], ..group.clone() }, self.buffers);
@@ -180,7 +181,7 @@ impl<B: Backend> Emitter<'_, '_, B> {
     /// `results` are the node itself, or those of its outputs that are used.
     fn call(&mut self, id: NodeId, results: &[NodeId]) -> Result<()> {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let Op::Call(callee, epilogue) = &node.op else { unreachable!("it is a call") };
+        let PlanOp::Call(callee, epilogue) = &node.op else { unreachable!("it is a call") };
         let (operands, addend) = node.operands.split_at(node.operands.len() - usize::from(epilogue.addend.is_some()));
         let shapes: Vec<Shape> = operands.iter().map(|&operand| graph[operand].shape.clone()).collect();
         let mut call =
@@ -194,7 +195,7 @@ impl<B: Backend> Emitter<'_, '_, B> {
             simplify::tensor(graph, id, place, &at).0
         };
         for (number, (dtype, shape)) in callee.algorithm.outputs().into_iter().enumerate() {
-            call.results.push(match results.iter().find(|&&result| graph[result].op == Op::Output(number)) {
+            call.results.push(match results.iter().find(|&&result| graph[result].op == PlanOp::Output(number)) {
                 Some(&result) => stored(result),
                 None => {
                     Tensor::dense(self.backend.allocate(layout::count(&shape) * dtype.size()).into(), dtype, &shape)

@@ -1,6 +1,6 @@
 //! The results of the passes over the whole graph, as text for the snapshots.
 
-use super::graph::{Graph, NodeId, Op};
+use super::graph::{Graph, NodeId, PlanOp};
 use super::partition::{Write, partition};
 use super::simplify::simplify;
 use crate::dispatch::DeviceFacts;
@@ -13,14 +13,14 @@ fn list(ids: impl IntoIterator<Item = NodeId>) -> String {
 
 fn name(graph: &Graph<'_>, id: NodeId) -> String {
     match &graph[id].op {
-        Op::Array(input, at) => format!("input {input} at {} by {:?}", at.offset, at.strides),
-        Op::Scalar { slot, .. } => format!("scalar {slot}"),
-        Op::Position(at) => format!("position from {} by {:?}", at.offset, at.strides),
-        Op::Apply(operation) => operation.name.into(),
-        Op::View(_) => "view".into(),
-        Op::Overwrite(_) => "overwrite".into(),
-        Op::Reduce(reducer, axes) => format!("{} over {axes:?}", reducer.name),
-        Op::Call(callee, _) => callee.algorithm.name().into(),
+        PlanOp::Array(input, at) => format!("input {input} at {} by {:?}", at.offset, at.strides),
+        PlanOp::Scalar { slot, .. } => format!("scalar {slot}"),
+        PlanOp::Position(at) => format!("position from {} by {:?}", at.offset, at.strides),
+        PlanOp::Apply(operation) => operation.name.into(),
+        PlanOp::View(_) => "view".into(),
+        PlanOp::Overwrite(_) => "overwrite".into(),
+        PlanOp::Reduce(reducer, axes) => format!("{} over {axes:?}", reducer.name),
+        PlanOp::Call(callee, _) => callee.algorithm.name().into(),
         other => format!("{other:?}").to_lowercase(),
     }
 }

@@ -1,7 +1,7 @@
 //! What a step of a plan does, in words for `explain`.
 
 use super::affine::{Var, Vars, count, volume};
-use super::graph::{Graph, NodeId, Op};
+use super::graph::{Graph, NodeId, PlanOp};
 use super::kernel::{Kernel, Output};
 use super::value::Kind;
 use crate::dispatch::Summary;
@@ -47,7 +47,7 @@ pub(super) fn of_kernel(kernel: &Kernel, shape: &[usize]) -> Summary {
 
 /// `results` are the call's node, or else its outputs.
 pub(super) fn of_call(graph: &Graph<'_>, id: NodeId, results: &[NodeId]) -> Summary {
-    let Op::Call(callee, epilogue) = &graph[id].op else { unreachable!("it is a call") };
+    let PlanOp::Call(callee, epilogue) = &graph[id].op else { unreachable!("it is a call") };
     let bytes =
         |ids: &[NodeId]| ids.iter().map(|&id| graph[id].volume() * graph[id].dtype.size() as f64).sum::<f64>() as u64;
     let mut summary = Summary { shape: graph[results[0]].shape.clone(), ..Summary::default() };

@@ -1,7 +1,7 @@
 //! A `#[device]` function as a row of the operation table, made at its first use.
 
 use crate::dtype::{DType, class};
-use crate::expr::{Op, Operation, Term};
+use crate::expr::{ExprOp, Operation, Term};
 use crate::layout::{Shape, broadcast_shapes};
 use crate::{Error, Result};
 use cuda_safe::__rust::{Callee, Input, translate_function};
@@ -11,11 +11,11 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 /// A function, and the operations that pick each part if it returns a tuple.
-type Rows = (&'static Operation, &'static [Operation]);
+type TableRows = (&'static Operation, &'static [Operation]);
 
 /// An operation's address is its identity, so these live for good: one for each function that the program has.
-fn rows(id: TypeId, callee: fn() -> Callee) -> Result<Rows> {
-    static KNOWN: Mutex<BTreeMap<TypeId, Rows>> = Mutex::new(BTreeMap::new());
+fn rows(id: TypeId, callee: fn() -> Callee) -> Result<TableRows> {
+    static KNOWN: Mutex<BTreeMap<TypeId, TableRows>> = Mutex::new(BTreeMap::new());
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(&rows) = known().get(&id) {
         return Ok(rows);
@@ -46,7 +46,11 @@ pub(super) fn terms<F: DeviceFunction>(operands: Vec<(Term, (usize, usize))>, re
 }
 
 #[track_caller]
-fn applied((operation, parts): Rows, operands: Vec<(Term, (usize, usize))>, results: &[DType]) -> Result<Vec<Term>> {
+fn applied(
+    (operation, parts): TableRows,
+    operands: Vec<(Term, (usize, usize))>,
+    results: &[DType],
+) -> Result<Vec<Term>> {
     let function = operation.rust.expect("it was made from a function");
     let is_single = matches!(results, [only] if only.size() == function.size);
     let (operands, layouts): (Vec<Term>, Vec<_>) = operands.into_iter().unzip();
@@ -61,7 +65,7 @@ fn applied((operation, parts): Rows, operands: Vec<(Term, (usize, usize))>, resu
         let shape = shape(function.name, &function.inputs, &operands)?;
         let reads_arrays = function.inputs.iter().any(|input| input.extents.is_some());
         Ok(Term::node(
-            if reads_arrays { Op::ApplyWithArrays(operation) } else { Op::Apply(operation) },
+            if reads_arrays { ExprOp::ApplyWithArrays(operation) } else { ExprOp::Apply(operation) },
             dtype,
             &shape,
             operands,

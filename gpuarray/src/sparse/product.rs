@@ -1,9 +1,9 @@
 //! Products of a sparse matrix with dense ones, in equal pieces of its merge path.
 
 use super::{Pattern, rows_of};
-use crate::algorithms::{Kernel, products, sum_of_products};
+use crate::algorithms::{KernelTemplate, products, sum_of_products};
 use crate::dispatch::{Arguments, Geometry, PACK_BYTES, Pointer, WARP};
-use crate::expr::{Algorithm, Backward, Call, Combine, Indexing, Op, Recorder, Scatter, Term};
+use crate::expr::{Algorithm, Backward, Call, Combine, ExprOp, Indexing, Recorder, Scatter, Term};
 use crate::layout::{Reindex, count};
 use crate::{Error, Expr, GpuArray, Result, s, stack};
 
@@ -62,7 +62,7 @@ impl Pattern {
             Term::scalar(0).cast(values.dtype()).broadcast("Csr::matmul", &[rows, width])
         } else {
             let operands = [values, side_by_side, self.offsets.term(), self.columns.term(), pieces.starts.term()];
-            Term::node(Op::algorithm(Product { step: pieces.step }), dense.dtype(), &[rows, width], operands)
+            Term::node(ExprOp::algorithm(Product { step: pieces.step }), dense.dtype(), &[rows, width], operands)
         };
         Ok(product.reshape(&[&[rows], &others[..]].concat()).view(|shape| Reindex::move_axis(shape, 0, axis as isize)))
     }
@@ -117,7 +117,7 @@ impl Algorithm for Product {
 
         let mut launch = |entry, code: &str, constant: (&str, usize), threads: usize| {
             let (constants, code) = ([("THREADS", THREADS), constant], [include_str!("pieces.cuh"), code]);
-            let kernel = Kernel { entry, source: products(dtype), constants: &constants, code: &code };
+            let kernel = KernelTemplate { entry, source: products(dtype), constants: &constants, code: &code };
             plan.dispatch(kernel.launch(Geometry::linear(threads.div_ceil(THREADS), THREADS), arguments.clone()));
         };
         if width == 1 {

@@ -2,7 +2,7 @@
 
 use super::product::Product;
 use crate::dtype::DType;
-use crate::expr::{Op, Term};
+use crate::expr::{ExprOp, Term};
 use crate::{Expr, GpuArray, Result};
 
 /// The emulator faults on an access out of bounds.
@@ -17,7 +17,7 @@ fn kernels_stay_in_bounds_whatever_the_parts_hold() -> Result<()> {
         let indices = GpuArray::from_slice(&any(entries).iter().map(|&index| index as i32).collect::<Vec<_>>())?;
         let (values, dense) = (GpuArray::<i32>::ones([entries])?, GpuArray::<i32>::ones([columns, width])?);
         let operands = [values.term(), dense.term(), offsets.term(), indices.term(), starts.term()];
-        let product = Term::node(Op::algorithm(Product { step }), DType::I32, &[rows, width], operands);
+        let product = Term::node(ExprOp::algorithm(Product { step }), DType::I32, &[rows, width], operands);
         assert_eq!(Expr::<i32>::new(product).to_vec()?.len(), rows * width);
     }
     Ok(())

@@ -47,12 +47,12 @@ pub(super) mod sealed {
 
 /// An [`Edge`] of any dtype.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Beyond {
+pub(super) enum UntypedEdge {
     Constant(ScalarValue),
     Rule(EdgeRule),
 }
 
-impl<T: Scalar> From<Edge<T>> for Beyond {
+impl<T: Scalar> From<Edge<T>> for UntypedEdge {
     fn from(edge: Edge<T>) -> Self {
         match edge {
             Edge::Constant(value) => Self::Constant(ScalarValue::new(value).expect("every number fits")),
@@ -64,8 +64,8 @@ impl<T: Scalar> From<Edge<T>> for Beyond {
     }
 }
 
-impl Beyond {
-    fn edge(self, dtype: DType) -> Edge<Term> {
+impl UntypedEdge {
+    fn typed(self, dtype: DType) -> Edge<Term> {
         match self {
             Self::Constant(value) => Edge::Constant(Term::Scalar(value).cast(dtype)),
             Self::Rule(EdgeRule::Nearest) => Edge::Nearest,
@@ -83,7 +83,7 @@ pub(super) struct Slide {
     /// How far before the array the first window starts.
     pub(super) before: Shape,
     pub(super) results: Shape,
-    pub(super) beyond: Beyond,
+    pub(super) edge: UntypedEdge,
 }
 
 impl Slide {
@@ -93,7 +93,7 @@ impl Slide {
         operation: &str,
         shape: &[usize],
         sizes: &[usize],
-        (beyond, overlap): (Beyond, Option<Overlap>),
+        (edge, overlap): (UntypedEdge, Option<Overlap>),
         leans_ahead: bool,
     ) -> Result<Self> {
         let first = first_of_last(operation, shape, sizes.len(), "window's sizes")?;
@@ -118,7 +118,7 @@ impl Slide {
         // All that the windows cover. Neither the results nor a gradient's are more.
         let covered: Shape = results.iter().zip(&taps).map(|(n, k)| n.saturating_add(k - 1)).collect();
         checked_shape(operation, &covered, 1)?;
-        Ok(Self { taps, before, results, beyond })
+        Ok(Self { taps, before, results, edge })
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -137,7 +137,7 @@ impl Slide {
             (self.before[axis], self.results[axis] + self.taps[axis] - 1 - self.before[axis] - shape[axis])
         };
         let widths: Vec<_> = (0..shape.len()).map(width).collect();
-        let edge = self.beyond.edge(values.dtype());
+        let edge = self.edge.typed(values.dtype());
         crate::expr::pad(values, &widths, &edge)
     }
 }

@@ -1,12 +1,12 @@
 //! Correlation and convolution.
 
-use super::boundary::{Beyond, Boundary, Slide};
+use super::boundary::{Boundary, Slide, UntypedEdge};
 use super::direct::Correlate;
 use super::windows;
 #[cfg(doc)]
 use crate::Error;
 use crate::dtype::class;
-use crate::expr::{Op, Term, reducer, table};
+use crate::expr::{ExprOp, Term, reducer, table};
 use crate::layout::{Reindex, count};
 use crate::{Expr, Number, Result};
 
@@ -21,13 +21,13 @@ impl Slide {
         let first = self.batch_axes();
         let are_taps_the_work = count(&self.taps) > count(&results).max(1 << 10);
         if self.is_empty() || !are_taps_the_work && count(&results[first..]) >= MIN_TILED_RESULTS {
-            return Ok(Term::node(Op::algorithm(Correlate(self)), dtype, &results, [values, weights]));
+            return Ok(Term::node(ExprOp::algorithm(Correlate(self)), dtype, &results, [values, weights]));
         }
         let sum = crate::algorithms::sum_of_products(dtype);
         let all = windows("correlate", self.covered(values)?.cast(sum), &self.taps[first..])?;
         let products = all.with(&table::MULTIPLY, weights.reshape(&self.taps[first..]).cast(sum));
         let axes = (rank..2 * rank - first).collect();
-        Ok(Term::node(Op::Reduce(&reducer::SUM, axes), sum, &results, [products]).cast(dtype))
+        Ok(Term::node(ExprOp::Reduce(&reducer::SUM, axes), sum, &results, [products]).cast(dtype))
     }
 }
 
@@ -49,7 +49,7 @@ pub(super) fn filtered<'r, T: Number>(
     method: Method,
 ) -> Expr<'r, T> {
     let (edge, overlap) = boundary.parts();
-    let ends = (Beyond::from(edge), overlap);
+    let ends = (UntypedEdge::from(edge), overlap);
     Expr::new(Term::shaped(values.dtype(), [values, weights], move |[values, weights]| {
         let slide = Slide::new(name, values.shape()?, weights.shape()?, ends, is_convolution)?;
         let weights = match is_convolution {

@@ -1,8 +1,8 @@
 //! Correlation as sums of products, in tiles of shared memory and registers.
 
-use super::boundary::{Beyond, Slide};
+use super::boundary::{Slide, UntypedEdge};
 use crate::Result;
-use crate::algorithms::{Kernel, products, sum_of_products};
+use crate::algorithms::{KernelTemplate, products, sum_of_products};
 use crate::dispatch::{Arguments, DeviceFacts, Geometry, WARP};
 use crate::expr::{Algorithm, Backward, Call, EdgeRule, Recorder, Role, Tensor, Term};
 
@@ -88,9 +88,9 @@ impl Algorithm for Correlate {
         let outer_results: i64 = outer.iter().map(|axis| axis.results).product();
         let outer_taps: i64 = outer.iter().map(|axis| axis.taps).product();
         let words: Vec<i64> = [x, y.unwrap_or(Axis::UNIT)].iter().chain(&outer).flat_map(Axis::words).collect();
-        let (rule, constant) = match &self.0.beyond {
-            Beyond::Constant(value) => (0u32, value.bytes()),
-            Beyond::Rule(rule) => {
+        let (rule, constant) = match &self.0.edge {
+            UntypedEdge::Constant(value) => (0u32, value.bytes()),
+            UntypedEdge::Rule(rule) => {
                 let rules = [EdgeRule::Nearest, EdgeRule::Wrap, EdgeRule::Reflect, EdgeRule::Symmetric];
                 (1 + rules.iter().take_while(|other| *other != rule).count() as u32, &[0; 16][..dtype.size()])
             }
@@ -125,7 +125,7 @@ impl Algorithm for Correlate {
         };
         let mut source = products(dtype);
         source.push(Axis::DEFINITION);
-        let kernel = Kernel { entry, source, constants: &constants, code: &[include_str!("taps.cuh"), code] };
+        let kernel = KernelTemplate { entry, source, constants: &constants, code: &[include_str!("taps.cuh"), code] };
         plan.dispatch(kernel.launch(Geometry::linear(blocks, THREADS), arguments));
         Ok(())
     }

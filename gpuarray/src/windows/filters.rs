@@ -1,10 +1,10 @@
 //! Smoothing filters, and the windows from which others are built.
 
-use super::boundary::{Beyond, Slide};
+use super::boundary::{Slide, UntypedEdge};
 use super::{first_of_last, windows};
 use crate::algorithms::element_of_rank;
 use crate::dtype::DType;
-use crate::expr::{Op, Term, reducer, table};
+use crate::expr::{ExprOp, Term, reducer, table};
 use crate::layout::count;
 use crate::{Edge, Element, Error, Expr, Inexact, Ordered, Result};
 
@@ -18,11 +18,11 @@ fn gaussian(sigma: f64, radius: usize, dtype: DType) -> Term {
     let exponent = distance.clone().with(&table::MULTIPLY, distance);
     let exponent = exponent.with(&table::MULTIPLY, Term::scalar(-0.5 / (sigma * sigma)).cast(dtype));
     let heights = Term::apply(&table::EXP, dtype, [exponent]);
-    let total = Term::node(Op::Reduce(&reducer::SUM, [0].into()), dtype, &[], [heights.clone()]);
+    let total = Term::node(ExprOp::Reduce(&reducer::SUM, [0].into()), dtype, &[], [heights.clone()]);
     heights.with(&table::DIVIDE, total)
 }
 
-fn gaussian_filter(mut values: Term, sigmas: &[f64], beyond: Beyond) -> Result<Term> {
+fn gaussian_filter(mut values: Term, sigmas: &[f64], edge: UntypedEdge) -> Result<Term> {
     const NAME: &str = "gaussian_filter";
     let shape = values.shape()?.to_vec();
     let first = first_of_last(NAME, &shape, sigmas.len(), "sigmas")?;
@@ -34,7 +34,7 @@ fn gaussian_filter(mut values: Term, sigmas: &[f64], beyond: Beyond) -> Result<T
         if radius > 0 {
             sizes[axis] = 2 * radius + 1;
             let weights = gaussian(sigma, radius, values.dtype().real().widened()).reshape(&sizes);
-            values = Slide::new(NAME, &shape, &sizes, (beyond, None), false)?.correlate(values, weights)?;
+            values = Slide::new(NAME, &shape, &sizes, (edge, None), false)?.correlate(values, weights)?;
         }
     }
     Ok(values)
@@ -59,8 +59,8 @@ array_methods! {
         /// 10<sup>8</sup>.
         #[doc(alias = "blur", alias = "gaussian_filter1d")]
         pub fn gaussian_filter(&self, sigmas: impl AsRef<[f64]>, edge: Edge<T>) -> Expr<'r, T> {
-            let beyond = Beyond::from(edge);
-            let rule = move |values: &Term, sigmas: &[f64]| gaussian_filter(values.clone(), sigmas, beyond);
+            let edge = UntypedEdge::from(edge);
+            let rule = move |values: &Term, sigmas: &[f64]| gaussian_filter(values.clone(), sigmas, edge);
             Expr::new(self.term().shaped_by(sigmas.as_ref(), rule))
         }
     }
@@ -84,9 +84,9 @@ array_methods! {
         #[doc(alias = "medfilt", alias = "medianBlur")]
         pub fn median_filter(&self, sizes: impl AsRef<[usize]>, edge: Edge<T>) -> Expr<'r, T> {
             const NAME: &str = "median_filter";
-            let beyond = Beyond::from(edge);
+            let edge = UntypedEdge::from(edge);
             Expr::new(self.term().shaped_by(sizes.as_ref(), move |values, sizes| {
-                let slide = Slide::new(NAME, values.shape()?, sizes, (beyond, None), false)?;
+                let slide = Slide::new(NAME, values.shape()?, sizes, (edge, None), false)?;
                 if slide.is_empty() {
                     return Ok(values.clone());
                 }

@@ -1,6 +1,6 @@
 //! The derivatives of a correlation.
 
-use super::boundary::{Beyond, Slide};
+use super::boundary::{Slide, UntypedEdge};
 use super::convolution::reversed;
 use super::windows;
 use crate::Result;
@@ -28,13 +28,13 @@ impl Slide {
     /// Sends each element of `g` back over its window, and from beyond the array to the element that was read there.
     fn transposed(&self, g: Term, reversed: Term, shape: &[usize]) -> Result<Term> {
         let reach = |axis: usize| self.taps[axis] - 1;
-        let (axes, beyond) = (0..shape.len(), Beyond::Constant(ScalarValue::zero(g.dtype())));
-        let Beyond::Rule(rule) = self.beyond else {
+        let (axes, edge) = (0..shape.len(), UntypedEdge::Constant(ScalarValue::zero(g.dtype())));
+        let UntypedEdge::Rule(rule) = self.edge else {
             let before = axes.map(|axis| reach(axis) - self.before[axis]).collect();
-            return Self { taps: self.taps.clone(), before, results: shape.into(), beyond }.correlate(g, reversed);
+            return Self { taps: self.taps.clone(), before, results: shape.into(), edge }.correlate(g, reversed);
         };
         let (before, results) = axes.clone().map(|axis| (reach(axis), self.results[axis] + reach(axis))).unzip();
-        let covered = Self { taps: self.taps.clone(), before, results, beyond }.correlate(g, reversed)?;
+        let covered = Self { taps: self.taps.clone(), before, results, edge }.correlate(g, reversed)?;
         axes.filter(|&axis| reach(axis) > 0).try_fold(covered, |g, axis| {
             let mut old = g.shape()?.to_vec();
             old[axis] = shape[axis];

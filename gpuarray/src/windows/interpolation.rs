@@ -1,6 +1,6 @@
 //! Values between the elements of an array. They are gathers and arithmetic, so they fuse.
 
-use super::boundary::Beyond;
+use super::boundary::UntypedEdge;
 use super::first_of_last;
 use crate::dtype::DType;
 use crate::expr::{EdgeRule, Term, table};
@@ -31,7 +31,7 @@ struct Neighbours {
 /// An array whose interpolated axes are flattened into its last.
 struct Grid {
     flat: Term,
-    beyond: Beyond,
+    edge: UntypedEdge,
     dtype: DType,
 }
 
@@ -40,11 +40,11 @@ impl Grid {
     fn sample(&self, axes: &[Neighbours], at: Expr<'static, i64>, inside: Expr<'static, bool>) -> Result<Term> {
         let Some((Neighbours { length, first, fraction }, rest)) = axes.split_first() else {
             let element = self.flat.clone().take_in_range(self.flat.shape()?.len() - 1, at.term);
-            let Beyond::Constant(value) = self.beyond else { return Ok(element.cast(self.dtype)) };
+            let UntypedEdge::Constant(value) = self.edge else { return Ok(element.cast(self.dtype)) };
             return Ok(inside.term.select(element, Term::Scalar(value)).cast(self.dtype));
         };
         let side = |index: Expr<'static, i64>| {
-            let rule = if let Beyond::Rule(rule) = self.beyond { rule } else { EdgeRule::Nearest };
+            let rule = if let UntypedEdge::Rule(rule) = self.edge { rule } else { EdgeRule::Nearest };
             let within = Expr::<i64>::new(index.term().with(rule.operation(), Term::scalar(*length)));
             self.sample(rest, &at * *length + &within, &inside & within.equal(index))
         };
@@ -55,7 +55,7 @@ impl Grid {
     }
 }
 
-fn map_coordinates(values: Term, coordinates: Term, interpolation: Interpolation, beyond: Beyond) -> Result<Term> {
+fn map_coordinates(values: Term, coordinates: Term, interpolation: Interpolation, edge: UntypedEdge) -> Result<Term> {
     const NAME: &str = "map_coordinates";
     let (shape, dtype) = (values.shape()?, values.dtype());
     let &[axes @ 1..=MAX_COORDINATES, ref points @ ..] = coordinates.shape()? else {
@@ -67,9 +67,9 @@ fn map_coordinates(values: Term, coordinates: Term, interpolation: Interpolation
     };
     let (batch, lengths) = shape.split_at(first_of_last(NAME, shape, axes, "coordinates")?);
     if count(lengths) == 0 {
-        return match beyond {
-            Beyond::Constant(value) => Ok(Term::Scalar(value).broadcast(NAME, &[batch, points].concat())),
-            Beyond::Rule(_) => {
+        return match edge {
+            UntypedEdge::Constant(value) => Ok(Term::Scalar(value).broadcast(NAME, &[batch, points].concat())),
+            UntypedEdge::Rule(_) => {
                 Err(Error::shape(format!("{NAME}: shape {shape:?} is empty, so only a constant can extend it")))
             }
         };
@@ -92,7 +92,7 @@ fn map_coordinates(values: Term, coordinates: Term, interpolation: Interpolation
             }
         });
     }
-    let grid = Grid { flat: values.reshape(&[batch, &[count(lengths)]].concat()), beyond, dtype: dtype.widened() };
+    let grid = Grid { flat: values.reshape(&[batch, &[count(lengths)]].concat()), edge, dtype: dtype.widened() };
     let samples = grid.sample(&neighbours, Expr::from(0), Expr::from(true))?;
     Ok(is_finite.term.select(samples, Term::scalar(f32::NAN).cast(grid.dtype)).cast(dtype))
 }
@@ -154,9 +154,9 @@ array_methods! {
             interpolation: Interpolation,
             edge: Edge<T>,
         ) -> Expr<'r, T> {
-            let (operands, beyond) = ([self.term(), coordinates.into().term], Beyond::from(edge));
+            let (operands, edge) = ([self.term(), coordinates.into().term], UntypedEdge::from(edge));
             Expr::new(Term::shaped(DType::of::<T>(), operands, move |[values, coordinates]| {
-                map_coordinates(values, coordinates, interpolation, beyond)
+                map_coordinates(values, coordinates, interpolation, edge)
             }))
         }
     }

@@ -13,7 +13,7 @@ mod interpolation;
 pub use boundary::{Boundary, Overlap};
 pub use interpolation::Interpolation;
 
-use crate::expr::{Op, Term};
+use crate::expr::{ExprOp, Term};
 use crate::{Error, Result};
 
 /// The number of the first of the last `count` axes of `shape`.
@@ -35,7 +35,7 @@ fn windows(operation: &str, mut source: Term, sizes: &[usize]) -> Result<Term> {
     for (axis, &size) in (first..).zip(sizes) {
         shape[axis] -= size - 1;
         shape.push(size);
-        source = Term::node(Op::Windows(axis), source.dtype(), &shape, [source]);
+        source = Term::node(ExprOp::Windows(axis), source.dtype(), &shape, [source]);
     }
     Ok(source)
 }

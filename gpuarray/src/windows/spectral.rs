@@ -1,6 +1,6 @@
 //! Correlation and convolution as products of Fourier transforms.
 
-use super::boundary::{Beyond, Boundary, Slide};
+use super::boundary::{Boundary, Slide, UntypedEdge};
 use super::convolution::{filtered, reversed};
 use crate::dtype::{DType, class};
 use crate::expr::Term;
@@ -30,7 +30,7 @@ impl Slide {
             return self.correlate(values, weights);
         }
         // A transform pads with zeros by itself.
-        if !matches!(self.beyond, Beyond::Constant(value) if value.is_zero()) {
+        if !matches!(self.edge, UntypedEdge::Constant(value) if value.is_zero()) {
             values = self.covered(values)?;
             self.before.fill(0);
         }

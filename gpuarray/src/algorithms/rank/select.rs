@@ -5,7 +5,7 @@ use crate::Result;
 use crate::algorithms::order::launch_ordered;
 use crate::dispatch::{Arguments, DeviceFacts, Geometry, WARP};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Role, Tensor, Term};
+use crate::expr::{Algorithm, Backward, Call, ExprOp, Recorder, Role, Tensor, Term};
 use crate::layout::{Reindex, count};
 use std::fmt::Write;
 
@@ -79,7 +79,7 @@ fn held_in(words: usize, dtype: DType) -> usize {
 }
 
 /// The rows of an operand, as merged axes.
-struct Rows {
+struct RowLayout {
     dtype: DType,
     count: usize,
     length: usize,
@@ -87,7 +87,7 @@ struct Rows {
     inner: Vec<(i64, i64)>,
 }
 
-impl Rows {
+impl RowLayout {
     fn new(values: &Tensor, axes: usize) -> Self {
         let kept = values.shape.len() - axes;
         let mut all: Vec<_> = values.shape.iter().copied().zip(values.strides.iter().copied()).collect();
@@ -109,10 +109,10 @@ impl Select {
         let kept = &shape[..shape.len() - self.axes];
         let ranks = ranks.map(|ranks| ranks.broadcast("quantile", kept));
         let shape = [if self.with_next { &[2][..] } else { &[] }, kept].concat();
-        Ok(Term::node(Op::algorithm(self), values.dtype(), &shape, [values].into_iter().chain(ranks)))
+        Ok(Term::node(ExprOp::algorithm(self), values.dtype(), &shape, [values].into_iter().chain(ranks)))
     }
 
-    fn by_network(self, plan: &mut dyn Recorder, rows: &Rows, mut arguments: Arguments) {
+    fn by_network(self, plan: &mut dyn Recorder, rows: &RowLayout, mut arguments: Arguments) {
         let is_dense = rows.are_contiguous() && rows.outer == [(rows.count as i64, rows.length as i64)];
         let offset = |at: usize| {
             let step = |(at, offset), &(length, stride): &(i64, i64)| (at / length, offset + at % length * stride);
@@ -131,7 +131,7 @@ impl Select {
         plan.dispatch(launch_ordered("select_network", rows.dtype, &constants, &code, geometry, arguments));
     }
 
-    fn by_radix(self, plan: &mut dyn Recorder, rows: &Rows, mut arguments: Arguments) {
+    fn by_radix(self, plan: &mut dyn Recorder, rows: &RowLayout, mut arguments: Arguments) {
         let mut teams = Teams::new(plan.facts(), rows.count, rows.length);
         let held = held_in(HELD_WORDS, rows.dtype);
         if teams.team == WARP && rows.length > WARP * held {
@@ -173,7 +173,7 @@ impl Algorithm for Select {
     /// A row that is read once can lie anyhow, so windows and columns need no copy. A longer one must run along memory.
     fn accepts(&self, _: DeviceFacts, role: Role<'_>, values: &Tensor) -> bool {
         matches!(role, Role::Operand(0, _)) && {
-            let rows = Rows::new(values, self.axes);
+            let rows = RowLayout::new(values, self.axes);
             rows.length <= THREADS * held_in(HELD_WORDS, rows.dtype) || matches!(rows.inner[..], [.., (_, -1..=1)])
         }
     }
@@ -196,7 +196,7 @@ impl Algorithm for Select {
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
-        let rows = Rows::new(&call.operands[0], self.axes);
+        let rows = RowLayout::new(&call.operands[0], self.axes);
         let mut arguments = Arguments::default();
         arguments.read("const void* from", Some(call.operands[0].pointer));
         arguments.read("const i64* ranks", call.operands.get(1).map(|ranks| ranks.pointer));

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::algorithms::order::{Keys, launch_ordered};
 use crate::dispatch::{Arguments, WARP};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Term};
 use crate::layout::count;
 
 /// Its operands are the rows, and a pivot for each.
@@ -26,7 +26,7 @@ impl Split {
         if let (Self::Largest, Some(length)) = (self, shape.last_mut()) {
             *length -= rank;
         }
-        Ok(Term::node(Op::algorithm(self), DType::I64, &shape, [rows, pivots]))
+        Ok(Term::node(ExprOp::algorithm(self), DType::I64, &shape, [rows, pivots]))
     }
 }
 

@@ -3,7 +3,7 @@
 //! Where threads work alone, rows are scanned as columns too.
 
 use super::{STATE, Scan};
-use crate::algorithms::kernel::{Kernel, threads_work_alone};
+use crate::algorithms::kernel::{KernelTemplate, threads_work_alone};
 use crate::dispatch::{Arguments, DeviceFacts, Geometry, Pointer, WARP};
 use crate::expr::{Recorder, Tensor};
 use crate::layout::count;
@@ -77,7 +77,7 @@ pub(super) fn record(
             arguments.number(&format!("i64 {name}"), value as i64);
         }
         arguments.number("i64 step", step);
-        let kernel = Kernel {
+        let kernel = KernelTemplate {
             entry: "scan_columns",
             source: scan.source(values, result),
             constants: &[

@@ -7,7 +7,7 @@ use super::kernel::threads_work_alone;
 use crate::codegen::Source;
 use crate::dispatch::Dispatch;
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Backward, Call, ExprOp, Recorder, Tensor, Term};
 use crate::layout::{count, resolve_axis};
 use crate::{Error, Result};
 use std::sync::Arc;
@@ -57,7 +57,7 @@ impl Scan {
             let values = if axis.is_some() { values } else { values.flatten() };
             let shape = values.shape()?;
             let axis = resolve_axis(operation, axis.unwrap_or(0), shape.len())?;
-            Ok(Term::node(Op::algorithm(Along { scan: self.clone(), axis }), dtype, shape, [values.clone()]))
+            Ok(Term::node(ExprOp::algorithm(Along { scan: self.clone(), axis }), dtype, shape, [values.clone()]))
         })
     }
 

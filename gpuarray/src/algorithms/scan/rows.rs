@@ -1,7 +1,7 @@
 //! Scans along the last axis: one launch, which reads and writes each element once.
 
 use super::{STATE, Scan};
-use crate::algorithms::kernel::{Kernel, MAILBOX};
+use crate::algorithms::kernel::{KernelTemplate, MAILBOX};
 use crate::dispatch::{Arguments, Geometry, PACK_BYTES, WARP};
 use crate::expr::{Recorder, Tensor};
 use crate::layout::count;
@@ -50,7 +50,7 @@ pub(super) fn record(plan: &mut dyn Recorder, scan: &Scan, values: &Tensor, resu
     arguments.number("u32 period", period as u32);
     arguments.number("u32 round_step", (WARP * lanes % period) as u32);
     arguments.number("u32 starts", (0..lanes).step_by(period).fold(0u32, |starts, lane| starts | 1 << lane));
-    let kernel = Kernel {
+    let kernel = KernelTemplate {
         entry: "scan_rows",
         source: scan.source(values, result),
         constants: &[

@@ -1,12 +1,12 @@
 //! Packs what a mask selects: count each span, sum the counts, wait for the total, and move the elements.
 
 use crate::algorithms::cumulative::SUM;
-use crate::algorithms::kernel::{Kernel, threads_work_alone};
+use crate::algorithms::kernel::{KernelTemplate, threads_work_alone};
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, Geometry, WARP};
 use crate::dtype::DType;
 use crate::eval::context_of;
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Term};
 use crate::layout::{Reindex, count};
 use crate::{Result, Running};
 
@@ -48,19 +48,19 @@ impl Selection {
     fn ends(mask: &Term) -> Term {
         Term::attempt(|| {
             let spans = mask.shape()?[0].div_ceil(SPAN);
-            let counts = Term::node(Op::algorithm(Count), DType::I64, &[spans], [mask.clone()]);
+            let counts = Term::node(ExprOp::algorithm(Count), DType::I64, &[spans], [mask.clone()]);
             Ok(SUM.scan("filter", counts, None, Running::Inclusive, DType::I64))
         })
     }
 
     /// The row-major positions of what is selected.
     pub(super) fn positions(self) -> Term {
-        Term::node(Op::algorithm(Compact), DType::I64, &[self.len], [self.mask, self.ends])
+        Term::node(ExprOp::algorithm(Compact), DType::I64, &[self.len], [self.mask, self.ends])
     }
 
     /// What is selected of `values`, which has as many elements as the mask.
     pub(super) fn of(self, values: Term) -> Term {
-        Term::node(Op::algorithm(Compact), values.dtype(), &[self.len], [self.mask, self.ends, values])
+        Term::node(ExprOp::algorithm(Compact), values.dtype(), &[self.len], [self.mask, self.ends, values])
     }
 }
 
@@ -79,7 +79,7 @@ impl Algorithm for Count {
         arguments.read("const u8* mask", Some(operands[0].pointer));
         arguments.write("i64* counts", Some(result.pointer));
         arguments.number("i64 count", count as i64);
-        let kernel = Kernel {
+        let kernel = KernelTemplate {
             entry: "count_selected",
             source: Source::new([]),
             constants: &[("THREADS", THREADS), ("SPAN", SPAN)],
@@ -111,7 +111,7 @@ impl Algorithm for Compact {
         let team = if threads_work_alone(plan.facts(), count) { 1 } else { WARP };
         // Elements are only moved, so one kernel serves every type of a size.
         let bytes = DType::Opaque(result.dtype.size());
-        let kernel = Kernel {
+        let kernel = KernelTemplate {
             entry: "compact",
             source: Source::new([bytes]),
             constants: &[

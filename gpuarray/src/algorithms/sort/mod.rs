@@ -8,7 +8,7 @@ use super::kernel::threads_work_alone;
 use super::order::{Keys, on_rows};
 use crate::dispatch::{Arguments, DeviceFacts, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Backward, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Backward, Call, ExprOp, Recorder, Term};
 use crate::layout::{Shape, count};
 use crate::{Error, Expr, Ordered, Result};
 
@@ -27,7 +27,7 @@ fn matched_bits(facts: DeviceFacts) -> usize {
 
 /// What a sort gives.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Gives {
+pub(super) enum SortOutput {
     Values,
     Indices,
     /// As two outputs, for an operand of this dtype and shape.
@@ -37,7 +37,7 @@ pub(super) enum Gives {
 /// Along the last axis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Sort {
-    pub(super) gives: Gives,
+    pub(super) output: SortOutput,
     pub(super) is_descending: bool,
 }
 
@@ -62,8 +62,8 @@ impl Job {
             rows: count(&from.shape) / length,
             length,
             from: from.pointer,
-            values: (sort.gives != Gives::Indices).then(|| results[0].pointer),
-            indices: (sort.gives != Gives::Values).then(|| results[results.len() - 1].pointer),
+            values: (sort.output != SortOutput::Indices).then(|| results[0].pointer),
+            indices: (sort.output != SortOutput::Values).then(|| results[results.len() - 1].pointer),
         }
     }
 
@@ -109,25 +109,25 @@ impl Job {
 
 impl Algorithm for Sort {
     fn name(&self) -> &str {
-        if self.gives == Gives::Indices { "argsort" } else { "sort" }
+        if self.output == SortOutput::Indices { "argsort" } else { "sort" }
     }
 
     fn outputs(&self) -> Vec<(DType, Shape)> {
-        match &self.gives {
-            Gives::Both(dtype, shape) => vec![(*dtype, shape.clone()), (DType::I64, shape.clone())],
+        match &self.output {
+            SortOutput::Both(dtype, shape) => vec![(*dtype, shape.clone()), (DType::I64, shape.clone())],
             _ => Vec::new(),
         }
     }
 
     fn independent_axis(&self, axis: usize, rank: usize) -> Option<&'static [usize]> {
-        (axis + 1 < rank && !matches!(self.gives, Gives::Both(..))).then_some(&[0])
+        (axis + 1 < rank && !matches!(self.output, SortOutput::Both(..))).then_some(&[0])
     }
 
     fn gradient(&self, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
         let (values, shape) = (&step.operands[0], step.operands[0].shape()?);
-        let origins = match self.gives {
-            Gives::Both(..) => step.results[1].clone(),
-            _ => Self { gives: Gives::Indices, ..*self }.of(values.clone())?,
+        let origins = match self.output {
+            SortOutput::Both(..) => step.results[1].clone(),
+            _ => Self { output: SortOutput::Indices, ..*self }.of(values.clone())?,
         };
         Ok(vec![Some(step.cotangent(0).sent_along(shape.len() - 1, origins, shape))])
     }
@@ -147,8 +147,8 @@ impl Sort {
     }
 
     pub(super) fn of(self, rows: Term) -> Result<Term> {
-        let dtype = if self.gives == Gives::Indices { DType::I64 } else { rows.dtype() };
-        Ok(Term::node(Op::algorithm(self), dtype, rows.shape()?, [rows.clone()]))
+        let dtype = if self.output == SortOutput::Indices { DType::I64 } else { rows.dtype() };
+        Ok(Term::node(ExprOp::algorithm(self), dtype, rows.shape()?, [rows.clone()]))
     }
 }
 
@@ -170,12 +170,12 @@ fn sorted<'r, R: Ordered>(
     wanted: Wanted,
 ) -> Expr<'r, R> {
     Expr::new(on_rows(name, DType::of::<R>(), x, axis, move |rows| {
-        let gives = match wanted {
-            Wanted::Values => Gives::Values,
-            Wanted::Indices => Gives::Indices,
-            Wanted::Output(_) => Gives::Both(rows.dtype(), rows.shape()?.into()),
+        let output = match wanted {
+            Wanted::Values => SortOutput::Values,
+            Wanted::Indices => SortOutput::Indices,
+            Wanted::Output(_) => SortOutput::Both(rows.dtype(), rows.shape()?.into()),
         };
-        let node = Sort { gives, is_descending }.of(rows)?;
+        let node = Sort { output, is_descending }.of(rows)?;
         Ok(if let Wanted::Output(number) = wanted { node.output(number) } else { node })
     }))
 }

@@ -4,7 +4,7 @@ use super::VALUES;
 use crate::algorithms::select::compact::Compact;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Patch, Place, Pointer};
 use crate::dtype::DType;
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Term};
 use crate::{Expr, GpuArray, Result};
 
 /// After the first launch, kernels find `new` in place of `old`.
@@ -67,7 +67,7 @@ fn a_sort_whose_operand_changes_after_it_was_counted() -> Result<()> {
     for length in [1 << 15, 1 << 17] {
         let old = GpuArray::from_slice(&[0u8, 1].repeat(length / 2))?;
         let new = GpuArray::from_slice(&[0u8, 255].repeat(length / 2))?;
-        let node = Term::node(Op::algorithm(SortOfChanging), DType::U8, &[length], [old.term(), new.term()]);
+        let node = Term::node(ExprOp::algorithm(SortOfChanging), DType::U8, &[length], [old.term(), new.term()]);
         assert!(Expr::<u8>::new(node).to_vec()?[..length / 2].iter().all(|&value| value == 0));
     }
     Ok(())
@@ -76,7 +76,7 @@ fn a_sort_whose_operand_changes_after_it_was_counted() -> Result<()> {
 #[test]
 fn a_mask_that_selects_less_than_was_counted() -> Result<()> {
     let (mask, ends) = (GpuArray::from_slice(&[false; 99])?, GpuArray::from_slice(&[70i64])?);
-    let node = Term::node(Op::algorithm(Compact), DType::I64, &[70], [mask.term(), ends.term()]);
+    let node = Term::node(ExprOp::algorithm(Compact), DType::I64, &[70], [mask.term(), ends.term()]);
     assert!(Expr::<i64>::new(node).to_vec()?.iter().all(|position| (0..99).contains(position)));
     Ok(())
 }

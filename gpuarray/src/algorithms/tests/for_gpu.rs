@@ -3,7 +3,7 @@
 use super::{INDICES, VALUES};
 use crate::algorithms::sort::Sort;
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
-use crate::expr::{Algorithm, Call, Op, Recorder, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Term};
 use crate::{Expr, GpuArray, Result, Running};
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -38,7 +38,7 @@ struct ForGpu(Term);
 impl ForGpu {
     fn algorithm(&self) -> &(dyn Algorithm + 'static) {
         let Term::Node(node) = &self.0 else { panic!("{:?}", self.0.shape()) };
-        let Op::Algorithm(algorithm) = &node.op else { panic!("{:?}", node.op) };
+        let ExprOp::Algorithm(algorithm) = &node.op else { panic!("{:?}", node.op) };
         &**algorithm
     }
 }
@@ -82,7 +82,7 @@ impl Algorithm for Wide {
 /// `expr` with another algorithm at its root.
 fn with<'a, T>(expr: &Expr<'a, T>, algorithm: impl Algorithm + 'static) -> Expr<'a, T> {
     let Term::Node(node) = &expr.term else { panic!("{expr:?}") };
-    Expr::new(Term::node(Op::algorithm(algorithm), node.dtype, &node.shape, node.operands.to_vec()))
+    Expr::new(Term::node(ExprOp::algorithm(algorithm), node.dtype, &node.shape, node.operands.to_vec()))
 }
 
 fn for_gpu<'a, T>(expr: &Expr<'a, T>) -> Expr<'a, T> {

@@ -5,7 +5,7 @@ mod for_gpu;
 mod ranks;
 mod sources;
 
-use super::sort::{Gives, Sort};
+use super::sort::{Sort, SortOutput};
 
-const VALUES: Sort = Sort { gives: Gives::Values, is_descending: false };
-const INDICES: Sort = Sort { gives: Gives::Indices, is_descending: false };
+const VALUES: Sort = Sort { output: SortOutput::Values, is_descending: false };
+const INDICES: Sort = Sort { output: SortOutput::Indices, is_descending: false };

@@ -3,7 +3,7 @@
 use crate::algorithms::rank::split::Split;
 use crate::dtype::DType;
 use crate::eval::tests::{H100, plan_for};
-use crate::expr::{Op, Term};
+use crate::expr::{ExprOp, Term};
 use crate::{Edge, Expr, GpuArray, Result};
 
 fn values(len: usize) -> Vec<i32> {
@@ -67,7 +67,7 @@ fn small_windows_are_a_stencil() -> Result<()> {
 #[test]
 fn a_pivot_that_is_not_the_rows_own() -> Result<()> {
     let (row, pivot) = (GpuArray::<i32>::ones([3000])?, GpuArray::<i32>::zeros([])?);
-    let node = Term::node(Op::algorithm(Split::Largest), DType::I64, &[5], [row.term(), pivot.term()]);
+    let node = Term::node(ExprOp::algorithm(Split::Largest), DType::I64, &[5], [row.term(), pivot.term()]);
     assert_eq!(Expr::<i64>::new(node).to_vec()?.len(), 5);
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::algorithms::select::compact::{Compact, Count};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::dtype::class;
-use crate::expr::{Algorithm, Call, Op, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Call, ExprOp, Recorder, Tensor, Term};
 use std::collections::BTreeSet;
 
 const SCALARS: [DType; 15] = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, ComplexF32, ComplexF64];
@@ -55,7 +55,7 @@ impl Sources {
 
     fn add_scan(&mut self, scan: Term) {
         let Term::Node(node) = scan else { panic!("{:?}", scan.shape()) };
-        let Op::Algorithm(algorithm) = &node.op else { panic!("{:?}", node.op) };
+        let ExprOp::Algorithm(algorithm) = &node.op else { panic!("{:?}", node.op) };
         self.add(&**algorithm, &node.shape, &[node.operands[0].dtype()], node.dtype);
     }
 }

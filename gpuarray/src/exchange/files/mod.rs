@@ -1,7 +1,7 @@
 //! NumPy's `.npy` and `.npz` files.
 
 mod descr;
-mod draft;
+mod temp_file;
 mod header;
 mod literal;
 #[cfg(feature = "npz")]

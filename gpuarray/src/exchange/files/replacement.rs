@@ -1,6 +1,6 @@
 //! Replacing a file in one step, so that a failure or a crash leaves the old one.
 
-use super::draft::Draft;
+use super::temp_file::TempFile;
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind};
 #[cfg(unix)]
@@ -10,10 +10,10 @@ use std::path::{self, Path, PathBuf};
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-/// A draft beside its destination. Dropping it removes the draft.
+/// A temporary file beside its destination. Dropping it removes the temporary file.
 pub(super) struct Replacement {
     /// `None` for what is written directly: a pipe, a device, or an open file with no name, as `/dev/fd` can lead to.
-    draft: Option<Draft>,
+    temp_file: Option<TempFile>,
     destination: PathBuf,
 }
 
@@ -32,22 +32,22 @@ impl Replacement {
                 if metadata.is_file() {
                     file.set_len(0)?;
                 }
-                return Ok((Self { draft: None, destination }, file));
+                return Ok((Self { temp_file: None, destination }, file));
             }
             None => None,
         };
         let folder = destination.parent().ok_or(ErrorKind::IsADirectory)?;
         // One that replaces a file is private until it has that file's permissions.
-        let (draft, file) = Draft::create(folder, old.is_some())?;
+        let (temp_file, file) = TempFile::create(folder, old.is_some())?;
         old.map(|old| inherit(&file, &old)).transpose()?;
-        Ok((Self { draft: Some(draft), destination }, file))
+        Ok((Self { temp_file: Some(temp_file), destination }, file))
     }
 
     pub(super) fn commit(self, file: File) -> io::Result<()> {
-        let Some(draft) = self.draft else { return Ok(()) };
+        let Some(temp_file) = self.temp_file else { return Ok(()) };
         // Otherwise the new name could reach the disk before the data.
         file.sync_all()?;
-        draft.rename(file, &self.destination)
+        temp_file.rename(file, &self.destination)
     }
 }
 

@@ -6,7 +6,7 @@
 mod activity;
 mod step;
 
-use crate::expr::{Algorithm, Backward, Loop, Op, Term, Tracer};
+use crate::expr::{Algorithm, Backward, ExprOp, Loop, Term, Tracer};
 use crate::layout::{Reindex, count};
 use crate::{Error, Result};
 use step::BackwardStep;
@@ -76,7 +76,7 @@ fn shared_history(looped: &Loop, step: &Backward<'_>, reads: &[usize]) -> Result
         longer.stacked.push(0);
     }
     let outputs = longer.outputs().len();
-    let call = Term::node(Op::algorithm(longer), output.operands[0].dtype(), &[], step.operands.iter().cloned());
+    let call = Term::node(ExprOp::algorithm(longer), output.operands[0].dtype(), &[], step.operands.iter().cloned());
     let history = call.all_outputs().split_off(outputs - reads.len());
     Term::superseding(history, &output.operands[0], &call)
 }
@@ -238,7 +238,7 @@ impl Reversal<'_> {
             let (shape, mut head) = (array.shape()?, array.shape()?.to_vec());
             head[*axis] = whole;
             let parts = [stacked.reshape(&head)].into_iter().chain(of_tail.get(number).cloned());
-            Ok(Term::node(Op::Concatenate(*axis), array.dtype(), shape, parts))
+            Ok(Term::node(ExprOp::Concatenate(*axis), array.dtype(), shape, parts))
         };
         Ok((carried, self.back.inputs.iter().zip(of_segments).enumerate().map(joined).collect::<Result<_>>()?))
     }

@@ -2,7 +2,7 @@
 
 use super::activity::{active, has_select};
 use crate::Result;
-use crate::expr::{Backward, Body, Instruction, Loop, Op, Term, Zeros, placeholder};
+use crate::expr::{Backward, Body, ExprOp, Instruction, Loop, Term, Zeros, placeholder};
 use crate::gradient::reverse::pull_back_to;
 use crate::layout::{Shape, count};
 use foldhash::HashMap;
@@ -70,11 +70,12 @@ impl BackwardStep {
                 Some(parameter) => (parameter.clone(), None),
                 None => (step.operands[number - 1].clone(), is_active[number - 1].then_some(number - 1)),
             },
-            |line, op, operands| {
+            |statement, op, operands| {
                 // What is broadcast against the state has a sum for each element, so that no step reduces across them.
-                let shape = (matches!(op, Op::Apply(_)) && count(&line.shape) <= largest).then_some(&line.shape[..]);
+                let shape = (matches!(op, ExprOp::Apply(_)) && count(&statement.shape) <= largest)
+                    .then_some(&statement.shape[..]);
                 let operands: Vec<Term> = operands.iter().map(|operand| sums.read(operand, shape)).collect();
-                (Term::node(op.clone(), line.dtype, &line.shape, operands), None)
+                (Term::node(op.clone(), statement.dtype, &statement.shape, operands), None)
             },
         );
         let results: Vec<Term> = results.iter().map(|result| sums.read(result, None)).collect();
@@ -94,12 +95,12 @@ impl BackwardStep {
 
         parameters.extend(seeds.into_iter().map(|(_, cotangent)| cotangent));
         let (body, captured) = Body::close(&parameters, &cotangents);
-        let mut is_read = vec![false; body.lines.len()];
-        let operands = body.lines.iter().flat_map(|line| match &line.instruction {
+        let mut is_read = vec![false; body.statements.len()];
+        let operands = body.statements.iter().flat_map(|statement| match &statement.instruction {
             Instruction::Node(_, operands) => &operands[..],
             Instruction::Parameter(_) => &[],
         });
-        operands.chain(&body.results).for_each(|&line| is_read[line as usize] = true);
+        operands.chain(&body.results).for_each(|&statement| is_read[statement as usize] = true);
         let (first_sequence, first_carried) = (1 + looped.states, 1 + given + outputs.len());
         let (reads, sequences) = (chosen(&is_read[1..first_sequence]), chosen(&is_read[first_sequence..first_carried]));
         let arguments = [parameters, captured].concat();

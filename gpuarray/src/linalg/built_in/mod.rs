@@ -31,7 +31,7 @@ pub(super) fn record(plan: &mut dyn Recorder, problem: &Problem) {
     let tiles = |[rows, columns]: [usize; 2]| problem.matrices() * m.div_ceil(rows) * n.div_ceil(columns);
     if facts.serial && problem.work().saturating_mul(problem.matrices()) > SERIAL_WORK {
         let (constants, tiles) = ([("ROWS", SERIAL_TILE[0]), ("COLUMNS", SERIAL_TILE[1])], tiles(SERIAL_TILE));
-        let kernel = Kernel { entry: "matmul_serial", constants: &constants, code: include_str!("serial.cuh") };
+        let kernel = GemmKernel { entry: "matmul_serial", constants: &constants, code: include_str!("serial.cuh") };
         return plan.dispatch(kernel.launch(problem, Geometry::linear(tiles.min(MAX_BLOCKS), 1), arguments(problem)));
     }
 
@@ -48,7 +48,7 @@ pub(super) fn record(plan: &mut dyn Recorder, problem: &Problem) {
     tiled.write("Sum* partials", partials);
     tiled.number("i64 part_length", part_length as i64);
     let constants = [("SIDE", SIDE), ("TILE", tile), ("STEP", step)];
-    let kernel = Kernel { entry: "matmul_tiles", constants: &constants, code: include_str!("tiles.cuh") };
+    let kernel = GemmKernel { entry: "matmul_tiles", constants: &constants, code: include_str!("tiles.cuh") };
     plan.dispatch(kernel.launch(
         problem,
         Geometry { grid: [tiles.min(MAX_BLOCKS), parts], block: [THREADS, 1] },
@@ -59,7 +59,7 @@ pub(super) fn record(plan: &mut dyn Recorder, problem: &Problem) {
         merging.read("const Sum* partials", partials);
         merging.number("i64 count", count as i64);
         merging.number("i64 parts", parts as i64);
-        let kernel = Kernel { entry: "matmul_merge", constants: &[], code: include_str!("merge.cuh") };
+        let kernel = GemmKernel { entry: "matmul_merge", constants: &[], code: include_str!("merge.cuh") };
         plan.dispatch(kernel.launch(problem, Geometry::linear(count.div_ceil(THREADS), THREADS), merging));
     }
 }
@@ -68,7 +68,7 @@ pub(super) fn record(plan: &mut dyn Recorder, problem: &Problem) {
 pub(super) fn repair(plan: &mut dyn Recorder, problem: &Problem) {
     let [m, n, _] = problem.lengths();
     let geometry = Geometry::linear(problem.matrices() * (m.div_ceil(WARP) + n.div_ceil(WARP)), THREADS);
-    let kernel = Kernel { entry: "matmul_repair", constants: &[("LINES", WARP)], code: include_str!("repair.cuh") };
+    let kernel = GemmKernel { entry: "matmul_repair", constants: &[("LINES", WARP)], code: include_str!("repair.cuh") };
     plan.dispatch(kernel.launch(problem, geometry, arguments(problem)));
 }
 
@@ -107,13 +107,13 @@ fn arguments(problem: &Problem) -> Arguments {
     arguments
 }
 
-struct Kernel<'a> {
+struct GemmKernel<'a> {
     entry: &'static str,
     constants: &'a [(&'a str, usize)],
     code: &'a str,
 }
 
-impl Kernel<'_> {
+impl GemmKernel<'_> {
     fn launch(self, &Problem { dtype, epilogue, .. }: &Problem, geometry: Geometry, arguments: Arguments) -> Dispatch {
         let (mut source, element, sum) = (Source::new([dtype]), dtype.stored_name(), sum_type(dtype).name());
         let is_boolean = dtype == DType::Bool;

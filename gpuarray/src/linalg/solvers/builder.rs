@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::matrices::Matrices;
-use crate::algorithms::Kernel;
+use crate::algorithms::KernelTemplate;
 use crate::codegen::Source;
 use crate::dispatch::{Arguments, Geometry, Place, Pointer, WARP, matrix_operation};
 use crate::dtype::DType;
@@ -77,7 +77,7 @@ impl Builder<'_> {
         let (element, real, common) = (dtype.name(), dtype.real().name(), include_str!("device/common.cuh"));
         source.push(&format!("namespace algorithm {{\ntypedef {element} T;\ntypedef {real} R;\n{common}}}\n"));
         let constants = &[constants, &[("THREADS", threads)]].concat();
-        let kernel = Kernel { entry, source, constants, code };
+        let kernel = KernelTemplate { entry, source, constants, code };
         self.plan.dispatch(kernel.launch(Geometry::linear(blocks, threads), arguments));
     }
 

@@ -3,7 +3,7 @@
 use super::job::{Routine, Vectors};
 use super::terms::{Options, identity, is_nan, size_of, window, with_axis};
 use crate::dtype::{DType, class};
-use crate::expr::{Backward, Op, Term, reducer, table};
+use crate::expr::{Backward, ExprOp, Term, reducer, table};
 use crate::{Error, Expr, Number, Result};
 use std::sync::Arc;
 
@@ -32,7 +32,7 @@ impl Truncated {
         let values = self.options.singular_values(a)?;
         let counts = table::AND.holds(&self.counts(a, &values)?, table::NOT.of(&is_nan(&values)));
         let batch = self.options.matrices(a)?.0;
-        let sum = Op::Reduce(&reducer::SUM, [batch.len()].into());
+        let sum = ExprOp::Reduce(&reducer::SUM, [batch.len()].into());
         Ok(Term::node(sum, DType::U64, batch, [counts.cast(DType::U64)]).cast(DType::I64))
     }
 

@@ -3,7 +3,7 @@
 use super::job::{Routine, Triangle, Vectors};
 use super::terms::{Options, is_diagonal, masked, size_of, window, with_axis};
 use crate::dtype::{DType, class};
-use crate::expr::{Backward, Op, Term, Zeros, derivative::no_rule, table};
+use crate::expr::{Backward, ExprOp, Term, Zeros, derivative::no_rule, table};
 use crate::layout::Reindex;
 use crate::{Error, Result};
 
@@ -34,7 +34,7 @@ fn joined(parts: [Term; 2], after: usize) -> Result<Term> {
     let (mut shape, dtype) = (parts[0].shape()?.to_vec(), parts[0].dtype());
     let axis = shape.len() - 1 - after;
     shape[axis] += parts[1].shape()?[axis];
-    Ok(Term::node(Op::Concatenate(axis), dtype, &shape, parts))
+    Ok(Term::node(ExprOp::Concatenate(axis), dtype, &shape, parts))
 }
 
 impl Options {
@@ -123,7 +123,7 @@ impl Options {
         let places = with_axis(&crate::Expr::<i64>::new(order.clone()).argsort().term, -1);
         let shape = packed.shape()?;
         let operands = [permuted, places.broadcast(self.name, shape)];
-        Ok(Term::node(Op::TakeAlong(shape.len() - 2), packed.dtype(), shape, operands))
+        Ok(Term::node(ExprOp::TakeAlong(shape.len() - 2), packed.dtype(), shape, operands))
     }
 
     fn qr_gradient(self, a: &Term, [q, r]: [&Term; 2], of_q: Option<Term>, of_r: &Term) -> Result<Term> {

@@ -2,7 +2,7 @@
 
 use super::job::Routine;
 use super::terms::{Options, is_nan};
-use crate::expr::{Op, Term, reducer, table};
+use crate::expr::{ExprOp, Term, reducer, table};
 use crate::layout::{Shape, resolve_axes};
 use crate::{Error, Expr, Inexact, Result};
 
@@ -44,7 +44,7 @@ fn extreme(name: &str, values: &Term, axes: &[usize], is_largest: bool) -> Resul
         (false, true) => &reducer::MAX,
         (false, false) => &reducer::MIN,
     };
-    Ok(Term::node(Op::Reduce(reducer, axes.into()), dtype, &kept, [values.clone()]))
+    Ok(Term::node(ExprOp::Reduce(reducer, axes.into()), dtype, &kept, [values.clone()]))
 }
 
 fn p_norm(name: &str, values: &Term, axes: &[usize], order: f64) -> Result<Term> {

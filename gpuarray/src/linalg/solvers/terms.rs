@@ -2,7 +2,7 @@
 
 use super::job::{Job, Routine, Triangle, Vectors};
 use crate::dtype::{DType, class};
-use crate::expr::{Op, Term, table};
+use crate::expr::{ExprOp, Term, table};
 use crate::layout::{Reindex, Shape, broadcast_shapes, checked_shape, count};
 use crate::{Error, Matmul, Result};
 
@@ -136,7 +136,7 @@ impl Options {
         }
         let (operands, (dtype, shape), several) =
             ([a].into_iter().chain(sides).cloned(), results[0].clone(), results.len());
-        let job = Op::algorithm(Job { routine, options: self, results });
+        let job = ExprOp::algorithm(Job { routine, options: self, results });
         Ok(match several {
             1 => vec![Term::node(job, dtype, &shape, operands)],
             _ => {

@@ -3,14 +3,14 @@
 //! The partitioner has already chosen what those neighbours compute and what they load. A joined group runs when its last
 //! part would have.
 
-use super::folds;
-use super::meeting::{Meeting, meeting};
+use super::partial_totals;
+use super::result_access::{ResultAccess, result_access};
 use crate::dispatch::{DeviceFacts, Place};
 use crate::expr::AlongLines;
 use crate::layout::count;
 use crate::plan::affine::{Affine, Var};
 use crate::plan::buffers::{Buffers, Location};
-use crate::plan::graph::{Graph, NodeId, Op, Strides};
+use crate::plan::graph::{Graph, NodeId, PlanOp, Strides};
 use crate::plan::kernel::{Kernel, Sharing};
 use crate::plan::lower;
 use crate::plan::partition::{Group, Partition, Write};
@@ -47,8 +47,8 @@ impl Link {
         lower::copies(graph, buffers, &[(self.operand, Location { place: Place::IndexFlag, at })], self.loads.clone())
     }
 
-    pub(super) fn met_by(&self, kernel: &Kernel, graph: &Graph<'_>, buffers: &Buffers) -> Option<Meeting> {
-        meeting(kernel, &graph[self.call], self.code.axis, buffers.location(graph, self.call).place)
+    pub(super) fn accessed_by(&self, kernel: &Kernel, graph: &Graph<'_>, buffers: &Buffers) -> Option<ResultAccess> {
+        result_access(kernel, &graph[self.call], self.code.axis, buffers.location(graph, self.call).place)
     }
 }
 
@@ -64,7 +64,7 @@ struct Fuser<'g, 'a> {
 
 pub(in crate::plan) fn fuse(graph: &Graph<'_>, partition: &mut Partition, facts: DeviceFacts) {
     let code = |group: &Group| match &graph[group.call?].op {
-        Op::Call(callee, _) => Some((group.call?, Rc::new(callee.algorithm.along_lines(facts)?))),
+        PlanOp::Call(callee, _) => Some((group.call?, Rc::new(callee.algorithm.along_lines(facts)?))),
         _ => None,
     };
     let codes: HashMap<NodeId, Rc<AlongLines>> = partition.groups.iter().filter_map(code).collect();
@@ -169,7 +169,7 @@ impl Fuser<'_, '_> {
         let group = maker.as_ref().expect("only its one reader takes it");
         let operand = match group.writes[0] {
             Write::Node(_) => plain.operand,
-            Write::Into { from, to, .. } if to == plain.operand && graph[to].op == Op::Copy => from,
+            Write::Into { from, to, .. } if to == plain.operand && graph[to].op == PlanOp::Copy => from,
             _ => return self.extended(plain),
         };
         let link = Link { operand, loads: group.loads.clone(), ..plain.clone() };
@@ -196,10 +196,12 @@ impl Fuser<'_, '_> {
         let is_continued = |last: &&Link| {
             (last.code.team, last.code.after, last.code.exchanged) == (code.team, code.before, code.exchanged)
                 && last.code.bundle.or(code.bundle).is_none()
-                && last.met_by(&link.lowered(graph, &self.buffers), graph, &self.buffers).is_some_and(|meeting| {
-                    let is_whole = meeting.crop.is_none() && meeting.rolls.is_empty();
-                    is_whole && meeting.axes.contains(&(line, Affine::var(meeting.line)))
-                })
+                && last.accessed_by(&link.lowered(graph, &self.buffers), graph, &self.buffers).is_some_and(
+                    |result_access| {
+                        let is_whole = result_access.crop.is_none() && result_access.rolls.is_empty();
+                        is_whole && result_access.axes.contains(&(line, Affine::var(result_access.line)))
+                    },
+                )
         };
         chains.find(is_continued).map(|last| last.call)
     }
@@ -211,7 +213,7 @@ impl Fuser<'_, '_> {
             return None;
         }
         let kernel = lower::lower(self.graph, group, &self.buffers);
-        if !is_light(&kernel) || kernel.sharing != Sharing::None && !folds::can_be_partial(&kernel) {
+        if !is_light(&kernel) || kernel.sharing != Sharing::None && !partial_totals::can_be_partial(&kernel) {
             return None;
         }
         let rank = |link: &Link| Var::all(&self.graph[link.call].shape).len();
@@ -219,7 +221,7 @@ impl Fuser<'_, '_> {
             let last = links.last()?;
             // A roll is of one axis of the kernel, which a reshape within the chain would have split.
             let can_roll = kernel.sharing == Sharing::None && rank(last) == rank(&links[0]);
-            (last.met_by(&kernel, self.graph, &self.buffers)?.rolls.is_empty() || can_roll).then_some(last.call)
+            (last.accessed_by(&kernel, self.graph, &self.buffers)?.rolls.is_empty() || can_roll).then_some(last.call)
         })
     }
 }

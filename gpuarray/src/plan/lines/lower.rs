@@ -1,12 +1,12 @@
 //! A group with a chain of calls, as one kernel whose sections all have the axes of the first call.
 
 use super::fuse::Chain;
-use super::{LineKernel, Section, folds};
+use super::{LineKernel, Section, partial_totals};
 use crate::dispatch::{Place, Summary};
 use crate::expr::Recorder;
 use crate::plan::affine::{Access, Affine, Substitution, Var, Vars};
 use crate::plan::buffers::Buffers;
-use crate::plan::graph::{Graph, Op};
+use crate::plan::graph::{Graph, PlanOp};
 use crate::plan::kernel::{Kernel, Output, Sharing};
 use crate::plan::overlap::Region;
 use crate::plan::partition::Group;
@@ -46,13 +46,14 @@ pub(in crate::plan) fn lower(
     for (number, (mut kernel, buffers)) in kernels.chain([last]).enumerate() {
         let mut extent = graph[graph[first.call].operands[0]].shape[first.code.axis];
         if let Some(link) = chain.links[..number].last() {
-            let meeting = link.met_by(&kernel, graph, buffers).expect("that is why they were joined");
+            let result_access = link.accessed_by(&kernel, graph, buffers).expect("that is why they were joined");
             let stand_in = kernel.values.add(held(), graph[link.call].dtype, &[]);
-            replace(&mut kernel, HashMap::from_iter([(meeting.load, stand_in)]));
-            (extent, crop) = (meeting.line.extent, meeting.crop);
-            latest.push((meeting.line, Affine::var(line(extent))));
-            rolls.extend(meeting.rolls.iter().map(|&(var, first)| (Affine::var(var).substituted(&latest), first)));
-            latest = meeting.axes.iter().map(|(var, own)| (*var, own.substituted(&latest))).collect();
+            replace(&mut kernel, HashMap::from_iter([(result_access.load, stand_in)]));
+            (extent, crop) = (result_access.line.extent, result_access.crop);
+            latest.push((result_access.line, Affine::var(line(extent))));
+            rolls
+                .extend(result_access.rolls.iter().map(|&(var, first)| (Affine::var(var).substituted(&latest), first)));
+            latest = result_access.axes.iter().map(|(var, own)| (*var, own.substituted(&latest))).collect();
             substitute(&mut kernel, &latest);
             latest.retain(|(_, own)| own.stride(line(extent)) == 0);
         }
@@ -62,12 +63,13 @@ pub(in crate::plan) fn lower(
     }
 
     let steps = chain.links.iter().map(|link| link.code.clone()).collect();
-    let mut whole = LineKernel { steps, sections, batch, across: [false; 2], crop, rolls: Vec::new(), fold: None };
+    let mut whole =
+        LineKernel { steps, sections, batch, across: [false; 2], crop, rolls: Vec::new(), partial_totals: None };
     arrange(&mut whole, &rolls);
     let after = if whole.last().kernel.sharing == Sharing::None {
         guard(&mut whole, recorder)
     } else {
-        Some(folds::make_partial(&mut whole, recorder))
+        Some(partial_totals::make_partial(&mut whole, recorder))
     };
     for Section { kernel, held: own } in &mut whole.sections {
         *own = kernel.values.all(kernel.roots()).into_iter().find(|&id| kernel.values[id].kind == held());
@@ -173,12 +175,12 @@ fn summarize(graph: &Graph<'_>, whole: &LineKernel, chain: &Chain, group: &Group
         let from_registers = chain.links[..number].last().map_or(0, |link| graph[link.call].dtype.size());
         all.bytes_read += own.bytes_read - from_registers as u64;
         all.bytes_written = own.bytes_written;
-        if let Some(Op::Call(callee, _)) = chain.links.get(number).map(|link| &graph[link.call].op) {
+        if let Some(PlanOp::Call(callee, _)) = chain.links.get(number).map(|link| &graph[link.call].op) {
             all.count(callee.algorithm.name());
         }
     }
-    if let Some(fold) = &whole.fold {
-        fold.reducers.iter().for_each(|reducer| all.count(reducer.name));
+    if let Some(partial_totals) = &whole.partial_totals {
+        partial_totals.reducers.iter().for_each(|reducer| all.count(reducer.name));
         let last = &whole.last().kernel;
         let bytes = |output: &Output| output.to.at.range().1 as u64 + last.values[output.value].dtype.size() as u64;
         all.bytes_written = last.outputs.iter().map(bytes).sum();

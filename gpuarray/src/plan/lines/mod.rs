@@ -7,10 +7,10 @@
 //! | `lower` | The joined groups as sections of one kernel, over the same axes |
 //! | `folds` | Reductions in the last section, which leave partial results |
 
-mod folds;
+mod partial_totals;
 mod fuse;
 mod lower;
-mod meeting;
+mod result_access;
 
 pub(super) use fuse::{Chain, fuse};
 pub(super) use lower::lower;
@@ -33,7 +33,7 @@ pub(crate) struct LineKernel {
     pub(crate) crop: Option<usize>,
     /// For each axis of the batch and for the line, the index that the last section has first, if it is rolled.
     pub(crate) rolls: Vec<Option<usize>>,
-    pub(crate) fold: Option<Fold>,
+    pub(crate) partial_totals: Option<PartialTotals>,
 }
 
 /// Elementwise work over the batch and a line. Only the last section's outputs are stored; any other has one, which is the
@@ -45,7 +45,7 @@ pub(crate) struct Section {
 }
 
 /// How a thread reduces the outputs of the last section before it stores them.
-pub(crate) struct Fold {
+pub(crate) struct PartialTotals {
     /// One for each output.
     pub(crate) reducers: Vec<&'static Reducer>,
     /// An axis of the batch, and the number of teams that share it.
@@ -62,7 +62,7 @@ impl LineKernel {
     /// How many teams there are along each axis of the batch.
     pub(crate) fn teams(&self) -> Vec<usize> {
         let mut extents: Vec<usize> = self.batch.iter().map(|var| var.extent).collect();
-        if let Some((axis, parts)) = self.fold.as_ref().and_then(|fold| fold.axis) {
+        if let Some((axis, parts)) = self.partial_totals.as_ref().and_then(|partial_totals| partial_totals.axis) {
             extents[axis] = parts;
         }
         extents

@@ -6,7 +6,7 @@
 use super::Partitioner;
 use crate::plan::affine::Var;
 use crate::plan::cost::{self, MAX_WEIGHT};
-use crate::plan::graph::{Graph, NodeId, Op};
+use crate::plan::graph::{Graph, NodeId, PlanOp};
 use crate::plan::index::Dependence;
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
@@ -38,7 +38,7 @@ impl Cuts {
         // A plan is a function of its graph alone, so the hash has no random seed and sees no address.
         let hasher = foldhash::fast::FixedState::default();
         let own = |id: NodeId| {
-            let name = if let Op::Apply(operation) = graph[id].op { operation.name } else { "" };
+            let name = if let PlanOp::Apply(operation) = graph[id].op { operation.name } else { "" };
             let computed = graph[id].operands.iter().filter(|&&operand| !graph[operand].op.is_leaf());
             let distances = computed.map(|operand| id.index() - operand.index()).filter(|&distance| distance < FAR);
             distances.fold(hasher.hash_one(name), |hash, distance| hasher.hash_one((hash, distance)))
@@ -53,23 +53,23 @@ impl Partitioner<'_, '_> {
     /// Once a group is half full, looks ahead for the best place to end it. It computes each node `repeats` times, as in
     /// a stencil of a stencil, and looks again when that grows.
     pub(super) fn plan_cut(&mut self, group: usize, repeats: usize) {
-        let draft = &mut self.drafts[group];
-        if repeats <= draft.repeats || draft.weight < MAX_WEIGHT / 2 / repeats.min(2) {
+        let builder = &mut self.builders[group];
+        if repeats <= builder.repeats || builder.weight < MAX_WEIGHT / 2 / repeats.min(2) {
             return;
         }
-        draft.repeats = repeats;
+        builder.repeats = repeats;
         // What has grown will grow further.
         let repeats = repeats * 3 / 2;
         let (Cuts { live, structure }, here) = (&self.cuts, self.position.index());
         let index =
-            Dependence { vars: Var::all(&draft.group.shape), edges: (repeats > 1).into(), ..Dependence::default() };
-        let (mut weight, mut best) = (draft.weight as i64, here);
+            Dependence { vars: Var::all(&builder.group.shape), edges: (repeats > 1).into(), ..Dependence::default() };
+        let (mut weight, mut best) = (builder.weight as i64, here);
         // With fewer nodes left than a kernel holds, repeating one gains nothing, and they may yet fit.
         for at in (MAX_WEIGHT..here).rev() {
             weight += (cost::weight(self.graph, NodeId(at as u32), &index) * repeats) as i64;
             let loads = i64::from(live[at][0] - live[here][0]) * (cost::load_weight(&index) * repeats) as i64;
             if weight + loads > MAX_WEIGHT as i64 {
-                draft.cut = draft.cut.max(Some(NodeId(best as u32)));
+                builder.cut = builder.cut.max(Some(NodeId(best as u32)));
                 return;
             }
             if (live[at][1], structure[at]) <= (live[best][1], structure[best]) {

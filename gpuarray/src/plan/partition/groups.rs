@@ -10,7 +10,7 @@ use foldhash::HashMap;
 /// How many of the latest groups of its shape a write considers.
 const CANDIDATES: usize = 8;
 
-pub(super) struct Draft {
+pub(super) struct GroupBuilder {
     pub(super) group: Group,
     /// Groups run by falling stage. Each loads only what groups of higher stages store.
     pub(super) stage: usize,
@@ -31,7 +31,7 @@ pub(super) struct Draft {
     pub(super) has_loop: bool,
 }
 
-impl Draft {
+impl GroupBuilder {
     pub(super) fn new(group: Group, stage: usize) -> Self {
         let (needs, held) = Default::default();
         Self {
@@ -80,20 +80,20 @@ type Weigh<'w, P> = &'w mut dyn FnMut(&mut P, usize) -> usize;
 impl Partitioner<'_, '_> {
     /// Whether the group can trade `removed` weight for `added`. If not, it takes nothing more that is not trivial.
     pub(super) fn has_room(&mut self, group: usize, added: usize, removed: usize, is_trivial: bool) -> bool {
-        let draft = &mut self.drafts[group];
-        if draft.cut.is_some_and(|cut| self.position < cut) {
+        let builder = &mut self.builders[group];
+        if builder.cut.is_some_and(|cut| self.position < cut) {
             return is_trivial && added <= removed;
         }
-        let fits = added <= removed || draft.weight.saturating_add(added - removed) <= MAX_WEIGHT;
+        let fits = added <= removed || builder.weight.saturating_add(added - removed) <= MAX_WEIGHT;
         if !fits {
-            draft.cut = Some(NodeId(self.position.0 + 1));
+            builder.cut = Some(NodeId(self.position.0 + 1));
         }
         fits
     }
 
     /// Whether the group can make `write`, whose elements are those of `values`.
     pub(super) fn admits(&mut self, group: usize, write: &Write, values: NodeId, weigh: Weigh<'_, Self>) -> bool {
-        let Draft { group: Group { writes, shape, .. }, cut, .. } = &self.drafts[group];
+        let GroupBuilder { group: Group { writes, shape, .. }, cut, .. } = &self.builders[group];
         let is_scatter = |write: &Write| matches!(write, Write::Scatter(_));
         if is_scatter(write) || writes.iter().any(is_scatter) || cut.is_some_and(|cut| self.position < cut) {
             return false;
@@ -120,9 +120,9 @@ impl Partitioner<'_, '_> {
         // A target that is written early could no longer be read.
         let is_root = self.is_root[write.owner().index()];
         let is_in_time =
-            |&group: &usize| self.drafts[group].stage == stage || self.drafts[group].stage > stage && !is_root;
+            |&group: &usize| self.builders[group].stage == stage || self.builders[group].stage > stage && !is_root;
         let mut candidates: Vec<usize> = latest.copied().filter(is_in_time).collect();
-        candidates.sort_by_key(|&group| self.drafts[group].stage != stage);
+        candidates.sort_by_key(|&group| self.builders[group].stage != stage);
         if let Some(group) = candidates.into_iter().find(|&group| self.admits(group, write, values, weigh)) {
             return group;
         }
@@ -130,28 +130,29 @@ impl Partitioner<'_, '_> {
     }
 
     pub(super) fn new_group(&mut self, shape: &[usize], stage: usize) -> usize {
-        let (shape, group, scope) = (Shape::from_slice(shape), self.drafts.len(), self.scopes.len());
+        let (shape, group, scope) = (Shape::from_slice(shape), self.builders.len(), self.scopes.len());
         self.scopes.push(Scope { parent: scope, level: 0, iterations: count(&shape) as f64, in_fold: false });
         self.by_shape.entry(shape.clone()).or_default().push(group);
-        self.drafts.push(Draft { scope, ..Draft::new(Group { shape, ..Group::default() }, stage) });
+        self.builders.push(GroupBuilder { scope, ..GroupBuilder::new(Group { shape, ..Group::default() }, stage) });
         group
     }
 
     pub(super) fn add_write(&mut self, group: usize, write: Write, values: NodeId) {
-        if self.drafts[group].group.writes.is_empty() && !matches!(write, Write::Scatter(_)) {
-            self.drafts[group].destination = Some(self.destination(&write, &self.drafts[group].group.shape));
+        if self.builders[group].group.writes.is_empty() && !matches!(write, Write::Scatter(_)) {
+            self.builders[group].destination = Some(self.destination(&write, &self.builders[group].group.shape));
         }
         if let Some(rows) = self.own_placement(group, values) {
-            self.drafts[group].group.rows = rows;
+            self.builders[group].group.rows = rows;
         }
-        self.drafts[group].group.writes.push(write);
+        self.builders[group].group.writes.push(write);
     }
 
     /// The group's rows once it also writes `values`, unless their reduction has no place in it.
-    fn own_placement(&mut self, group: usize, values: NodeId) -> Option<Option<super::Rows>> {
-        let Draft { group: Group { shape, rows, .. }, scope, .. } = &self.drafts[group];
+    fn own_placement(&mut self, group: usize, values: NodeId) -> Option<Option<super::RowTotals>> {
+        let GroupBuilder { group: Group { shape, rows, .. }, scope, .. } = &self.builders[group];
         let (rows, map) = (rows.clone(), self.maps.along(self.graph, values, shape, 0..shape.len()));
-        let Some(fold) = self.folds[values.index()].filter(|_| self.graph[values].volume() == count(shape) as f64)
+        let Some(fold) =
+            self.leading_reductions[values.index()].filter(|_| self.graph[values].volume() == count(shape) as f64)
         else {
             return Some(rows);
         };

@@ -2,7 +2,7 @@
 //! does save it.
 
 use super::Partitioner;
-use crate::plan::graph::{Graph, NodeId, Op};
+use crate::plan::graph::{Graph, NodeId, PlanOp};
 
 /// Beside the time to read this much, one more launch is nothing.
 const MAX_HELD_BYTES: f64 = (256 << 20) as f64;
@@ -19,7 +19,7 @@ pub(super) fn largest_sources(graph: &Graph<'_>) -> Vec<Option<NodeId>> {
     for id in graph.ids() {
         let below = graph[id].operands.iter().filter_map(|operand| sources[operand.index()]);
         sources.push(match graph[id].op {
-            Op::Reduce(..) => None,
+            PlanOp::Reduce(..) => None,
             ref op if op.is_materialized() => Some(id),
             _ => below.max_by_key(|&source| bytes(graph, source) as u128),
         });
@@ -31,13 +31,14 @@ impl Partitioner<'_, '_> {
     /// What one more value the group would hold if it computed `id`, and would not if that were stored.
     pub(super) fn newly_held(&self, group: usize, id: NodeId) -> Option<NodeId> {
         let node = &self.graph[id];
-        let source = if let Op::Reduce(..) = node.op { self.sources[node.operands[0].index()]? } else { return None };
+        let source =
+            if let PlanOp::Reduce(..) = node.op { self.sources[node.operands[0].index()]? } else { return None };
         let shrinks = node.volume() * MIN_SHRINKAGE <= self.graph[source].volume();
-        (shrinks && !self.drafts[group].held.contains(&source)).then_some(source)
+        (shrinks && !self.builders[group].held.contains(&source)).then_some(source)
     }
 
     pub(super) fn would_hold_too_much(&self, group: usize, id: NodeId) -> bool {
-        let held = &self.drafts[group].held;
+        let held = &self.builders[group].held;
         self.newly_held(group, id).filter(|_| !held.is_empty()).is_some_and(|new| {
             held.iter().chain([&new]).map(|&source| bytes(self.graph, source)).sum::<f64>() > MAX_HELD_BYTES
         })

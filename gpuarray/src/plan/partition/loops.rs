@@ -4,7 +4,7 @@ use super::{Partitioner, Scope, Use, Write, bound_vars};
 use crate::layout::count;
 use crate::plan::affine::{Var, volume};
 use crate::plan::cost::{MAX_OUTPUTS, MAX_WEIGHT};
-use crate::plan::graph::{Graph, NodeId, Op};
+use crate::plan::graph::{Graph, NodeId, PlanOp};
 use crate::plan::index::{MapId, Maps};
 use foldhash::HashSet;
 
@@ -31,13 +31,13 @@ pub(in crate::plan) fn loop_needs(
     let (mut pending, mut strides) = (vec![(id, map)], HashSet::default());
     while let Some((user, map)) = pending.pop() {
         let bound = match graph[user].op {
-            Op::Reduce(..) => bound_vars(graph, user, maps.dependence(map).level()),
+            PlanOp::Reduce(..) => bound_vars(graph, user, maps.dependence(map).level()),
             _ => Default::default(),
         };
         needs.words += bound.len()
             + match graph[user].op {
-                Op::Loop(_) | Op::Shift { .. } | Op::Reshape => 2,
-                Op::Take(..) | Op::TakeAlong(_) => 3,
+                PlanOp::Loop(_) | PlanOp::Shift { .. } | PlanOp::Reshape => 2,
+                PlanOp::Take(..) | PlanOp::TakeAlong(_) => 3,
                 _ => 0,
             };
         for (number, &operand) in graph[user].operands.iter().enumerate() {
@@ -51,7 +51,7 @@ pub(in crate::plan) fn loop_needs(
                 needs.words += node.dtype.size().div_ceil(8).min(2) + 3 * maps.dependence(map).edges;
                 // Loads with equal strides share them.
                 let pattern = match &node.op {
-                    Op::Array(_, at) => Ok(maps.locate(at, map).affine.terms().to_vec()),
+                    PlanOp::Array(_, at) => Ok(maps.locate(at, map).affine.terms().to_vec()),
                     _ => Err((node.shape.clone(), node.dtype.size(), maps.dependence(map).vars.clone())),
                 };
                 needs.words += usize::from(strides.insert(pattern)) * maps.dependence(map).vars.len();
@@ -79,12 +79,12 @@ impl Partitioner<'_, '_> {
             let others: Vec<Use> = uses.into_iter().filter(|used| used.group != group).collect();
             if self.is_stored(output) || !others.is_empty() {
                 self.load_in(output, &others);
-                self.drafts[group].group.writes.push(Write::Node(output));
+                self.builders[group].group.writes.push(Write::Node(output));
             }
         }
-        self.drafts[group].has_loop = true;
+        self.builders[group].has_loop = true;
 
-        let (stage, own) = (self.drafts[group].stage, self.drafts[group].scope);
+        let (stage, own) = (self.builders[group].stage, self.builders[group].scope);
         let needs = loop_needs(graph, &mut self.maps, id, map, usize::MAX).expect("there is no limit");
         for (id, map) in needs.invariants {
             let (index, op) = (self.maps.dependence(map).clone(), &graph[id].op);
@@ -93,7 +93,7 @@ impl Partitioner<'_, '_> {
             self.scopes.push(Scope { parent: own, level: index.level(), iterations, in_fold: index.level() > 0 });
             let used = Use { group, map, scope: self.scopes.len() - 1, in_total: false };
             // The kernel would compute this again at each step.
-            if !op.is_leaf() && *op != Op::Address && (index.on_data || !inner().all(Var::is_step)) {
+            if !op.is_leaf() && *op != PlanOp::Address && (index.on_data || !inner().all(Var::is_step)) {
                 self.load_in(id, &[used]);
                 self.store_by(id, stage + 1);
             } else {
@@ -101,7 +101,7 @@ impl Partitioner<'_, '_> {
             }
         }
         // What stands for a load may only be replaced by what fits beside the loop's own parameters.
-        self.drafts[group].weight = self.drafts[group].weight.max(words);
+        self.builders[group].weight = self.builders[group].weight.max(words);
     }
 
     fn is_stored(&self, id: NodeId) -> bool {
@@ -117,23 +117,23 @@ impl Partitioner<'_, '_> {
         whole: MapId,
         words: usize,
     ) -> Option<(usize, MapId)> {
-        let &Use { group, map, .. } = uses.iter().flatten().max_by_key(|used| self.drafts[used.group].stage)?;
-        let (draft, index) = (&self.drafts[group], self.maps.dependence(map));
+        let &Use { group, map, .. } = uses.iter().flatten().max_by_key(|used| self.builders[used.group].stage)?;
+        let (builder, index) = (&self.builders[group], self.maps.dependence(map));
         let suits = |(&output, uses): (&NodeId, &Vec<Use>)| {
             let (own, others): (Vec<&Use>, Vec<&Use>) = uses.iter().partition(|used| used.group == group);
-            let can_write = map == whole && draft.group.shape == self.graph[id].shape;
+            let can_write = map == whole && builder.group.shape == self.graph[id].shape;
             (can_write || !self.is_stored(output) && others.is_empty())
                 && own.iter().all(|used| used.map == map && !self.graph[output].op.is_materialized())
-                && draft.stage >= self.stage_before(output, others)
+                && builder.stage >= self.stage_before(output, others)
         };
-        let is_plain = draft.group.rows.is_none()
-            && !draft.group.writes.iter().any(|write| matches!(write, Write::Scatter(_)))
-            && count(&draft.group.shape) == count(&self.graph[id].shape)
-            && index.vars == Var::all(&draft.group.shape)
+        let is_plain = builder.group.rows.is_none()
+            && !builder.group.writes.iter().any(|write| matches!(write, Write::Scatter(_)))
+            && count(&builder.group.shape) == count(&self.graph[id].shape)
+            && index.vars == Var::all(&builder.group.shape)
             && !index.on_data
             && index.edges == 0;
-        let has_room = draft.group.writes.len() + outputs.len() <= MAX_OUTPUTS
-            && draft.weight + words <= MAX_WEIGHT + MAX_WEIGHT / 2;
+        let has_room = builder.group.writes.len() + outputs.len() <= MAX_OUTPUTS
+            && builder.weight + words <= MAX_WEIGHT + MAX_WEIGHT / 2;
         (is_plain && has_room && outputs.iter().zip(uses).all(suits)).then_some((group, map))
     }
 }

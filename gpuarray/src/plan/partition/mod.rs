@@ -10,22 +10,22 @@ mod loops;
 mod reductions;
 
 use super::cost::{self, Cost, Storing};
-use super::graph::{Graph, NodeId, Op, Strides};
+use super::graph::{Graph, NodeId, PlanOp, Strides};
 use super::index::{Dependence, Linear, MapId, Maps};
 use crate::dispatch::DeviceFacts;
 use crate::layout::{Reindex, Shape, count};
 use cuts::Cuts;
 use foldhash::{HashMap, HashSet};
-use groups::Draft;
+use groups::GroupBuilder;
 use reductions::Placement;
 use smallvec::SmallVec;
 
 pub(super) use loops::{MAX_LOOP_WORDS, loop_needs};
 pub(crate) use reductions::BUILT_IN_EXTENT;
-pub(super) use reductions::{MANY_ROWS, RESIDENT_THREADS, Rows, bound_vars, is_cheap_to_repeat, resident_items};
+pub(super) use reductions::{MANY_ROWS, RESIDENT_THREADS, RowTotals, bound_vars, is_cheap_to_repeat, resident_items};
 
 /// A value that has this many times the elements of its largest input is all pairs of something.
-const OUTGROWN: f64 = 4.0;
+const MIN_EXPANSION: f64 = 4.0;
 
 /// Elements that a kernel stores.
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub(super) struct Group {
     pub(super) call: Option<NodeId>,
     /// The arrays and stored nodes that it reads. It computes every other node that it needs.
     pub(super) loads: Vec<NodeId>,
-    pub(super) rows: Option<Rows>,
+    pub(super) rows: Option<RowTotals>,
     /// The calls that the kernel makes on its way. Only `lines` sets it.
     pub(super) chain: Option<Box<super::lines::Chain>>,
 }
@@ -98,12 +98,12 @@ struct Partitioner<'g, 'a> {
     costs: Vec<Cost>,
     cuts: Cuts,
     /// For each node, a reduction of which it is an elementwise function, with as many elements.
-    folds: Vec<Option<NodeId>>,
+    leading_reductions: Vec<Option<NodeId>>,
     /// As in [`held::largest_sources`].
     sources: Vec<Option<NodeId>>,
     maps: Maps,
     scopes: Vec<Scope>,
-    drafts: Vec<Draft>,
+    builders: Vec<GroupBuilder>,
     /// The groups that a write of some shape may join.
     by_shape: HashMap<Shape, Vec<usize>>,
     /// For each node that is yet to be visited.
@@ -122,30 +122,30 @@ pub(super) fn partition(graph: &Graph<'_>, facts: DeviceFacts) -> Partition {
         facts,
         costs: Cost::all(graph, &users),
         cuts: Cuts::new(graph, &users),
-        folds: reductions::leading_folds(graph),
+        leading_reductions: reductions::leading_reductions(graph),
         sources: held::largest_sources(graph),
         maps: Maps::default(),
         scopes: Vec::new(),
-        drafts: Vec::new(),
+        builders: Vec::new(),
         by_shape: HashMap::default(),
         uses: vec![Vec::new(); graph.nodes.len()],
         read_by_call: vec![None; graph.nodes.len()],
         is_root: graph.is_root(),
         position: NodeId(0),
     };
-    let is_loop = |id: &NodeId| matches!(graph[*id].op, Op::Loop(_));
+    let is_loop = |id: &NodeId| matches!(graph[*id].op, PlanOp::Loop(_));
     let outputs: HashMap<_, _> = graph.ids().filter(is_loop).map(|id| (id, users[id.index()].clone())).collect();
     drop(users);
     for id in graph.ids().rev().filter(|&id| !graph[id].op.is_leaf() && !graph[id].op.is_view()) {
         partitioner.position = id;
         // These go where their loop does.
-        if graph[id].loops != 0 || matches!(graph[id].op, Op::Final(_) | Op::Stacked(..)) {
+        if graph[id].loops != 0 || matches!(graph[id].op, PlanOp::Final(_) | PlanOp::Stacked(..)) {
             continue;
         }
         let uses = std::mem::take(&mut partitioner.uses[id.index()]);
-        if let Op::Loop(_) = graph[id].op {
+        if let PlanOp::Loop(_) = graph[id].op {
             partitioner.place_loop(id, &outputs[&id]);
-        } else if graph[id].op == Op::Address {
+        } else if graph[id].op == PlanOp::Address {
             let array = graph[id].operands[0];
             partitioner.load_in(array, &uses);
             partitioner.store_by(array, partitioner.stage_before(id, &uses));
@@ -155,23 +155,23 @@ pub(super) fn partition(graph: &Graph<'_>, facts: DeviceFacts) -> Partition {
             partitioner.fuse_or_store(id, uses)
         }
     }
-    let mut drafts = partitioner.drafts;
-    drafts.reverse();
+    let mut builders = partitioner.builders;
+    builders.reverse();
     // An update can work in place only if nothing reads the old value after it.
-    let updates = |draft: &Draft| draft.group.writes.iter().any(|write| graph[write.owner()].op.is_update());
-    drafts.sort_by_key(|draft| (std::cmp::Reverse(draft.stage), updates(draft)));
-    Partition { groups: drafts.into_iter().map(|draft| draft.finish(graph)).collect() }
+    let updates = |builder: &GroupBuilder| builder.group.writes.iter().any(|write| graph[write.owner()].op.is_update());
+    builders.sort_by_key(|builder| (std::cmp::Reverse(builder.stage), updates(builder)));
+    Partition { groups: builders.into_iter().map(|builder| builder.finish(graph)).collect() }
 }
 
 impl Partitioner<'_, '_> {
     /// The first stage, counted from the end, that comes before all of `uses` and every call that reads the node.
     fn stage_before<'u>(&self, id: NodeId, uses: impl IntoIterator<Item = &'u Use>) -> usize {
-        let stages = uses.into_iter().map(|used| self.drafts[used.group].stage + 1);
+        let stages = uses.into_iter().map(|used| self.builders[used.group].stage + 1);
         stages.chain(self.read_by_call[id.index()]).max().unwrap_or(0)
     }
 
     fn load_in(&mut self, id: NodeId, uses: &[Use]) {
-        uses.iter().for_each(|used| self.drafts[used.group].group.loads.push(id));
+        uses.iter().for_each(|used| self.builders[used.group].group.loads.push(id));
     }
 
     fn materialize(&mut self, id: NodeId, uses: &[Use]) {
@@ -180,8 +180,8 @@ impl Partitioner<'_, '_> {
         self.load_in(id, uses);
         let into = |from: NodeId, part: Option<Reindex>| Write::Into { from, to: id, part: part.map(Box::new) };
         match node.op {
-            Op::Copy => _ = self.write(into(node.operands[0], None), stage),
-            Op::Concatenate(axis) => {
+            PlanOp::Copy => _ = self.write(into(node.operands[0], None), stage),
+            PlanOp::Concatenate(axis) => {
                 let mut start = 0;
                 for &part in &node.operands {
                     let window = Reindex::window(&node.shape, axis, start, graph[part].shape[axis]);
@@ -189,19 +189,19 @@ impl Partitioner<'_, '_> {
                     self.write(into(part, Some(window)), stage);
                 }
             }
-            Op::Overwrite(ref part) => {
+            PlanOp::Overwrite(ref part) => {
                 let stage = self.write(into(node.operands[1], Some((**part).clone())), stage);
                 self.write(into(node.operands[0], None), stage + 1);
             }
-            Op::Scatter(..) => {
+            PlanOp::Scatter(..) => {
                 let stage = self.write(Write::Scatter(id), stage);
                 self.write(into(node.operands[0], None), stage + 1);
             }
-            Op::Output(_) => self.store_by(node.operands[0], stage),
+            PlanOp::Output(_) => self.store_by(node.operands[0], stage),
             _ => {
                 let loads: Vec<NodeId> = node.operands.iter().map(|&operand| graph.base(operand)).collect();
                 loads.iter().for_each(|&base| self.store_by(base, stage + 1));
-                self.drafts.push(Draft::new(Group { call: Some(id), loads, ..Group::default() }, stage));
+                self.builders.push(GroupBuilder::new(Group { call: Some(id), loads, ..Group::default() }, stage));
             }
         }
     }
@@ -217,7 +217,7 @@ impl Partitioner<'_, '_> {
         let (values, indices) = match write {
             Write::Into { from, .. } => (from, None),
             Write::Scatter(id) => {
-                let Op::Scatter(axis, mode) = graph[id].op else { unreachable!("it is a scatter") };
+                let PlanOp::Scatter(axis, mode) = graph[id].op else { unreachable!("it is a scatter") };
                 let indices = graph[id].operands[1];
                 (graph[id].operands[2], Some((indices, mode.index_axes(axis, graph[indices].shape.len()))))
             }
@@ -235,9 +235,9 @@ impl Partitioner<'_, '_> {
         let group = self.group_for(&write, shape, stage, values, &mut |_, _| weight);
         self.add_write(group, write, values);
         for (id, map) in needs {
-            self.want(id, Use { group, map, scope: self.drafts[group].scope, in_total: false });
+            self.want(id, Use { group, map, scope: self.builders[group].scope, in_total: false });
         }
-        self.drafts[group].stage
+        self.builders[group].stage
     }
 
     fn fuse_or_store(&mut self, id: NodeId, uses: Vec<Use>) {
@@ -245,18 +245,19 @@ impl Partitioner<'_, '_> {
         let shape = self.graph[id].compact_shape();
         let map = self.maps.along(self.graph, id, &shape, 0..shape.len());
         // The earliest kernel that wants it, if that wants each element where it would write it.
-        let first = uses.iter().map(|used| used.group).max_by_key(|&group| self.drafts[group].stage).filter(|&group| {
-            let (own, others): (Vec<&Use>, Vec<&Use>) = uses.iter().partition(|used| used.group == group);
-            self.drafts[group].group.shape == shape
-                && self.drafts[group].stage >= self.stage_before(id, others)
-                && own.iter().all(|used| used.map == map)
-        });
+        let first =
+            uses.iter().map(|used| used.group).max_by_key(|&group| self.builders[group].stage).filter(|&group| {
+                let (own, others): (Vec<&Use>, Vec<&Use>) = uses.iter().partition(|used| used.group == group);
+                self.builders[group].group.shape == shape
+                    && self.builders[group].stage >= self.stage_before(id, others)
+                    && own.iter().all(|used| used.map == map)
+            });
         let storing = if first.is_some() { Storing::Write } else { Storing::Kernel };
         if !is_stored_anyway && (uses.is_empty() || self.try_to_fuse(id, &uses, storing)) {
             return;
         }
         let mut weight = |this: &mut Self, group: usize| {
-            let own = Use { group, map, scope: this.drafts[group].scope, in_total: false };
+            let own = Use { group, map, scope: this.builders[group].scope, in_total: false };
             let own = uses.iter().find(|used| used.group == group).unwrap_or(&own);
             this.trial(id, &[*own]).map_or(usize::MAX, |trial| trial.added)
         };
@@ -273,8 +274,8 @@ impl Partitioner<'_, '_> {
         let (own, others): (Vec<Use>, Vec<Use>) = uses.into_iter().partition(|used| used.group == group);
         self.load_in(id, &others);
         let own = own.first().copied().unwrap_or_else(|| {
-            self.drafts[group].weight += cost::load_weight(self.maps.dependence(map));
-            Use { group, map, scope: self.drafts[group].scope, in_total: false }
+            self.builders[group].weight += cost::load_weight(self.maps.dependence(map));
+            Use { group, map, scope: self.builders[group].scope, in_total: false }
         });
         let trial = self.trial(id, &[own]).expect("a group that admits a node has a place for it");
         self.fuse(id, trial);
@@ -311,7 +312,7 @@ impl Partitioner<'_, '_> {
         let is_needed_once =
             matches!(&kernels[..], [only] if only.len() == 1 && !only[0].1.is_nested) && times <= volume;
         // Memory that is many times that of the inputs is worth some arithmetic.
-        let is_too_large = volume > OUTGROWN * node.footprint.largest_input()
+        let is_too_large = volume > MIN_EXPANSION * node.footprint.largest_input()
             && reductions::is_worth_repeating(times / volume, volume * node.dtype.size() as f64);
         (storing == Storing::Nothing || !is_needed_once && !is_too_large)
             && cost::pays_to_load(self.graph, id, &self.costs[id.index()], &kernels, storing, self.facts)
@@ -325,10 +326,10 @@ impl Partitioner<'_, '_> {
         }
         let node = &graph[id];
         let mut trial = Trial { group, is_trivial: true, ..Trial::default() };
-        let (mut rows, mut new) = (self.drafts[group].group.rows.clone(), HashSet::default());
+        let (mut rows, mut new) = (self.builders[group].group.rows.clone(), HashSet::default());
         for (number, used) in uses.iter().enumerate() {
             let (mut inside, mut times, mut bound) = (*used, self.evaluations(used), SmallVec::new());
-            let fold = self.folds[id.index()].filter(|&fold| fold == id || times > 1.5 * node.volume());
+            let fold = self.leading_reductions[id.index()].filter(|&fold| fold == id || times > 1.5 * node.volume());
             if let Some(fold) = fold {
                 let placement = self.place(fold, used, rows.as_ref())?;
                 let is_total = matches!(placement, Placement::Total(_));
@@ -351,7 +352,7 @@ impl Partitioner<'_, '_> {
                 let (operand, map) = self.maps.through_view(graph, operand, map);
                 let need = self.need(operand, map);
                 let weight = self.pending_weight(group, operand, map, &need);
-                if !self.drafts[group].needs.contains_key(&need) && new.insert(need) {
+                if !self.builders[group].needs.contains_key(&need) && new.insert(need) {
                     trial.added += weight;
                     trial.is_trivial &= graph[operand].op.is_leaf();
                 }
@@ -363,12 +364,12 @@ impl Partitioner<'_, '_> {
     }
 
     fn fuse(&mut self, id: NodeId, trial: Trial) {
-        let (held, draft) = (self.newly_held(trial.group, id), &mut self.drafts[trial.group]);
-        draft.held.extend(held);
+        let (held, builder) = (self.newly_held(trial.group, id), &mut self.builders[trial.group]);
+        builder.held.extend(held);
         let own: usize =
             trial.evaluations.iter().map(|&(_, map)| cost::weight(self.graph, id, self.maps.dependence(map))).sum();
-        draft.weight = (draft.weight + own).saturating_sub(trial.removed);
-        draft.group.rows = trial.rows;
+        builder.weight = (builder.weight + own).saturating_sub(trial.removed);
+        builder.group.rows = trial.rows;
         trial.operands.iter().for_each(|&(operand, used)| self.want(operand, used));
         let in_group =
             |id: NodeId| self.uses[id.index()].iter().rev().take_while(|used| used.group == trial.group).count();
@@ -378,7 +379,7 @@ impl Partitioner<'_, '_> {
 
     fn need(&mut self, id: NodeId, map: MapId) -> Need {
         match &self.graph[id].op {
-            Op::Array(input, at) => Need::Address(*input, self.maps.locate(at, map).into()),
+            PlanOp::Array(input, at) => Need::Address(*input, self.maps.locate(at, map).into()),
             _ => Need::Element(id, map),
         }
     }
@@ -387,7 +388,7 @@ impl Partitioner<'_, '_> {
     fn pending_weight(&self, group: usize, id: NodeId, map: MapId, need: &Need) -> usize {
         let index = self.maps.dependence(map);
         match need {
-            Need::Address(input, at) if self.drafts[group].reads_near(*input, at) => cost::NEIGHBOUR_WEIGHT,
+            Need::Address(input, at) if self.builders[group].reads_near(*input, at) => cost::NEIGHBOUR_WEIGHT,
             _ if self.graph[id].op.is_leaf() => cost::weight(self.graph, id, index),
             _ => cost::load_weight(index),
         }
@@ -402,8 +403,8 @@ impl Partitioner<'_, '_> {
         used.map = map;
         let need = self.need(id, map);
         let weight = self.pending_weight(used.group, id, map, &need);
-        let (draft, uses, op) = (&mut self.drafts[used.group], &mut self.uses[id.index()], &self.graph[id].op);
-        match draft.needs.get(&need) {
+        let (builder, uses, op) = (&mut self.builders[used.group], &mut self.uses[id.index()], &self.graph[id].op);
+        match builder.needs.get(&need) {
             Some(_) if op.is_leaf() => {}
             Some(&number) => {
                 let old = &mut uses[number];
@@ -413,13 +414,13 @@ impl Partitioner<'_, '_> {
                 }
             }
             None => {
-                draft.needs.insert(need, uses.len());
-                draft.weight += weight;
+                builder.needs.insert(need, uses.len());
+                builder.weight += weight;
                 uses.extend((!op.is_leaf()).then_some(used));
             }
         }
-        if matches!(op, Op::Array(..)) && draft.group.loads.last() != Some(&id) {
-            draft.group.loads.push(id);
+        if matches!(op, PlanOp::Array(..)) && builder.group.loads.last() != Some(&id) {
+            builder.group.loads.push(id);
         }
     }
 
@@ -445,7 +446,7 @@ struct Trial {
     /// It needs nothing new but leaves.
     is_trivial: bool,
     is_total: bool,
-    rows: Option<Rows>,
+    rows: Option<RowTotals>,
     /// How often, and at which indices.
     evaluations: SmallVec<[(f64, MapId); 2]>,
     operands: SmallVec<[(NodeId, Use); 4]>,

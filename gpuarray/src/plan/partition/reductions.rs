@@ -3,7 +3,7 @@
 use super::{Partitioner, Scope, Use};
 use crate::layout::MAX_RANK;
 use crate::plan::affine::{Var, Vars, volume};
-use crate::plan::graph::{Graph, Node, NodeId, Op};
+use crate::plan::graph::{Graph, Node, NodeId, PlanOp};
 
 /// The longest loop whose length is built into a kernel, which bounds the number of variants.
 pub(crate) const BUILT_IN_EXTENT: usize = 16;
@@ -13,9 +13,9 @@ pub(in crate::plan) const MANY_ROWS: f64 = 1024.0;
 const MAX_REPEATS: f64 = 4.0;
 /// A long fold runs in one thread only if it has this many results, and more than it has terms. So the device is full, and
 /// no sum is long enough to lose its small terms.
-const MIN_OUTGROWN: f64 = (1 << 20) as f64;
+const MIN_EXPANDED_ELEMENTS: f64 = (1 << 20) as f64;
 /// A result that outgrows its inputs is computed again for any number of users, if storing it would take more than this.
-const MAX_OUTGROWN_BYTES: f64 = (256 << 20) as f64;
+const MAX_EXPANDED_BYTES: f64 = (256 << 20) as f64;
 /// A fold over all pairs of two sets runs in tiles if there are so many pairs, so many in each set, and at most so many terms.
 const MIN_PAIRS: f64 = (1 << 16) as f64;
 const MIN_SET: usize = 8;
@@ -42,7 +42,7 @@ pub(in crate::plan) fn resident_items(bytes_per_element: usize) -> usize {
 
 /// How the threads of a kernel come together over reductions, which are then called totals.
 #[derive(Clone, Debug)]
-pub(in crate::plan) struct Rows {
+pub(in crate::plan) struct RowTotals {
     /// The axes that tell rows apart, and those that run along one. Those are the kernel's too if it writes elements.
     pub(in crate::plan) kept: Vars,
     pub(in crate::plan) reduced: Vars,
@@ -57,25 +57,25 @@ pub(in crate::plan) struct Rows {
 pub(super) enum Placement {
     Serial,
     /// With the rows that the kernel then has.
-    Total(Rows),
+    Total(RowTotals),
 }
 
 /// Whether to compute something that outgrows its inputs so many times over, rather than store so many bytes.
 pub(super) fn is_worth_repeating(repeats: f64, bytes: f64) -> bool {
-    repeats <= MAX_REPEATS || bytes > MAX_OUTGROWN_BYTES
+    repeats <= MAX_REPEATS || bytes > MAX_EXPANDED_BYTES
 }
 
 /// A reduction, by the axes of its operand.
-struct Fold<'g, 'a> {
+struct Reduction<'g, 'a> {
     graph: &'g Graph<'a>,
     id: NodeId,
     operand: NodeId,
     axes: &'g [usize],
 }
 
-impl<'g, 'a> Fold<'g, 'a> {
+impl<'g, 'a> Reduction<'g, 'a> {
     fn new(graph: &'g Graph<'a>, id: NodeId) -> Self {
-        let Op::Reduce(_, axes) = &graph[id].op else { unreachable!("it is a reduction") };
+        let PlanOp::Reduce(_, axes) = &graph[id].op else { unreachable!("it is a reduction") };
         Self { graph, id, operand: graph[id].operands[0], axes }
     }
 
@@ -119,39 +119,42 @@ impl<'g, 'a> Fold<'g, 'a> {
 
 /// The variables of a reduction's serial loops, inside loops up to `level`.
 pub(in crate::plan) fn bound_vars(graph: &Graph<'_>, id: NodeId, level: u8) -> Vars {
-    (0..).zip(Fold::new(graph, id).extents()).map(|(axis, extent)| Var { level: level + 1, axis, extent }).collect()
+    (0..)
+        .zip(Reduction::new(graph, id).extents())
+        .map(|(axis, extent)| Var { level: level + 1, axis, extent })
+        .collect()
 }
 
 /// Whether a second fold over the same values would find them in registers.
 pub(in crate::plan) fn is_cheap_to_repeat(graph: &Graph<'_>, id: NodeId) -> bool {
-    let fold = Fold::new(graph, id);
-    fold.length() <= BUILT_IN_EXTENT as f64
-        || fold.runs_along_memory() && fold.length() <= (RESIDENT_THREADS * RESIDENT_ITEMS) as f64
+    let reduction = Reduction::new(graph, id);
+    reduction.length() <= BUILT_IN_EXTENT as f64
+        || reduction.runs_along_memory() && reduction.length() <= (RESIDENT_THREADS * RESIDENT_ITEMS) as f64
 }
 
 /// For each node, the longest reduction of which it is an elementwise function with as many elements.
-pub(super) fn leading_folds(graph: &Graph<'_>) -> Vec<Option<NodeId>> {
-    let mut folds: Vec<Option<NodeId>> = Vec::with_capacity(graph.nodes.len());
+pub(super) fn leading_reductions(graph: &Graph<'_>) -> Vec<Option<NodeId>> {
+    let mut leading_reductions: Vec<Option<NodeId>> = Vec::with_capacity(graph.nodes.len());
     for id in graph.ids() {
         let node = &graph[id];
         let alike = node.operands.iter().filter(|&&operand| graph[operand].volume() == node.volume());
-        folds.push(match node.op {
-            Op::Reduce(..) => Some(id),
-            Op::Apply(_) | Op::Cast | Op::View(_) | Op::Reshape => {
-                let found = alike.filter_map(|operand| folds[operand.index()]);
-                found.max_by_key(|&fold| (Fold::new(graph, fold).length() as u128, fold))
+        leading_reductions.push(match node.op {
+            PlanOp::Reduce(..) => Some(id),
+            PlanOp::Apply(_) | PlanOp::Cast | PlanOp::View(_) | PlanOp::Reshape => {
+                let found = alike.filter_map(|operand| leading_reductions[operand.index()]);
+                found.max_by_key(|&reduction| (Reduction::new(graph, reduction).length() as u128, reduction))
             }
             _ => None,
         });
     }
-    folds
+    leading_reductions
 }
 
 impl Partitioner<'_, '_> {
     /// How often a kernel would compute what it wants.
     pub(super) fn evaluations(&self, used: &Use) -> f64 {
         let (iterations, index) = (self.scopes[used.scope].iterations, self.maps.dependence(used.map));
-        match &self.drafts[used.group].group.rows {
+        match &self.builders[used.group].group.rows {
             // A thread computes it once for all its share of the row.
             Some(rows) if index.level() == 0 && !index.vars.iter().any(|var| rows.reduced.contains(var)) => {
                 (iterations / RESIDENT_ITEMS as f64).max(volume(&rows.kept))
@@ -161,23 +164,25 @@ impl Partitioner<'_, '_> {
     }
 
     /// Where the kernel, which has `rows`, could run the reduction `id` for `used`. `None` if it cannot.
-    pub(super) fn place(&self, id: NodeId, used: &Use, rows: Option<&Rows>) -> Option<Placement> {
-        let (fold, index) = (Fold::new(self.graph, id), self.maps.dependence(used.map));
-        let is_serial = index.level() < MAX_LEVEL && self.runs_serially(&fold, used);
+    pub(super) fn place(&self, id: NodeId, used: &Use, rows: Option<&RowTotals>) -> Option<Placement> {
+        let (reduction, index) = (Reduction::new(self.graph, id), self.maps.dependence(used.map));
+        let is_serial = index.level() < MAX_LEVEL && self.runs_serially(&reduction, used);
         let total = match rows {
-            _ if index.on_data || index.level() > 0 || self.drafts[used.group].has_loop => None,
-            None => self.first_rows(&fold, used, is_serial),
-            Some(rows) if rows.kept == index.vars && rows.reduced.iter().map(|var| var.extent).eq(fold.extents()) => {
-                let Op::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };
+            _ if index.on_data || index.level() > 0 || self.builders[used.group].has_loop => None,
+            None => self.first_rows(&reduction, used, is_serial),
+            Some(rows)
+                if rows.kept == index.vars && rows.reduced.iter().map(|var| var.extent).eq(reduction.extents()) =>
+            {
+                let PlanOp::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };
                 let is_resident = rows.is_resident || used.in_total;
                 let fits = match is_resident {
                     true => rows.fits_block && rows.totals.len() < MAX_TOTALS,
                     false => {
-                        rows.along_memory == fold.runs_along_memory()
+                        rows.along_memory == reduction.runs_along_memory()
                             && rows.state_bytes + reducer.state_bytes <= MAX_STATE_BYTES
                     }
                 };
-                fits.then(|| Rows { is_resident, ..rows.clone() })
+                fits.then(|| RowTotals { is_resident, ..rows.clone() })
             }
             Some(_) => None,
         };
@@ -185,12 +190,12 @@ impl Partitioner<'_, '_> {
     }
 
     /// The rows of a kernel whose first total is `fold`, if it can be one.
-    fn first_rows(&self, fold: &Fold<'_, '_>, used: &Use, is_serial: bool) -> Option<Rows> {
-        let (draft, index) = (&self.drafts[used.group], self.maps.dependence(used.map));
+    fn first_rows(&self, reduction: &Reduction<'_, '_>, used: &Use, is_serial: bool) -> Option<RowTotals> {
+        let (builder, index) = (&self.builders[used.group], self.maps.dependence(used.map));
         let (kept, row): (Vars, Vars) =
-            Var::all(&draft.group.shape).into_iter().partition(|var| index.vars.contains(var));
-        let (along_memory, fits_block) = (fold.runs_along_memory(), self.fits_block(fold));
-        let rows = Rows {
+            Var::all(&builder.group.shape).into_iter().partition(|var| index.vars.contains(var));
+        let (along_memory, fits_block) = (reduction.runs_along_memory(), self.fits_block(reduction));
+        let rows = RowTotals {
             kept,
             reduced: row,
             totals: Vec::new(),
@@ -201,53 +206,60 @@ impl Partitioner<'_, '_> {
         };
         if rows.reduced.is_empty() {
             // A plain reduction: each element of the outputs has one of its own.
-            let reduced = (MAX_RANK as u8..).zip(fold.extents()).map(|(axis, extent)| Var { level: 0, axis, extent });
-            return (!is_serial).then(|| Rows { reduced: reduced.collect(), is_resident: false, ..rows });
+            let reduced =
+                (MAX_RANK as u8..).zip(reduction.extents()).map(|(axis, extent)| Var { level: 0, axis, extent });
+            return (!is_serial).then(|| RowTotals { reduced: reduced.collect(), is_resident: false, ..rows });
         }
         // Softmax's case: the outputs use it all along the row that it was made from.
-        let to = draft.destination.as_ref()?;
+        let to = builder.destination.as_ref()?;
         let finest = |vars: &Vars| vars.iter().map(|var| to.strides[usize::from(var.axis)].unsigned_abs()).min();
         let is_resident = finest(&rows.reduced) < finest(&rows.kept).or(Some(u64::MAX))
-            && rows.reduced.iter().map(|var| var.extent).eq(fold.extents())
-            && fold.length() > MAX_REPEATS
+            && rows.reduced.iter().map(|var| var.extent).eq(reduction.extents())
+            && reduction.length() > MAX_REPEATS
             && fits_block;
         is_resident.then_some(rows)
     }
 
     /// Whether one block can keep a row of what it reads at hand.
-    fn fits_block(&self, fold: &Fold<'_, '_>) -> bool {
-        let bytes = (self.costs[fold.operand.index()].bytes.round() as usize).max(1);
-        let fills_device = self.graph[fold.id].volume() >= self.facts.multiprocessors as f64;
+    fn fits_block(&self, reduction: &Reduction<'_, '_>) -> bool {
+        let bytes = (self.costs[reduction.operand.index()].bytes.round() as usize).max(1);
+        let fills_device = self.graph[reduction.id].volume() >= self.facts.multiprocessors as f64;
         let cached = if fills_device { CACHED_ROW_BYTES / bytes.max(4) } else { 0 };
         let capacity = cached.max(RESIDENT_THREADS * resident_items(bytes)) as f64;
-        !self.facts.serial && fold.runs_along_memory() && fold.length() <= capacity
+        !self.facts.serial && reduction.runs_along_memory() && reduction.length() <= capacity
     }
 
-    fn runs_serially(&self, fold: &Fold<'_, '_>, used: &Use) -> bool {
+    fn runs_serially(&self, reduction: &Reduction<'_, '_>, used: &Use) -> bool {
         let Scope { iterations, in_fold, .. } = self.scopes[used.scope];
-        let (node, results) = (&self.graph[fold.id], volume(&self.maps.dependence(used.map).vars));
+        let (node, results) = (&self.graph[reduction.id], volume(&self.maps.dependence(used.map).vars));
         let few_repeats = iterations <= MAX_REPEATS * results;
-        if fold.length() <= BUILT_IN_EXTENT as f64 && few_repeats && (in_fold || iterations >= MANY_ROWS) {
+        if reduction.length() <= BUILT_IN_EXTENT as f64 && few_repeats && (in_fold || iterations >= MANY_ROWS) {
             return true;
         }
         // All pairs of two sets. A GPU has tiles for them, and on their way into another reduction they need no memory.
-        if iterations <= results && results >= MIN_PAIRS && (in_fold || !self.facts.serial) && fold.is_over_pairs() {
+        if iterations <= results && results >= MIN_PAIRS && (in_fold || !self.facts.serial) && reduction.is_over_pairs()
+        {
             return true;
         }
         // A block's threads then share the elements that their windows cover through the cache.
-        if few_repeats && results >= MIN_WINDOWS && fold.length() <= MAX_WINDOW_TERMS && fold.is_over_windows() {
+        if few_repeats
+            && results >= MIN_WINDOWS
+            && reduction.length() <= MAX_WINDOW_TERMS
+            && reduction.is_over_windows()
+        {
             return true;
         }
-        let outgrows = results > node.footprint.largest_input() && results >= MIN_OUTGROWN.max(fold.length());
-        in_fold && outgrows && is_worth_repeating(iterations / results, results * node.dtype.size() as f64)
+        let is_expanded =
+            results > node.footprint.largest_input() && results >= MIN_EXPANDED_ELEMENTS.max(reduction.length());
+        in_fold && is_expanded && is_worth_repeating(iterations / results, results * node.dtype.size() as f64)
     }
 
     /// The place of a reduction's operand, and the variables of its reduced axes. With `rows`, it is a total of those.
-    pub(super) fn enter(&mut self, id: NodeId, used: &Use, rows: Option<&mut Rows>) -> (Use, Vars) {
-        let (length, index) = (Fold::new(self.graph, id).length(), self.maps.dependence(used.map));
+    pub(super) fn enter(&mut self, id: NodeId, used: &Use, rows: Option<&mut RowTotals>) -> (Use, Vars) {
+        let (length, index) = (Reduction::new(self.graph, id).length(), self.maps.dependence(used.map));
         let (scope, bound) = match rows {
             Some(rows) => {
-                let Op::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };
+                let PlanOp::Reduce(reducer, _) = self.graph[id].op else { unreachable!("it is a reduction") };
                 rows.totals.push(id);
                 rows.state_bytes += reducer.state_bytes;
                 ((0, volume(&rows.kept) * length), rows.reduced.clone())

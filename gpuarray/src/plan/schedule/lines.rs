@@ -54,8 +54,8 @@ pub(in crate::plan) fn schedule_lines(kernel: &LineKernel, facts: DeviceFacts) -
     let holdings = [first.before].into_iter().chain(kernel.steps.iter().map(|step| step.after));
     let last = kernel.steps.len();
     let section = |(number, (section, held)): (usize, (&Section, Holding))| {
-        let is_whole =
-            number < last || kernel.crop.or(kernel.rolls[kernel.batch.len()]).is_none() && kernel.fold.is_none();
+        let is_whole = number < last
+            || kernel.crop.or(kernel.rolls[kernel.batch.len()]).is_none() && kernel.partial_totals.is_none();
         Scheduler::new(&section.kernel, facts).section(section, if is_whole { held.run } else { 1 })
     };
     let sections: Vec<Schedule> = kernel.sections.iter().zip(holdings.clone()).enumerate().map(section).collect();
@@ -65,7 +65,7 @@ pub(in crate::plan) fn schedule_lines(kernel: &LineKernel, facts: DeviceFacts) -
     let loaded = sections[0].loads.preloaded.iter().map(|&id| kernel.sections[0].kernel.values[id].dtype.size());
     let beside = (loaded.sum::<usize>() * first.before.run).saturating_sub(size) * slots / 4;
     let own = (slots * size / 2).max(MIN_REGISTERS);
-    let registers = own + if kernel.fold.is_some() { own } else { beside.min(own / 2) };
+    let registers = own + if kernel.partial_totals.is_some() { own } else { beside.min(own / 2) };
     let blocks = (REGISTERS / (registers * (lines * team).next_multiple_of(WARP))).max(1);
     LineSchedule { sections, lines, pieces, pitch: pitch(pieces), blocks }
 }

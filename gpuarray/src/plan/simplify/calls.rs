@@ -3,7 +3,7 @@
 use crate::dispatch::{DeviceFacts, PACK_BYTES, Place, Pointer};
 use crate::expr::{Algorithm, Epilogue, Factor, Role, Tensor, table};
 use crate::layout::{Reindex, count};
-use crate::plan::graph::{Graph, Node, NodeId, Op, Strides};
+use crate::plan::graph::{Graph, Node, NodeId, PlanOp, Strides};
 use smallvec::SmallVec;
 
 /// A call, and what it does after its own work to give some node.
@@ -21,7 +21,7 @@ pub(super) fn prepare(graph: Graph<'_>, facts: DeviceFacts) -> Graph<'_> {
     for id in graph.ids() {
         let so_far = |id: NodeId| fused[id.index()].filter(|_| is_private(id));
         let longer = extended(&graph, id, &so_far, &is_private).filter(|Fused { call, epilogue, addend }| {
-            let Op::Call(callee, _) = &graph[*call].op else { unreachable!("it started at a call") };
+            let PlanOp::Call(callee, _) = &graph[*call].op else { unreachable!("it started at a call") };
             let is_bias = addend.is_some_and(|addend| is_row(&graph[addend]));
             let shapes: Vec<_> = graph[*call].operands.iter().map(|&operand| graph[operand].shape.clone()).collect();
             *call == id || callee.algorithm.fuses(facts, &shapes, graph[id].dtype, epilogue, is_bias)
@@ -32,8 +32,8 @@ pub(super) fn prepare(graph: Graph<'_>, facts: DeviceFacts) -> Graph<'_> {
     let mut is_written = is_root.clone();
     for id in graph.ids().rev() {
         is_written[id.index()] |= users[id.index()].iter().any(|&user| match graph[user].op {
-            Op::View(_) | Op::Reshape => is_written[user.index()],
-            Op::Call(..) => true,
+            PlanOp::View(_) | PlanOp::Reshape => is_written[user.index()],
+            PlanOp::Call(..) => true,
             _ => is_written[user.index()] && fused[user.index()].is_some_and(|fused| fused.addend == Some(id)),
         });
     }
@@ -68,8 +68,8 @@ fn extended(
 ) -> Option<Fused> {
     let node = &graph[id];
     let operation = match node.op {
-        Op::Call(..) => return Some(Fused { call: id, epilogue: Epilogue::default(), addend: None }),
-        Op::Apply(operation) => operation,
+        PlanOp::Call(..) => return Some(Fused { call: id, epilogue: Epilogue::default(), addend: None }),
+        PlanOp::Apply(operation) => operation,
         _ => return None,
     };
     // Libraries skip what is multiplied by zero, and its NaNs would be lost.
@@ -87,14 +87,14 @@ fn extended(
             epilogue.scale.scalar = Some(factor(other)?);
         } else if operation == &table::ADD || operation == &table::SUBTRACT {
             let (addend, scalar) = match (&graph[other].op, &graph[other].operands[..]) {
-                (&Op::Apply(operation), &[x, y]) if operation == &table::MULTIPLY && is_private(other) => {
+                (&PlanOp::Apply(operation), &[x, y]) if operation == &table::MULTIPLY && is_private(other) => {
                     [(x, y), (y, x)].into_iter().find_map(|(x, y)| Some((x, Some(factor(y)?)))).unwrap_or((other, None))
                 }
                 _ => (other, None),
             };
             // Anything else would take a pass of its own to store.
             let base = &graph[graph.base(addend)].op;
-            let is_at_hand = matches!(base, Op::Array(..)) || base.is_materialized() || so_far(addend).is_some();
+            let is_at_hand = matches!(base, PlanOp::Array(..)) || base.is_materialized() || so_far(addend).is_some();
             if !is_at_hand && !is_row(&graph[addend])
                 || !is_row(&graph[addend]) && graph[addend].volume() < node.volume()
             {
@@ -130,7 +130,7 @@ impl<'a> Graph<'a> {
         addend: Option<NodeId>,
         facts: DeviceFacts,
     ) -> NodeId {
-        let Op::Call(callee, _) = &model.op else { unreachable!("it is a call") };
+        let PlanOp::Call(callee, _) = &model.op else { unreachable!("it is a call") };
         let shapes: Vec<_> = operands.iter().map(|&operand| self[operand].shape.clone()).collect();
         for (number, operand) in operands.iter_mut().enumerate() {
             *operand = self.readable(*operand, callee.algorithm, Role::Operand(number, &shapes), facts);
@@ -147,7 +147,7 @@ impl<'a> Graph<'a> {
             }
             operands.push(spread(self, addend));
         }
-        self.add(Op::Call(callee.clone(), epilogue), model.dtype, &model.shape, &operands)
+        self.add(PlanOp::Call(callee.clone(), epilogue), model.dtype, &model.shape, &operands)
     }
 
     fn readable(&mut self, id: NodeId, algorithm: &dyn Algorithm, role: Role<'_>, facts: DeviceFacts) -> NodeId {
@@ -166,7 +166,7 @@ impl<'a> Graph<'a> {
     fn is_readable(&self, id: NodeId, algorithm: &dyn Algorithm, role: Role<'_>, facts: DeviceFacts) -> bool {
         let base = &self[self.base(id)];
         let (place, at) = match &base.op {
-            Op::Array(input, at) => (Place::Input(*input), at.clone()),
+            PlanOp::Array(input, at) => (Place::Input(*input), at.clone()),
             op if op.is_leaf() => return false,
             op if !op.is_materialized() && base.volume() > 2.0 * self[id].volume() => return false,
             _ => (Place::Fresh(0), Strides::row_major(&base.compact_shape(), base.dtype.size())),

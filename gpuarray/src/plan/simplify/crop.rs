@@ -1,7 +1,7 @@
 //! Cuts each node down to the box of indices that its users read, so that a slice of a product is a smaller product.
 
 use crate::layout::{Reindex, Shape, Source};
-use crate::plan::graph::{Graph, Node, NodeId, Op, span};
+use crate::plan::graph::{Graph, Node, NodeId, PlanOp, span};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -56,9 +56,9 @@ fn window(has: &Bounds, read: &Bounds) -> Reindex {
 
 fn can_crop(node: &Node<'_>, axis: usize) -> bool {
     match &node.op {
-        Op::Reshape | Op::Scatter(..) | Op::Overwrite(_) | Op::Output(_) => false,
-        Op::Loop(_) | Op::Final(_) | Op::Stacked(..) => false,
-        Op::Call(callee, _) => callee.algorithm.independent_axis(axis, node.shape.len()).is_some(),
+        PlanOp::Reshape | PlanOp::Scatter(..) | PlanOp::Overwrite(_) | PlanOp::Output(_) => false,
+        PlanOp::Loop(_) | PlanOp::Final(_) | PlanOp::Stacked(..) => false,
+        PlanOp::Call(callee, _) => callee.algorithm.independent_axis(axis, node.shape.len()).is_some(),
         _ => true,
     }
 }
@@ -87,25 +87,27 @@ fn read_by(graph: &Graph<'_>, node: &Node<'_>, bounds: &Bounds) -> Vec<Option<Bo
             }
         };
         match node.op {
-            Op::Apply(_) | Op::Cast | Op::Copy => follow(&|k| Some(k + rank - shape.len())),
-            Op::Shift { axis, .. } => follow(&|k| (k != axis).then_some(k)),
-            Op::TakeAlong(axis) => follow(&|k| (k != axis || number == 1).then_some(k)),
-            Op::Take(axis, _) if number == 1 => follow(&|k| Some(axis + k)),
-            Op::Take(axis, _) => follow(&|k| (k != axis).then(|| if k < axis { k } else { k + rank - shape.len() })),
-            Op::Reduce(_, ref axes) => {
+            PlanOp::Apply(_) | PlanOp::Cast | PlanOp::Copy => follow(&|k| Some(k + rank - shape.len())),
+            PlanOp::Shift { axis, .. } => follow(&|k| (k != axis).then_some(k)),
+            PlanOp::TakeAlong(axis) => follow(&|k| (k != axis || number == 1).then_some(k)),
+            PlanOp::Take(axis, _) if number == 1 => follow(&|k| Some(axis + k)),
+            PlanOp::Take(axis, _) => {
+                follow(&|k| (k != axis).then(|| if k < axis { k } else { k + rank - shape.len() }))
+            }
+            PlanOp::Reduce(_, ref axes) => {
                 follow(&|k| (!axes.contains(&k)).then(|| k - axes.iter().filter(|&&axis| axis < k).count()));
             }
-            Op::Call(ref callee, _) => follow(&|k| {
+            PlanOp::Call(ref callee, _) => follow(&|k| {
                 let own = (k + rank).checked_sub(shape.len())?;
                 callee.algorithm.independent_axis(own, rank)?.contains(&number).then_some(own)
             }),
-            Op::View(ref map) => read = (0..shape.len()).map(|axis| span(&part_of(map, bounds), axis)).collect(),
-            Op::Windows(axis) => {
+            PlanOp::View(ref map) => read = (0..shape.len()).map(|axis| span(&part_of(map, bounds), axis)).collect(),
+            PlanOp::Windows(axis) => {
                 follow(&Some);
                 let (starts, offsets) = (&bounds[axis], &bounds[rank - 1]);
                 read[axis] = starts.start + offsets.start..starts.end + offsets.end - 1;
             }
-            Op::Concatenate(axis) => {
+            PlanOp::Concatenate(axis) => {
                 follow(&|k| (k != axis).then_some(k));
                 let (first, wanted) = (start, &bounds[axis]);
                 start += shape[axis];
@@ -128,15 +130,17 @@ impl<'a> Graph<'a> {
                 let leaf = self.add_like(node, &[]);
                 self.view(leaf, &window(&whole(&node.shape), bounds))
             }
-            Op::View(ref map) => {
+            PlanOp::View(ref map) => {
                 let mut part = part_of(map, bounds);
                 for axis in 0..part.sources.len() {
                     part.sources[axis].start -= span(&part, axis).start;
                 }
                 self.view(operands[0], &part)
             }
-            Op::Shift { axis, by, rule } => self.shift(operands[0], axis, by - bounds[axis].start as i64, rule, &shape),
-            Op::Concatenate(axis) => self.concatenate(axis, &shape, operands),
+            PlanOp::Shift { axis, by, rule } => {
+                self.shift(operands[0], axis, by - bounds[axis].start as i64, rule, &shape)
+            }
+            PlanOp::Concatenate(axis) => self.concatenate(axis, &shape, operands),
             _ => self.add_like(&Node { shape, ..node.clone() }, operands),
         }
     }

@@ -4,7 +4,7 @@ use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
 use crate::expr::{self, Bounds, EdgeRule, Epilogue, Item, Reducer, reducer, table};
 use crate::layout::{Reindex, Shape, Source, count};
-use crate::plan::graph::{Callee, Graph, Node, NodeId, Op, Root, Strides, Target};
+use crate::plan::graph::{Callee, Graph, Node, NodeId, PlanOp, Root, Strides, Target};
 use crate::plan::partition::is_cheap_to_repeat;
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -26,10 +26,12 @@ pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>, facts: Option<De
             }
             Item::Array { .. } if count(shape) > 0 => {
                 let Target { input, at } = array(entry);
-                graph.add(Op::Array(input, at), dtype, shape, &[])
+                graph.add(PlanOp::Array(input, at), dtype, shape, &[])
             }
-            Item::Scalar { slot, is_zero } => graph.add(Op::Scalar { slot, is_zero: Some(is_zero) }, dtype, &[], &[]),
-            _ => graph.add(Op::Constant(0), dtype, shape, &[]),
+            Item::Scalar { slot, is_zero } => {
+                graph.add(PlanOp::Scalar { slot, is_zero: Some(is_zero) }, dtype, &[], &[])
+            }
+            _ => graph.add(PlanOp::Constant(0), dtype, shape, &[]),
         };
         nodes.push(node);
     }
@@ -45,7 +47,7 @@ pub(in crate::plan) fn import<'a>(expression: &expr::Graph<'a>, facts: Option<De
 fn superseded(expression: &expr::Graph<'_>) -> HashMap<usize, [usize; 2]> {
     let mut merged = HashMap::default();
     for entry in &expression.entries {
-        if let Item::Node { op: expr::Op::Algorithm(algorithm), operands } = &entry.item
+        if let Item::Node { op: expr::ExprOp::Algorithm(algorithm), operands } = &entry.item
             && algorithm.supersedes()
             && let [.., shorter, longer] = operands[..]
             && !merged.contains_key(&(shorter as usize))
@@ -59,8 +61,8 @@ fn superseded(expression: &expr::Graph<'_>) -> HashMap<usize, [usize; 2]> {
 }
 
 /// Nothing reads an empty value, but a scatter into one has bad indices to report.
-fn matters_when_empty(op: &expr::Op) -> bool {
-    matches!(op, expr::Op::Scatter(..))
+fn matters_when_empty(op: &expr::ExprOp) -> bool {
+    matches!(op, expr::ExprOp::Scatter(..))
 }
 
 fn array(entry: &expr::Entry<'_>) -> Target {
@@ -70,41 +72,53 @@ fn array(entry: &expr::Entry<'_>) -> Target {
 }
 
 impl<'a> Graph<'a> {
-    pub(super) fn import(&mut self, op: &'a expr::Op, dtype: DType, shape: &[usize], operands: &[NodeId]) -> NodeId {
+    pub(super) fn import(
+        &mut self,
+        op: &'a expr::ExprOp,
+        dtype: DType,
+        shape: &[usize],
+        operands: &[NodeId],
+    ) -> NodeId {
         let op = match *op {
-            _ if count(shape) == 0 && !matters_when_empty(op) => return self.add(Op::Constant(0), dtype, shape, &[]),
-            expr::Op::Apply(operation) if operation == &expr::derivative::STOP_GRADIENT => return operands[0],
-            expr::Op::Apply(operation) => Op::Apply(operation),
-            expr::Op::ApplyWithArrays(operation) => {
-                let operands = self.with_addresses(operation, operands);
-                return self.add(Op::Apply(operation), dtype, shape, &operands);
+            _ if count(shape) == 0 && !matters_when_empty(op) => {
+                return self.add(PlanOp::Constant(0), dtype, shape, &[]);
             }
-            expr::Op::Cast => Op::Cast,
-            expr::Op::Position => Op::Position(Strides::row_major(shape, 1)),
-            expr::Op::View(ref map) => return self.view(operands[0], map),
-            expr::Op::Reshape => match self[operands[0]].op {
+            expr::ExprOp::Apply(operation) if operation == &expr::derivative::STOP_GRADIENT => return operands[0],
+            expr::ExprOp::Apply(operation) => PlanOp::Apply(operation),
+            expr::ExprOp::ApplyWithArrays(operation) => {
+                let operands = self.with_addresses(operation, operands);
+                return self.add(PlanOp::Apply(operation), dtype, shape, &operands);
+            }
+            expr::ExprOp::Cast => PlanOp::Cast,
+            expr::ExprOp::Position => PlanOp::Position(Strides::row_major(shape, 1)),
+            expr::ExprOp::View(ref map) => return self.view(operands[0], map),
+            expr::ExprOp::Reshape => match self[operands[0]].op {
                 // How a function's argument comes, whose value is no part of the plan's key.
-                Op::Scalar { slot, .. } if shape.is_empty() => {
-                    return self.add(Op::Scalar { slot, is_zero: None }, dtype, &[], &[]);
+                PlanOp::Scalar { slot, .. } if shape.is_empty() => {
+                    return self.add(PlanOp::Scalar { slot, is_zero: None }, dtype, &[], &[]);
                 }
                 _ => return self.reshape(operands[0], shape),
             },
-            expr::Op::Shift { axis, by, rule } => return self.shift(operands[0], axis, by, rule, shape),
-            expr::Op::Windows(axis) => return self.windows(operands[0], axis, shape),
-            expr::Op::Reduce(reducer, ref axes) => return self.reduce(reducer, axes, dtype, shape, operands[0]),
-            expr::Op::Take(axis, bounds) => {
-                let is_inside = matches!(self[operands[1]].op, Op::Step(_, steps) if (1..=self[operands[0]].shape[axis]).contains(&steps));
+            expr::ExprOp::Shift { axis, by, rule } => return self.shift(operands[0], axis, by, rule, shape),
+            expr::ExprOp::Windows(axis) => return self.windows(operands[0], axis, shape),
+            expr::ExprOp::Reduce(reducer, ref axes) => return self.reduce(reducer, axes, dtype, shape, operands[0]),
+            expr::ExprOp::Take(axis, bounds) => {
+                let is_inside = matches!(self[operands[1]].op, PlanOp::Step(_, steps) if (1..=self[operands[0]].shape[axis]).contains(&steps));
                 // A loop with a condition runs one step past its limit, but there the step only numbers draws.
-                return self.gather(Op::Take(axis, if is_inside { Bounds::Known } else { bounds }), shape, operands);
+                return self.gather(
+                    PlanOp::Take(axis, if is_inside { Bounds::Known } else { bounds }),
+                    shape,
+                    operands,
+                );
             }
-            expr::Op::TakeAlong(axis) => return self.gather(Op::TakeAlong(axis), shape, operands),
-            expr::Op::Concatenate(axis) => return self.concatenate(axis, shape, operands),
-            expr::Op::Scatter(axis, mode) => Op::Scatter(axis, mode),
-            expr::Op::Overwrite(ref part) if count(&part.shape) == 0 => return operands[0],
-            expr::Op::Overwrite(ref part) if **part == Reindex::identity(shape) => return operands[1],
-            expr::Op::Overwrite(ref part) => Op::Overwrite(part.clone()),
-            expr::Op::Algorithm(ref algorithm) if algorithm.is_transparent() => Op::Tuple,
-            expr::Op::Algorithm(ref algorithm) => {
+            expr::ExprOp::TakeAlong(axis) => return self.gather(PlanOp::TakeAlong(axis), shape, operands),
+            expr::ExprOp::Concatenate(axis) => return self.concatenate(axis, shape, operands),
+            expr::ExprOp::Scatter(axis, mode) => PlanOp::Scatter(axis, mode),
+            expr::ExprOp::Overwrite(ref part) if count(&part.shape) == 0 => return operands[0],
+            expr::ExprOp::Overwrite(ref part) if **part == Reindex::identity(shape) => return operands[1],
+            expr::ExprOp::Overwrite(ref part) => PlanOp::Overwrite(part.clone()),
+            expr::ExprOp::Algorithm(ref algorithm) if algorithm.is_transparent() => PlanOp::Tuple,
+            expr::ExprOp::Algorithm(ref algorithm) => {
                 if let Some(looped) = algorithm.as_loop() {
                     return self.import_loop(&**algorithm, looped, operands);
                 }
@@ -113,15 +127,17 @@ impl<'a> Graph<'a> {
                 {
                     return self.sum_of_products(left, right, shape);
                 }
-                let call = Op::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default());
+                let call = PlanOp::Call(Callee::new(&**algorithm, self.nodes.len()), Epilogue::default());
                 match self.facts.and_then(|facts| algorithm.prefers_composed(facts)).zip(operands.split_last()) {
                     Some((true, (&composed, _))) => return composed,
                     Some((false, (_, own))) => return self.add(call, dtype, shape, own),
                     None => call,
                 }
             }
-            expr::Op::Output(number) if self[operands[0]].op == Op::Tuple => return self[operands[0]].operands[number],
-            expr::Op::Output(number) => Op::Output(number),
+            expr::ExprOp::Output(number) if self[operands[0]].op == PlanOp::Tuple => {
+                return self[operands[0]].operands[number];
+            }
+            expr::ExprOp::Output(number) => PlanOp::Output(number),
         };
         self.add(op, dtype, shape, operands)
     }
@@ -142,14 +158,14 @@ impl<'a> Graph<'a> {
             }
             self.view(factor, &map)
         });
-        let products = self.add(Op::Apply(&table::MULTIPLY), dtype, &terms, &factors);
+        let products = self.add(PlanOp::Apply(&table::MULTIPLY), dtype, &terms, &factors);
         self.reduce(&reducer::SUM, &[shape.len()], dtype, shape, products)
     }
 
     /// A bad index reads the first element, so a source that has none must not lie in memory.
-    fn gather(&mut self, op: Op<'a>, shape: &[usize], operands: &[NodeId]) -> NodeId {
+    fn gather(&mut self, op: PlanOp<'a>, shape: &[usize], operands: &[NodeId]) -> NodeId {
         let Node { dtype, shape: old, .. } = self[operands[0]].clone();
-        let source = if count(&old) == 0 { self.add(Op::Constant(0), dtype, &old, &[]) } else { operands[0] };
+        let source = if count(&old) == 0 { self.add(PlanOp::Constant(0), dtype, &old, &[]) } else { operands[0] };
         self.add(op, dtype, shape, &[source, operands[1]])
     }
 
@@ -163,16 +179,17 @@ impl<'a> Graph<'a> {
             }
             let Node { op, dtype, shape, .. } = self[operand].clone();
             let is_dense =
-                matches!(op, Op::Array(_, at) if at.strides == Strides::row_major(&shape, dtype.size()).strides);
+                matches!(op, PlanOp::Array(_, at) if at.strides == Strides::row_major(&shape, dtype.size()).strides);
             passed.push(match count(&shape) {
-                0 => self.add(Op::Constant(0), DType::U64, &[], &[]),
+                0 => self.add(PlanOp::Constant(0), DType::U64, &[], &[]),
                 _ => {
                     let stored = if is_dense { operand } else { self.copy(operand) };
-                    self.add(Op::Address, DType::U64, &[], &[stored])
+                    self.add(PlanOp::Address, DType::U64, &[], &[stored])
                 }
             });
             let extents = if input.is_flat { Shape::from_slice(&[count(&shape)]) } else { shape };
-            passed.extend(extents.iter().map(|&extent| self.add(Op::Constant(extent as i64), DType::I64, &[], &[])));
+            passed
+                .extend(extents.iter().map(|&extent| self.add(PlanOp::Constant(extent as i64), DType::I64, &[], &[])));
         }
         passed
     }
@@ -181,7 +198,7 @@ impl<'a> Graph<'a> {
         let parts: Vec<NodeId> = parts.iter().copied().filter(|&part| self[part].shape[axis] > 0).collect();
         match parts[..] {
             [only] => only,
-            _ => self.add(Op::Concatenate(axis), self[parts[0]].dtype, shape, &parts),
+            _ => self.add(PlanOp::Concatenate(axis), self[parts[0]].dtype, shape, &parts),
         }
     }
 
@@ -190,7 +207,7 @@ impl<'a> Graph<'a> {
         if by <= 0 && len as i64 - by <= old[axis] as i64 {
             return self.view(source, &Reindex::window(&old, axis, -by as usize, len));
         }
-        self.add(Op::Shift { axis, by, rule }, self[source].dtype, shape, &[source])
+        self.add(PlanOp::Shift { axis, by, rule }, self[source].dtype, shape, &[source])
     }
 
     fn reduce(
@@ -206,8 +223,8 @@ impl<'a> Graph<'a> {
         let kept = || (0..old.len()).filter(|axis| !axes.contains(axis));
         let is_deviations = reducer == &reducer::DEVIATIONS;
         match length {
-            0 => return self.add(Op::Constant(reducer.empty.unwrap_or(0).into()), dtype, shape, &[]),
-            1 if reducer.finds_position => return self.add(Op::Constant(0), dtype, shape, &[]),
+            0 => return self.add(PlanOp::Constant(reducer.empty.unwrap_or(0).into()), dtype, shape, &[]),
+            1 if reducer.finds_position => return self.add(PlanOp::Constant(0), dtype, shape, &[]),
             1 => {
                 let only = self.view(values, &Reindex::keeping(&old, kept()));
                 return if is_deviations { self.apply(&table::SUBTRACT, only, &[only, only]) } else { only };
@@ -217,14 +234,16 @@ impl<'a> Graph<'a> {
         if let Some(stencil) = self.as_stencil(reducer, axes, values) {
             return stencil;
         }
-        let fold =
-            |graph: &mut Self, reducer, values| graph.add(Op::Reduce(reducer, axes.into()), dtype, shape, &[values]);
+        let fold = |graph: &mut Self, reducer, values| {
+            graph.add(PlanOp::Reduce(reducer, axes.into()), dtype, shape, &[values])
+        };
         let at_once = fold(self, reducer, values);
         if !is_deviations || !is_cheap_to_repeat(self, at_once) {
             return at_once;
         }
         // Two plain sums are quicker, where the second finds the values at hand.
-        let (sum, length) = (fold(self, &reducer::SUM, values), self.add(Op::Constant(length as i64), dtype, &[], &[]));
+        let (sum, length) =
+            (fold(self, &reducer::SUM, values), self.add(PlanOp::Constant(length as i64), dtype, &[], &[]));
         let mean = self.apply(&table::DIVIDE, sum, &[sum, length]);
         let spread: Shape = old.iter().enumerate().map(|(axis, &n)| if axes.contains(&axis) { 1 } else { n }).collect();
         let mean = self.view(mean, &Reindex { shape: spread, sources: kept().map(Source::along).collect() });
@@ -238,7 +257,7 @@ impl Node<'_> {
     /// The value of a scalar that is the same in every run of the plan, as far as that goes: whether it is zero.
     pub(super) fn known_scalar(&self) -> Option<(usize, bool)> {
         match self.op {
-            Op::Scalar { slot, is_zero } => Some((slot, is_zero?)),
+            PlanOp::Scalar { slot, is_zero } => Some((slot, is_zero?)),
             _ => None,
         }
     }

@@ -1,15 +1,15 @@
 //! Takes a loop into the graph: node by node if one kernel can run it, and otherwise as a call.
 //!
-//! The nodes of a body that runs in a kernel are ordinary ones that depend on a [`Step`](Op::Step) or on a
-//! [`Carried`](Op::Carried) state. None of them can be stored, so the kernel that has the loop computes them all.
+//! The nodes of a body that runs in a kernel are ordinary ones that depend on a [`Step`](PlanOp::Step) or on a
+//! [`Carried`](PlanOp::Carried) state. None of them can be stored, so the kernel that has the loop computes them all.
 
-use super::rows::Rows;
+use super::rows::AxisClasses;
 use crate::dtype::DType;
 use crate::expr::{Algorithm, Bounds, Epilogue, Loop, table};
 use crate::layout::{Reindex, Shape, Source, count};
 use crate::plan::affine::Var;
 use crate::plan::cost::MAX_OUTPUTS;
-use crate::plan::graph::{Callee, Graph, NodeId, Op};
+use crate::plan::graph::{Callee, Graph, NodeId, PlanOp};
 use crate::plan::index::Maps;
 use crate::plan::partition::{MAX_LOOP_WORDS, loop_needs};
 use crate::plan::value::Recurrence;
@@ -56,44 +56,44 @@ impl<'a> Graph<'a> {
     ) -> NodeId {
         let operands = &operands[..operands.len() - looped.copied.len()];
         let outputs = if looped.steps == 0 && !looped.has_condition {
-            let empty = |(dtype, shape): (DType, Shape)| self.add(Op::Constant(0), dtype, &shape, &[]);
+            let empty = |(dtype, shape): (DType, Shape)| self.add(PlanOp::Constant(0), dtype, &shape, &[]);
             let stacked = looped.outputs().into_iter().skip(looped.states).map(empty);
             Ok(operands[..looped.states].iter().copied().chain(stacked).collect())
         } else {
             self.unrolled(looped, operands).and_then(|body| self.outputs(looped, &body))
         };
         let refusal = match outputs {
-            Ok(outputs) => return self.add(Op::Tuple, DType::Bool, &[], &outputs),
+            Ok(outputs) => return self.add(PlanOp::Tuple, DType::Bool, &[], &outputs),
             Err(refusal) => refusal,
         };
         let (mut callee, mut arrays, mut scalars) = (Callee::new(algorithm, self.nodes.len()), Vec::new(), Vec::new());
         for (number, &operand) in operands.iter().enumerate() {
             match self[operand].op {
-                Op::Scalar { slot, is_zero } => scalars.push((number, slot, is_zero)),
+                PlanOp::Scalar { slot, is_zero } => scalars.push((number, slot, is_zero)),
                 _ => arrays.push(operand),
             }
         }
         (callee.scalars, callee.refusal) = (scalars.into(), refusal);
-        self.add(Op::Call(callee, Epilogue::default()), DType::Bool, &[], &arrays)
+        self.add(PlanOp::Call(callee, Epilogue::default()), DType::Bool, &[], &arrays)
     }
 
     fn unrolled(&mut self, looped: &'a Loop, operands: &[NodeId]) -> Result<Unrolled, Refusal> {
-        if self.depth == MAX_DEPTH || looped.body.lines.len() > 2 * MAX_OPERATIONS {
+        if self.depth == MAX_DEPTH || looped.body.statements.len() > 2 * MAX_OPERATIONS {
             return Err(TOO_LARGE);
         }
         let (step, first) = (Var::step(self.depth, looped.steps), &operands[..looped.states]);
-        let mut arguments = vec![self.add(Op::Step(step, looped.steps), DType::I64, &[], &[])];
+        let mut arguments = vec![self.add(PlanOp::Step(step, looped.steps), DType::I64, &[], &[])];
         for (number, &operand) in operands.iter().enumerate() {
             let Some(other) = number.checked_sub(looped.states) else {
                 let (dtype, shape) = (self[operand].dtype, self[operand].shape.clone());
-                let op = if count(&shape) == 0 { Op::Constant(0) } else { Op::Carried(step, number) };
+                let op = if count(&shape) == 0 { PlanOp::Constant(0) } else { PlanOp::Carried(step, number) };
                 arguments.push(self.add(op, dtype, &shape, &[]));
                 continue;
             };
             arguments.push(match looped.scanned.get(other) {
                 Some(&axis) => {
-                    let (line, operands) = (looped.body.parameter(number + 1), [operand, arguments[0]]);
-                    self.add(Op::Take(axis, Bounds::Known), line.dtype, &line.shape, &operands)
+                    let (statement, operands) = (looped.body.parameter(number + 1), [operand, arguments[0]]);
+                    self.add(PlanOp::Take(axis, Bounds::Known), statement.dtype, &statement.shape, &operands)
                 }
                 None => operand,
             });
@@ -101,7 +101,7 @@ impl<'a> Graph<'a> {
         self.depth += 1;
         let results = looped.body.evaluate(
             |number| arguments[number],
-            |line, op, operands| self.import(op, line.dtype, &line.shape, operands),
+            |statement, op, operands| self.import(op, statement.dtype, &statement.shape, operands),
         );
         self.depth -= 1;
         if results.iter().any(|&id| count(&self[id].shape) == 0) {
@@ -109,7 +109,7 @@ impl<'a> Graph<'a> {
         }
 
         let states = &arguments[1..=looped.states];
-        let mut rows = Rows::find(self, step, states, &results, looped.has_condition)?;
+        let mut rows = AxisClasses::find(self, step, states, &results, looped.has_condition)?;
         let (before, mut values) = rows.unroll(self, states, &results)?;
         if looped.has_condition {
             self.freeze(&before, &mut values);
@@ -158,17 +158,18 @@ impl<'a> Graph<'a> {
                 let (value, dtype) = (&values[number], self[values[number].components[0]].dtype);
                 let (mut own, mut whole, mut kernel, mut shape) =
                     (value.axes.clone(), value.shape.clone(), axes.clone(), shape.clone());
-                let ops: Vec<Op<'a>> = match number.checked_sub(states).map(|k| looped.stacked[k]) {
-                    None => {
-                        (0..carried.len()).filter(|&k| body.carried[carried[k]].2 == number).map(Op::Final).collect()
-                    }
+                let ops: Vec<PlanOp<'a>> = match number.checked_sub(states).map(|k| looped.stacked[k]) {
+                    None => (0..carried.len())
+                        .filter(|&k| body.carried[carried[k]].2 == number)
+                        .map(PlanOp::Final)
+                        .collect(),
                     Some(axis) => {
                         let at = own[..axis].iter().flatten().count();
                         own.insert(axis, Some(usize::MAX));
                         kernel.insert(at, usize::MAX);
                         whole.insert(axis, looped.steps);
                         shape.insert(at, looped.steps);
-                        stacked.by_ref().take(value.components.len()).map(|k| Op::Stacked(k, at)).collect()
+                        stacked.by_ref().take(value.components.len()).map(|k| PlanOp::Stacked(k, at)).collect()
                     }
                 };
                 let source = |axis: &usize| own.iter().position(|own| *own == Some(*axis)).map(Source::along);
@@ -235,7 +236,7 @@ impl<'a> Graph<'a> {
         }
         let &Loop { name, steps, has_condition, .. } = looped;
         let recurrence = Recurrence { name, step: body.step, steps, carried: carried.clone(), has_condition };
-        let node = self.add(Op::Loop(Rc::new(recurrence)), DType::Bool, shape, &operands);
+        let node = self.add(PlanOp::Loop(Rc::new(recurrence)), DType::Bool, shape, &operands);
         // An inner loop is weighed with the outermost.
         if self.depth == 0 {
             let mut maps = Maps::default();
@@ -264,11 +265,11 @@ impl<'a> Graph<'a> {
                 continue;
             }
             match node.op {
-                Op::Carried(step, k) if step == body.step && !carried.contains(&k) => {
+                PlanOp::Carried(step, k) if step == body.step && !carried.contains(&k) => {
                     carried.push(k);
                     pending.push(body.carried[k].1);
                 }
-                Op::Reduce(_, ref axes) => {
+                PlanOp::Reduce(_, ref axes) => {
                     let terms: usize = axes.iter().map(|&axis| self[node.operands[0]].shape[axis]).product();
                     if terms > FEW_TERMS.max(threads.min(MAX_TERMS)) {
                         return Err("a step has a reduction that is too long for one thread");

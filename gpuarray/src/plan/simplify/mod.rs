@@ -8,7 +8,7 @@ mod order;
 mod rows;
 mod taps;
 
-use super::graph::{Graph, Node, NodeId, Op, Root, Target, only_ones_differ};
+use super::graph::{Graph, Node, NodeId, PlanOp, Root, Target, only_ones_differ};
 use crate::dispatch::DeviceFacts;
 use crate::expr;
 use crate::layout::count;
@@ -20,7 +20,7 @@ pub(super) use rows::inside;
 pub(super) fn simplify<'a>(expression: &expr::Graph<'a>, facts: DeviceFacts) -> Graph<'a> {
     let mut graph = crop::crop(import(expression, Some(facts)));
     peel_roots(&mut graph);
-    if graph.nodes.iter().any(|node| matches!(node.op, Op::Call(..))) {
+    if graph.nodes.iter().any(|node| matches!(node.op, PlanOp::Call(..))) {
         graph = calls::prepare(graph, facts);
     }
     separate_roots(&mut graph);
@@ -43,9 +43,9 @@ impl<'a> Graph<'a> {
     /// A node like `model`, on other operands.
     fn add_like(&mut self, model: &Node<'a>, operands: &[NodeId]) -> NodeId {
         match &model.op {
-            Op::View(map) => self.view(operands[0], map),
-            Op::Reshape => self.reshape(operands[0], &model.shape),
-            &Op::Windows(axis) => self.windows(operands[0], axis, &model.shape),
+            PlanOp::View(map) => self.view(operands[0], map),
+            PlanOp::Reshape => self.reshape(operands[0], &model.shape),
+            &PlanOp::Windows(axis) => self.windows(operands[0], axis, &model.shape),
             op => self.add(op.clone(), model.dtype, &model.shape, operands),
         }
     }
@@ -59,10 +59,10 @@ fn peel_roots(graph: &mut Graph<'_>) {
             let (node, Some(&inner)) = (&graph[*value], graph[*value].operands.first()) else { break };
             let from = &graph[inner].shape;
             let keeps_order = match &node.op {
-                Op::View(map) => {
+                PlanOp::View(map) => {
                     count(from) == count(&node.shape) && only_ones_differ(from, &node.shape).as_ref() == Some(map)
                 }
-                op => *op == Op::Reshape,
+                op => *op == PlanOp::Reshape,
             };
             let target = match target {
                 _ if !keeps_order => break,
@@ -83,14 +83,14 @@ fn separate_roots(graph: &mut Graph<'_>) {
     for Root { value, target } in std::mem::take(&mut graph.roots) {
         let Node { op, dtype, shape, .. } = graph[value].clone();
         let is_unchanged = |target: &Target| {
-            op == Op::Array(target.input, target.at.clone()) || (count(&shape) == 0 && !op.is_update())
+            op == PlanOp::Array(target.input, target.at.clone()) || (count(&shape) == 0 && !op.is_update())
         };
         if target.as_ref().is_some_and(is_unchanged) {
             continue;
         }
         let is_whole = op.is_materialized() || graph[value].compact_shape() == shape;
         let is_own = is_whole && !op.is_leaf() && !op.is_view() && taken.insert(value);
-        let value = if is_own { value } else { graph.add_distinct(Op::Copy, dtype, &shape, &[value]) };
+        let value = if is_own { value } else { graph.add_distinct(PlanOp::Copy, dtype, &shape, &[value]) };
         graph.roots.push(Root { value, target });
     }
 }

@@ -9,7 +9,7 @@ use crate::dtype::{DType, class};
 use crate::expr::{EdgeRule, reducer, table};
 use crate::layout::{Reindex, Shape, Source};
 use crate::plan::affine::Var;
-use crate::plan::graph::{Graph, Node, NodeId, Op, Strides};
+use crate::plan::graph::{Graph, Node, NodeId, PlanOp, Strides};
 use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
@@ -53,7 +53,7 @@ fn common_prefix(a: &[usize], b: &[usize]) -> usize {
     a.iter().zip(b).take_while(|(a, b)| a == b).count()
 }
 
-pub(super) struct Rows {
+pub(super) struct AxisClasses {
     step: Var,
     /// A forest of classes, and for each root whether it is a row.
     parents: Vec<usize>,
@@ -66,7 +66,7 @@ pub(super) struct Rows {
     components: HashMap<NodeId, Vec<NodeId>>,
 }
 
-impl Rows {
+impl AxisClasses {
     /// `results` start with the next value of each of `states`, and end with the condition.
     pub(super) fn find(
         graph: &Graph<'_>,
@@ -170,24 +170,26 @@ impl Rows {
         let (shape, mut classes) = (&node.shape, Classes::from_elem(None, node.shape.len()));
         let old = node.operands.first().map_or(&[][..], |&id| &graph[id].shape);
         match node.op {
-            Op::Call(..) | Op::Output(_) => return Err("a step calls an operation that has kernels of its own"),
-            Op::Scatter(..) => return Err("a step writes at indices"),
-            Op::Stacked(..) => return Err("a step stores the outputs of a scan"),
-            Op::Address => return Err("a step passes an array that changes to a function that reads it whole"),
-            Op::Carried(step, _) if step == self.step => self.fill(&mut classes, shape),
+            PlanOp::Call(..) | PlanOp::Output(_) => {
+                return Err("a step calls an operation that has kernels of its own");
+            }
+            PlanOp::Scatter(..) => return Err("a step writes at indices"),
+            PlanOp::Stacked(..) => return Err("a step stores the outputs of a scan"),
+            PlanOp::Address => return Err("a step passes an array that changes to a function that reads it whole"),
+            PlanOp::Carried(step, _) if step == self.step => self.fill(&mut classes, shape),
             // An inner loop, like a state, has values only at the thread's own index.
-            Op::Loop(_) => {
+            PlanOp::Loop(_) => {
                 self.fill(&mut classes, shape);
                 operands.iter().for_each(|operand| self.line_up(&mut classes, operand));
             }
-            Op::Concatenate(axis) => {
+            PlanOp::Concatenate(axis) => {
                 for operand in &mut operands {
                     self.make_row(operand[axis].take());
                     self.line_up(&mut classes, operand);
                 }
                 classes[axis] = self.new_class(shape[axis], true);
             }
-            Op::Overwrite(ref part) => {
+            PlanOp::Overwrite(ref part) => {
                 classes = operands[0].clone();
                 for (axis, class) in classes.iter_mut().enumerate() {
                     let other = match goes_through(part, shape, axis) {
@@ -198,12 +200,12 @@ impl Rows {
                 }
                 operands[1].iter().for_each(|&class| self.make_row(class));
             }
-            Op::Copy => classes = operands[0].clone(),
+            PlanOp::Copy => classes = operands[0].clone(),
             _ if !node.operands.iter().any(|id| self.classes.contains_key(id)) => return Ok(None),
-            Op::Apply(_) | Op::Cast | Op::Final(_) => {
+            PlanOp::Apply(_) | PlanOp::Cast | PlanOp::Final(_) => {
                 operands.iter().for_each(|operand| self.line_up(&mut classes, operand));
             }
-            Op::View(ref map) => {
+            PlanOp::View(ref map) => {
                 for (axis, &class) in operands[0].iter().enumerate().filter(|(_, class)| class.is_some()) {
                     if let Some(new) = goes_through(map, old, axis) {
                         classes[new] = class;
@@ -215,29 +217,29 @@ impl Rows {
                     }
                 }
             }
-            Op::Reshape => {
+            PlanOp::Reshape => {
                 let same = common_prefix(old, shape);
                 classes[..same].copy_from_slice(&operands[0][..same]);
                 operands[0][same..].iter().for_each(|&class| self.make_row(class));
             }
-            Op::Shift { axis, .. } => {
+            PlanOp::Shift { axis, .. } => {
                 classes = operands[0].clone();
                 self.make_row(classes[axis]);
                 classes[axis] = classes[axis].and_then(|_| self.new_class(shape[axis], true));
             }
-            Op::Windows(axis) => {
+            PlanOp::Windows(axis) => {
                 self.make_row(operands[0][axis].take());
                 classes[..old.len()].copy_from_slice(&operands[0]);
             }
-            Op::Reduce(_, ref axes) => {
+            PlanOp::Reduce(_, ref axes) => {
                 axes.iter().for_each(|&axis| self.make_row(operands[0][axis]));
                 classes = (0..old.len()).filter(|axis| !axes.contains(axis)).map(|axis| operands[0][axis]).collect();
             }
-            Op::Take(axis, _) => {
+            PlanOp::Take(axis, _) => {
                 self.make_row(operands[0][axis]);
                 classes = [&operands[0][..axis], &operands[1], &operands[0][axis + 1..]].concat().into();
             }
-            Op::TakeAlong(axis) => {
+            PlanOp::TakeAlong(axis) => {
                 self.make_row(operands[0][axis].take());
                 operands.iter().for_each(|operand| self.line_up(&mut classes, operand));
             }
@@ -259,9 +261,9 @@ impl Rows {
             let node = graph[id].clone();
             let all = indices(&node.shape, |axis| self.is_row(self.classes[&id][axis]));
             let component = |at: &Index| match node.op {
-                Op::Carried(step, _) => {
+                PlanOp::Carried(step, _) => {
                     let number = numbers.next().expect("the range has no end");
-                    graph.add(Op::Carried(step, number), node.dtype, &shape_at(&node.shape, at), &[])
+                    graph.add(PlanOp::Carried(step, number), node.dtype, &shape_at(&node.shape, at), &[])
                 }
                 _ => self.component(graph, &node, at),
             };
@@ -308,13 +310,14 @@ impl Rows {
     fn whole_row(&self, graph: &mut Graph<'_>, id: NodeId, at: &[Option<usize>], axis: usize) -> NodeId {
         let (dtype, shape, mut at) = (graph[id].dtype, shape_at(&graph[id].shape, at), Index::from_slice(at));
         let line: Shape = (axis..shape.len()).map(|other| if other == axis { shape[axis] } else { 1 }).collect();
-        let position = graph.add(Op::Position(Strides::row_major(&line, 1)), DType::I64, &line, &[]);
+        let position = graph.add(PlanOp::Position(Strides::row_major(&line, 1)), DType::I64, &line, &[]);
         at[axis] = Some(0);
         (1..shape[axis]).fold(self.pick(graph, id, &at), |before, index| {
             at[axis] = Some(index);
-            let (own, index) = (self.pick(graph, id, &at), graph.add(Op::Constant(index as i64), DType::I64, &[], &[]));
-            let is_own = graph.add(Op::Apply(&table::EQUAL), DType::Bool, &line, &[position, index]);
-            graph.add(Op::Apply(&table::SELECT), dtype, &shape, &[is_own, own, before])
+            let (own, index) =
+                (self.pick(graph, id, &at), graph.add(PlanOp::Constant(index as i64), DType::I64, &[], &[]));
+            let is_own = graph.add(PlanOp::Apply(&table::EQUAL), DType::Bool, &line, &[position, index]);
+            graph.add(PlanOp::Apply(&table::SELECT), dtype, &shape, &[is_own, own, before])
         })
     }
 
@@ -323,8 +326,8 @@ impl Rows {
         let (old, classes) = (graph[first].shape.clone(), self.of(graph, first));
         let mut from = at.clone();
         let operands: SmallVec<[NodeId; 4]> = match node.op {
-            Op::Copy => return self.pick(graph, first, at),
-            Op::View(ref map) => {
+            PlanOp::Copy => return self.pick(graph, first, at),
+            PlanOp::View(ref map) => {
                 let mut map = Reindex { shape, sources: map.sources.clone() };
                 let fixed = |(source, &class): (&mut Source, &Option<usize>)| {
                     let index = match source.follows {
@@ -338,17 +341,17 @@ impl Rows {
                 let part = self.pick(graph, first, &from);
                 return graph.view(part, &map);
             }
-            Op::Reshape => {
+            PlanOp::Reshape => {
                 from.truncate(common_prefix(&old, &node.shape));
                 from.resize(old.len(), None);
                 let part = self.pick(graph, first, &from);
                 return graph.reshape(part, &shape);
             }
-            Op::Shift { axis, by, rule } if classes[axis].is_some() => {
+            PlanOp::Shift { axis, by, rule } if classes[axis].is_some() => {
                 from[axis] = Some(inside(rule, at[axis].unwrap_or(0) as i64 - by, old[axis] as i64));
                 return self.pick(graph, first, &from);
             }
-            Op::Concatenate(axis) => {
+            PlanOp::Concatenate(axis) => {
                 let mut index = at[axis].unwrap_or(0);
                 let holds_it =
                     |&&part: &&NodeId| index.checked_sub(graph[part].shape[axis]).map(|rest| index = rest).is_none();
@@ -356,8 +359,8 @@ impl Rows {
                 from[axis] = Some(index);
                 return self.pick(graph, part, &from);
             }
-            Op::Overwrite(ref part) => return self.overwritten(graph, node, part, at),
-            Op::Reduce(reducer, ref axes) => {
+            PlanOp::Overwrite(ref part) => return self.overwritten(graph, node, part, at),
+            PlanOp::Reduce(reducer, ref axes) => {
                 axes.iter().for_each(|&axis| from.insert(axis, None));
                 let is_plain_sum = reducer == &reducer::SUM
                     && node.dtype == graph[first].dtype
@@ -373,17 +376,17 @@ impl Rows {
                 }
                 [self.pick(graph, first, &from)][..].into()
             }
-            Op::Take(axis, _) => {
+            PlanOp::Take(axis, _) => {
                 let rank = graph[node.operands[1]].shape.len();
                 let from = [&at[..axis], &[None], &at[axis + rank..]].concat();
                 [self.pick(graph, first, &from), self.pick(graph, node.operands[1], &at[axis..axis + rank])][..].into()
             }
-            Op::Windows(axis) => {
+            PlanOp::Windows(axis) => {
                 from[axis] = None;
                 let part = self.pick(graph, first, &from[..old.len()]);
                 return graph.windows(part, axis, &shape);
             }
-            Op::TakeAlong(axis) => {
+            PlanOp::TakeAlong(axis) => {
                 from[axis] = None;
                 [self.pick(graph, first, &from), self.pick(graph, node.operands[1], at)][..].into()
             }

@@ -3,7 +3,7 @@
 
 use crate::expr::{Operation, Reducer, reducer, table};
 use crate::layout::{Reindex, Source, count};
-use crate::plan::graph::{Graph, Node, NodeId, Op};
+use crate::plan::graph::{Graph, Node, NodeId, PlanOp};
 use smallvec::SmallVec;
 
 /// Over all taps. It admits 7 x 7 alone and 5 x 5 with weights, which is about what one kernel holds.
@@ -39,7 +39,7 @@ impl Graph<'_> {
 
     /// Whether each tap computes the node anew, because it has the whole `shape` of the windows.
     fn is_for_each_tap(&self, id: NodeId, shape: &[usize]) -> bool {
-        matches!(self[id].op, Op::Apply(_) | Op::Cast) && self[id].shape[..] == *shape
+        matches!(self[id].op, PlanOp::Apply(_) | PlanOp::Cast) && self[id].shape[..] == *shape
     }
 
     /// Takes the operations of one tap from `room`. One cast in a row is free.
@@ -48,7 +48,7 @@ impl Graph<'_> {
         if !self.is_for_each_tap(id, shape) {
             return Some(());
         }
-        if *op != Op::Cast || self[operands[0]].op == Op::Cast {
+        if *op != PlanOp::Cast || self[operands[0]].op == PlanOp::Cast {
             *room = room.checked_sub(1)?;
         }
         operands.iter().filter(|&&own| self.is_for_each_tap(own, shape)).try_for_each(|&own| self.fits_taps(own, room))

@@ -1,10 +1,10 @@
 //! Lays the nodes of a step on the grid. Slices and shifts become taps, and joins and overwritten parts selections.
 
-use super::{Field, Follower, Refusal, Rule, Stream, Tap, Walk};
+use super::{Field, GridIndex, Refusal, Rule, SweptArray, Tap, Walk};
 use crate::dtype::DType;
 use crate::expr::{EdgeRule, table};
 use crate::layout::Source;
-use crate::plan::graph::{Graph, Node, NodeId, Op, Strides};
+use crate::plan::graph::{Graph, Node, NodeId, PlanOp, Strides};
 use crate::plan::simplify::inside;
 use foldhash::HashMap;
 use smallvec::SmallVec;
@@ -43,39 +43,39 @@ struct Builder<'g, 'a> {
     /// For each node, whether it depends on a state.
     flows: Vec<bool>,
     fields: Vec<Field>,
-    streams: Vec<Stream>,
+    swept: Vec<SweptArray>,
     taps: HashMap<(NodeId, Request), Tap>,
     /// By its indices less their offsets, the offsets at which a node that flows is computed.
     anchors: HashMap<(NodeId, Request), [i64; 2]>,
 }
 
-pub(super) fn of(graph: &Graph<'_>, grid: [usize; 2], slot: usize) -> Result<(Vec<Field>, Vec<Stream>), Refusal> {
+pub(super) fn of(graph: &Graph<'_>, grid: [usize; 2], slot: usize) -> Result<(Vec<Field>, Vec<SweptArray>), Refusal> {
     if graph.nodes.len() > MAX_NODES {
         return Err(TOO_LARGE);
     }
     let mut flows: Vec<bool> = Vec::new();
     for node in &graph.nodes {
-        let is_state = matches!(node.op, Op::Array(input, _) if input < graph.roots.len());
+        let is_state = matches!(node.op, PlanOp::Array(input, _) if input < graph.roots.len());
         flows.push(is_state || node.operands.iter().any(|operand| flows[operand.index()]));
     }
-    let (fields, streams, taps, anchors) = Default::default();
-    let mut builder = Builder { graph, grid, slot, flows, fields, streams, taps, anchors };
-    graph.roots.iter().for_each(|root| _ = builder.stream(graph[root.value].dtype, None));
+    let (fields, swept, taps, anchors) = Default::default();
+    let mut builder = Builder { graph, grid, slot, flows, fields, swept, taps, anchors };
+    graph.roots.iter().for_each(|root| _ = builder.swept_array(graph[root.value].dtype, None));
     for (number, root) in graph.roots.iter().enumerate() {
         let indices = (2 - graph[root.value].shape.len()..2).map(|axis| Index::Follows(axis, 0)).collect();
-        builder.streams[number].next = builder.tap(root.value, Request { indices, only: [None; 2] })?;
+        builder.swept[number].next = builder.tap(root.value, Request { indices, only: [None; 2] })?;
     }
-    let Builder { fields, streams, .. } = builder;
-    let mut taps = fields.iter().flat_map(|field| &field.operands).chain(streams.iter().map(|stream| &stream.next));
+    let Builder { fields, swept, .. } = builder;
+    let mut taps = fields.iter().flat_map(|field| &field.operands).chain(swept.iter().map(|array| &array.next));
     let words = |field: &Field| match field.rule {
-        Rule::Stream(_) | Rule::Load(..) | Rule::Position(_) => 8,
+        Rule::Swept(_) | Rule::Load(..) | Rule::Position(_) => 8,
         Rule::Apply(_) | Rule::Cast => 0,
         _ => 2,
     };
     match taps.any(|tap| tap.by.iter().any(|by| by.abs() > MAX_REACH)) {
         true => Err(NOT_LOCAL),
         false if fields.iter().map(words).sum::<usize>() > MAX_WORDS => Err(TOO_LARGE),
-        false => Ok((fields, streams)),
+        false => Ok((fields, swept)),
     }
 }
 
@@ -83,14 +83,14 @@ impl Builder<'_, '_> {
     fn add(&mut self, rule: Rule, dtype: DType, operands: &[Tap]) -> Tap {
         let mut varies = [false, false, rule == Rule::Step];
         match &rule {
-            Rule::Stream(_) => varies = [true; 3],
+            Rule::Swept(_) => varies = [true; 3],
             Rule::Load(_, walk, _) | Rule::Position(walk) => {
-                walk.followers.iter().for_each(|own| varies[own.axis] = true)
+                walk.grid_indices.iter().for_each(|own| varies[own.axis] = true)
             }
             &Rule::Within(axis, _) => varies[axis] = true,
             _ => {}
         }
-        let mut flows = matches!(rule, Rule::Stream(_));
+        let mut flows = matches!(rule, Rule::Swept(_));
         for operand in operands.iter().map(|tap| &self.fields[tap.field]) {
             (flows, varies) = (flows | operand.flows, std::array::from_fn(|k| varies[k] | operand.varies[k]));
         }
@@ -102,13 +102,13 @@ impl Builder<'_, '_> {
         Tap { field: number, by: [0; 2] }
     }
 
-    fn stream(&mut self, dtype: DType, source: Option<(usize, Walk)>) -> Tap {
-        let is_it = |stream: &&Stream| stream.source == source && self.fields[stream.field].dtype == dtype;
-        if let Some(stream) = self.streams.iter().find(is_it).filter(|_| source.is_some()) {
-            return stream.next;
+    fn swept_array(&mut self, dtype: DType, source: Option<(usize, Walk)>) -> Tap {
+        let is_it = |array: &&SweptArray| array.source == source && self.fields[array.field].dtype == dtype;
+        if let Some(array) = self.swept.iter().find(is_it).filter(|_| source.is_some()) {
+            return array.next;
         }
-        let next = self.add(Rule::Stream(self.streams.len()), dtype, &[]);
-        self.streams.push(Stream { field: next.field, next, source });
+        let next = self.add(Rule::Swept(self.swept.len()), dtype, &[]);
+        self.swept.push(SweptArray { field: next.field, next, source });
         next
     }
 
@@ -183,24 +183,24 @@ impl Builder<'_, '_> {
         let (graph, node) = (self.graph, &self.graph[id]);
         let with = |indices| Request { indices, only: request.only };
         Ok(match node.op {
-            Op::Array(input, ref at) if self.flows[id.index()] => self.state(input, node, at, request)?,
-            Op::Array(input, ref at) => {
+            PlanOp::Array(input, ref at) if self.flows[id.index()] => self.state(input, node, at, request)?,
+            PlanOp::Array(input, ref at) => {
                 let walk = walk(at, node, node.dtype.size(), &request.indices);
-                match [0, 1].iter().all(|&axis| walk.followers.iter().any(|own| own.axis == axis)) {
-                    true if walk.followers.len() == 2 => self.stream(node.dtype, Some((input, walk))),
+                match [0, 1].iter().all(|&axis| walk.grid_indices.iter().any(|own| own.axis == axis)) {
+                    true if walk.grid_indices.len() == 2 => self.swept_array(node.dtype, Some((input, walk))),
                     _ => self.add(Rule::Load(input, walk, 0), node.dtype, &[]),
                 }
             }
-            Op::Position(ref at) => self.add(Rule::Position(walk(at, node, 1, &request.indices)), node.dtype, &[]),
-            Op::Constant(start) => {
-                let value = self.add(Rule::Position(Walk { start, followers: SmallVec::new() }), DType::I64, &[]);
+            PlanOp::Position(ref at) => self.add(Rule::Position(walk(at, node, 1, &request.indices)), node.dtype, &[]),
+            PlanOp::Constant(start) => {
+                let value = self.add(Rule::Position(Walk { start, grid_indices: SmallVec::new() }), DType::I64, &[]);
                 self.add(Rule::Cast, node.dtype, &[value])
             }
-            Op::Scalar { slot, .. } => {
+            PlanOp::Scalar { slot, .. } => {
                 self.add(if slot == self.slot { Rule::Step } else { Rule::Scalar(slot) }, node.dtype, &[])
             }
-            Op::Apply(operation) if operation.rust.is_some() => return Err("a step applies a function in Rust"),
-            Op::Apply(_) | Op::Cast => {
+            PlanOp::Apply(operation) if operation.rust.is_some() => return Err("a step applies a function in Rust"),
+            PlanOp::Apply(_) | PlanOp::Cast => {
                 let mut operands = Vec::new();
                 for &operand in &node.operands {
                     let shape = &graph[operand].shape;
@@ -209,12 +209,12 @@ impl Builder<'_, '_> {
                     operands.push(self.tap(operand, with(own.collect()))?);
                 }
                 self.add(
-                    if let Op::Apply(operation) = node.op { Rule::Apply(operation) } else { Rule::Cast },
+                    if let PlanOp::Apply(operation) = node.op { Rule::Apply(operation) } else { Rule::Cast },
                     node.dtype,
                     &operands,
                 )
             }
-            Op::View(ref map) => {
+            PlanOp::View(ref map) => {
                 let old = |&Source { start, follows }: &Source| match follows
                     .map(|(new, step)| (request.indices[new], step))
                 {
@@ -225,8 +225,8 @@ impl Builder<'_, '_> {
                 };
                 self.tap(node.operands[0], with(map.sources.iter().map(old).collect::<Result<_, _>>()?))?
             }
-            Op::Shift { axis, by, rule } => self.shift(node, axis, by, rule, request)?,
-            Op::Concatenate(axis) => {
+            PlanOp::Shift { axis, by, rule } => self.shift(node, axis, by, rule, request)?,
+            PlanOp::Concatenate(axis) => {
                 let (mut start, mut all) = (0, None);
                 for &part in &node.operands {
                     let window = crate::layout::Reindex::window(&node.shape, axis, start, graph[part].shape[axis]);
@@ -235,13 +235,13 @@ impl Builder<'_, '_> {
                 }
                 all.ok_or(NOT_LOCAL)?
             }
-            Op::Overwrite(ref part) => {
+            PlanOp::Overwrite(ref part) => {
                 let old = self.tap(node.operands[0], request.clone())?;
                 self.overlay(Some(old), node.operands[1], part, &node.shape, request)?.ok_or(NOT_LOCAL)?
             }
-            Op::Take(axis, bounds) => {
+            PlanOp::Take(axis, bounds) => {
                 let (source, indices) = (&graph[node.operands[0]], &graph[node.operands[1]]);
-                let (Op::Array(input, at), false, true) =
+                let (PlanOp::Array(input, at), false, true) =
                     (&source.op, self.flows[id.index()], indices.shape.is_empty())
                 else {
                     return Err("a step gathers");
@@ -253,7 +253,7 @@ impl Builder<'_, '_> {
                 let rule = Rule::Load(*input, walk(at, source, size, &own), at.strides[axis] / size as i64);
                 self.add(rule, node.dtype, &[index])
             }
-            Op::Reduce(..) => return Err("a step has a reduction"),
+            PlanOp::Reduce(..) => return Err("a step has a reduction"),
             _ => return Err("a step has more than slices, shifts and elementwise work"),
         })
     }
@@ -261,9 +261,9 @@ impl Builder<'_, '_> {
     /// A view of a state, which lies in row-major order.
     fn state(&self, state: usize, node: &Node<'_>, at: &Strides, request: &Request) -> Result<Tap, Refusal> {
         let (size, width) = (node.dtype.size() as i64, self.grid[1] as i64);
-        let Walk { start, followers } = walk(at, node, size as usize, &request.indices);
+        let Walk { start, grid_indices } = walk(at, node, size as usize, &request.indices);
         let first = [start / size / width, start / size % width];
-        let by = |axis: usize| match followers.iter().find(|own| own.axis == axis) {
+        let by = |axis: usize| match grid_indices.iter().find(|own| own.axis == axis) {
             Some(own)
                 if own.stride == [width, 1][axis] && first[axis] + own.extent as i64 <= self.grid[axis] as i64 =>
             {
@@ -273,7 +273,7 @@ impl Builder<'_, '_> {
             None => request.only[axis].map(|at| first[axis] - at).ok_or(NOT_LOCAL),
             _ => Err(NOT_LOCAL),
         };
-        Ok(self.moved(Tap { field: self.streams[state].field, by: [0; 2] }, [by(0)?, by(1)?]))
+        Ok(self.moved(Tap { field: self.swept[state].field, by: [0; 2] }, [by(0)?, by(1)?]))
     }
 
     fn select(&mut self, region: &[(usize, Range<i64>)], inside: Tap, outside: Tap) -> Tap {
@@ -364,14 +364,14 @@ impl Builder<'_, '_> {
 
 /// Its strides are in units of `size`, and its start is not.
 fn walk(at: &Strides, node: &Node<'_>, size: usize, indices: &[Index]) -> Walk {
-    let mut walk = Walk { start: at.offset, followers: SmallVec::new() };
+    let mut walk = Walk { start: at.offset, grid_indices: SmallVec::new() };
     for ((&index, &stride), &extent) in indices.iter().zip(&at.strides).zip(&node.shape) {
         match index {
             // A value that nothing selects may be wanted out of range.
             Index::Fixed(index) => walk.start += index.clamp(0, extent as i64 - 1) * stride,
             Index::Follows(..) if stride == 0 => {}
             Index::Follows(axis, offset) => {
-                walk.followers.push(Follower { axis, offset, extent, stride: stride / size as i64 })
+                walk.grid_indices.push(GridIndex { axis, offset, extent, stride: stride / size as i64 })
             }
         }
     }

@@ -28,7 +28,7 @@ pub(crate) struct Tap {
 
 /// An index that follows one axis of the grid: the position there, less `offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Follower {
+pub(crate) struct GridIndex {
     pub(crate) axis: usize,
     pub(crate) offset: i64,
     /// It is brought into `0..extent` before it reaches memory.
@@ -40,13 +40,13 @@ pub(crate) struct Follower {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Walk {
     pub(crate) start: i64,
-    pub(crate) followers: SmallVec<[Follower; 2]>,
+    pub(crate) grid_indices: SmallVec<[GridIndex; 2]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Rule {
     /// The row that a step gets of this one of the streams.
-    Stream(usize),
+    Swept(usize),
     /// From this input, whose `start` is in bytes. With an operand, so many elements further for each unit of that.
     Load(usize, Walk, i64),
     Position(Walk),
@@ -74,7 +74,7 @@ pub(crate) struct Field {
 
 /// An array whose rows go through the steps: a state, or one that no step changes.
 #[derive(Clone, Debug)]
-pub(crate) struct Stream {
+pub(crate) struct SweptArray {
     pub(crate) field: usize,
     /// What a step makes of it.
     pub(crate) next: Tap,
@@ -90,7 +90,7 @@ pub(crate) struct Stencil {
     /// Operands come before their users.
     pub(crate) fields: Vec<Field>,
     /// The states first.
-    pub(crate) streams: Vec<Stream>,
+    pub(crate) swept: Vec<SweptArray>,
     /// For each field that flows: how many rows behind the step's input it is computed, and how many rows of it are kept.
     pub(crate) lags: Vec<i64>,
     pub(crate) kept: Vec<usize>,
@@ -113,14 +113,14 @@ pub(crate) fn stencil(
         [height, width] => [height, width],
         _ => return Err("the state is no grid of one or two axes"),
     };
-    let (fields, streams) = fields::of(&import(step, None), grid, slot)?;
-    let stencil = Stencil::timed(grid, fields, streams);
+    let (fields, swept) = fields::of(&import(step, None), grid, slot)?;
+    let stencil = Stencil::timed(grid, fields, swept);
     let sweep = shape::choose(&stencil, facts)?;
     Ok((stencil, sweep))
 }
 
 impl Stencil {
-    fn timed(grid: [usize; 2], fields: Vec<Field>, streams: Vec<Stream>) -> Self {
+    fn timed(grid: [usize; 2], fields: Vec<Field>, swept: Vec<SweptArray>) -> Self {
         let flowing = |taps: &[Tap]| taps.iter().copied().filter(|tap| fields[tap.field].flows).collect::<Vec<_>>();
         // The rows by which a field must lag, and then its margins.
         let mut least: Vec<[i64; 4]> = Vec::new();
@@ -132,7 +132,7 @@ impl Stencil {
         for field in &fields {
             least.push(needed(&least, &field.operands));
         }
-        let results: Vec<Tap> = streams.iter().map(|stream| stream.next).collect();
+        let results: Vec<Tap> = swept.iter().map(|array| array.next).collect();
         let [lag, margins @ ..] = needed(&least, &results);
 
         // Each field comes as late as it can, so that one with a single user is never kept.
@@ -145,13 +145,13 @@ impl Stencil {
         want(&mut lags, &results, lag);
         for (number, field) in fields.iter().enumerate().rev() {
             match (&field.rule, lags[number]) {
-                (Rule::Stream(_), _) => lags[number] = 0,
+                (Rule::Swept(_), _) => lags[number] = 0,
                 (_, i64::MAX) => {}
                 (_, own) => want(&mut lags, &field.operands, own),
             }
         }
         let kept = lags.iter().zip(latest).map(|(&lag, latest)| latest.saturating_sub(lag).max(0) as usize).collect();
-        Self { grid, fields, streams, lags, kept, lag, margins: margins.map(|margin| margin as usize) }
+        Self { grid, fields, swept, lags, kept, lag, margins: margins.map(|margin| margin as usize) }
     }
 
     /// The fields that flow and that a result needs.
@@ -160,6 +160,6 @@ impl Stencil {
     }
 
     pub(crate) fn states(&self) -> usize {
-        self.streams.iter().filter(|stream| stream.source.is_none()).count()
+        self.swept.iter().filter(|array| array.source.is_none()).count()
     }
 }

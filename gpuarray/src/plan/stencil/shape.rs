@@ -66,7 +66,7 @@ impl Stencil {
         let own = |field: &Field| match field.rule {
             Rule::Apply(operation) if operation == &table::SELECT => words(field) as f64,
             Rule::Apply(operation) => operation.instructions(self.fields[field.operands[0].field].dtype),
-            Rule::Stream(_) | Rule::Scalar(_) => 0.0,
+            Rule::Swept(_) | Rule::Scalar(_) => 0.0,
             _ => 2.0,
         };
         let share = |field: &Field| match field.varies {
@@ -82,8 +82,8 @@ impl Stencil {
 
     /// Read and written, for each element.
     pub(crate) fn bytes(&self) -> [usize; 2] {
-        let size = |stream: &super::Stream| self.fields[stream.field].dtype.size();
-        [self.streams.iter().map(size).sum(), self.streams[..self.states()].iter().map(size).sum()]
+        let size = |array: &super::SweptArray| self.fields[array.field].dtype.size();
+        [self.swept.iter().map(size).sum(), self.swept[..self.states()].iter().map(size).sum()]
     }
 
     fn memory(&self) -> f64 {
@@ -99,8 +99,8 @@ impl Stencil {
         let halo = steps * (above + self.lag as usize);
 
         let kept: usize = self.flowing().map(|(number, field)| self.kept[number] * words(field)).sum();
-        let streams: usize = self.streams.iter().map(|stream| words(&self.fields[stream.field])).sum();
-        let registers = lanes * (steps * kept + (2 * ahead + 1) * streams) + SPARE_REGISTERS;
+        let swept: usize = self.swept.iter().map(|array| words(&self.fields[array.field])).sum();
+        let registers = lanes * (steps * kept + (2 * ahead + 1) * swept) + SPARE_REGISTERS;
         let step = self.instructions(lanes) * lanes as f64;
         let code = if self.keeps_rows() { step * (steps * ahead) as f64 } else { step };
         // One turn brings any row that a warp meets back into the grid.
@@ -119,7 +119,7 @@ impl Stencil {
         let threads = (multiprocessors * WARP * (sweep.span + halo)) as f64;
         let resident = warps.min((blocks * SWEEP_THREADS / WARP) as f64);
         let arithmetic =
-            threads * warps * (1.0 + HALF_BUSY_WARPS / resident) * (steps as f64 * step + 10.0 * streams as f64);
+            threads * warps * (1.0 + HALF_BUSY_WARPS / resident) * (steps as f64 * step + 10.0 * swept as f64);
         let memory = (sweep.warps(self.grid) * WARP * lanes * (sweep.span + halo)) as f64 * self.memory();
         // Neither hides the other entirely.
         let pass = arithmetic.hypot(memory) + 2.0 * LAUNCH * multiprocessors as f64;
@@ -128,7 +128,7 @@ impl Stencil {
 }
 
 pub(super) fn choose(stencil: &Stencil, DeviceFacts { multiprocessors, .. }: DeviceFacts) -> Result<Sweep, Refusal> {
-    let sizes = || stencil.streams.iter().map(|stream| stencil.fields[stream.field].dtype.size());
+    let sizes = || stencil.swept.iter().map(|array| stencil.fields[array.field].dtype.size());
     if stencil.grid.iter().any(|&extent| extent > MAX_EXTENT)
         || sizes().any(|size| !size.is_power_of_two() || size > 16)
     {

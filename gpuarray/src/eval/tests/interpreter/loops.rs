@@ -3,7 +3,7 @@
 use super::{Interpreter, Thread, apply, indices, offset, wrapped};
 use crate::dispatch::Place;
 use crate::eval::loops::{Argument, Bound};
-use crate::expr::{Body, Call, Instruction, Line, Loop, Recorder, Tensor};
+use crate::expr::{Body, Call, Instruction, Loop, Recorder, Statement, Tensor};
 use crate::layout::count;
 use crate::plan::stencil::{Rule, Stencil, Tap, Walk, stencil};
 use crate::plan::{self, Id, Kind, Recurrence};
@@ -67,8 +67,9 @@ impl Interpreter {
             Argument::Array(tensor) => (tensor.dtype, tensor.shape.clone()),
             Argument::Scalar { .. } => {
                 let own = 1 + looped.states + number;
-                let is_own = |line: &&Line| matches!(line.instruction, Instruction::Parameter(k) if k == own);
-                (looped.body.lines.iter().find(is_own).unwrap().dtype, Default::default())
+                let is_own =
+                    |statement: &&Statement| matches!(statement.instruction, Instruction::Parameter(k) if k == own);
+                (looped.body.statements.iter().find(is_own).unwrap().dtype, Default::default())
             }
         };
         let types: Vec<_> = operands.iter().enumerate().map(type_of).collect();
@@ -125,7 +126,7 @@ impl Interpreter {
             let value = |at: [i64; 2]| {
                 let operands: Vec<i64> = field.operands.iter().map(|tap| read(&fields, tap, at)).collect();
                 let along = |walk: &Walk| -> i64 {
-                    let own = walk.followers.iter();
+                    let own = walk.grid_indices.iter();
                     own.map(|own| (at[own.axis] - own.offset).clamp(0, own.extent as i64 - 1) * own.stride).sum()
                 };
                 let load = |input: usize, walk: &Walk, further: i64| {
@@ -136,7 +137,7 @@ impl Interpreter {
                     )
                 };
                 let value = match &field.rule {
-                    &Rule::Stream(number) => match &stencil.streams[number].source {
+                    &Rule::Swept(number) => match &stencil.swept[number].source {
                         Some((input, walk)) => load(*input, walk, 0),
                         None => self.element(&states[number], &at.map(|at| at as usize)),
                     },
@@ -153,6 +154,6 @@ impl Interpreter {
             };
             fields.push(positions().map(value).collect());
         }
-        stencil.streams.iter().map(|stream| positions().map(|at| read(&fields, &stream.next, at)).collect()).collect()
+        stencil.swept.iter().map(|array| positions().map(|at| read(&fields, &array.next, at)).collect()).collect()
     }
 }

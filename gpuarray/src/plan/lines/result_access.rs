@@ -7,7 +7,7 @@ use crate::plan::graph::{Node, Strides};
 use crate::plan::kernel::Kernel;
 use crate::plan::value::{Id, Kind};
 
-pub(super) struct Meeting {
+pub(super) struct ResultAccess {
     /// The kernel's one load of the result.
     pub(super) load: Id,
     /// Each of the kernel's variables in those of the result's axes, which count from where a crop or a roll starts.
@@ -21,7 +21,7 @@ pub(super) struct Meeting {
 
 /// `None` unless each index of the kernel reads an element of its own, and together they read the same part of every line.
 /// The result of `call` lies in `place`, in row-major order.
-pub(super) fn meeting(kernel: &Kernel, call: &Node<'_>, axis: usize, place: Place) -> Option<Meeting> {
+pub(super) fn result_access(kernel: &Kernel, call: &Node<'_>, axis: usize, place: Place) -> Option<ResultAccess> {
     let values = &kernel.values;
     let mut reads = values.all(kernel.roots());
     reads.retain(|&id| match &values[id].kind {
@@ -31,20 +31,21 @@ pub(super) fn meeting(kernel: &Kernel, call: &Node<'_>, axis: usize, place: Plac
     let &[load] = &reads[..] else { return None };
     let Kind::Load(access) = &values[load].kind else { return None };
     let strides = Strides::row_major(&call.shape, call.dtype.size()).strides;
-    let (mut unmet, mut line) = (Var::all(&call.shape), Var::of(&call.shape, axis));
+    let (mut unmatched, mut line) = (Var::all(&call.shape), Var::of(&call.shape, axis));
     let (mut axes, mut rolls) = (Vec::new(), Vec::new());
     for &var in kernel.kept.iter().chain(&kernel.reduced) {
         let stride = access.at.stride(var);
-        let innermost = unmet.iter().position(|own| strides[usize::from(own.axis)] == stride)?;
-        if unmet[innermost] == line && var.extent < line.extent {
-            unmet.remove(innermost);
+        let innermost = unmatched.iter().position(|own| strides[usize::from(own.axis)] == stride)?;
+        if unmatched[innermost] == line && var.extent < line.extent {
+            unmatched.remove(innermost);
             line.extent = var.extent;
             axes.push((var, Affine::var(line)));
             continue;
         }
         // After a reshape, one variable runs over several axes.
-        let outermost = (0..=innermost).rev().find(|&outermost| count(&unmet[outermost..=innermost]) == var.extent)?;
-        let run: Vec<Var> = unmet.drain(outermost..=innermost).collect();
+        let outermost =
+            (0..=innermost).rev().find(|&outermost| count(&unmatched[outermost..=innermost]) == var.extent)?;
+        let run: Vec<Var> = unmatched.drain(outermost..=innermost).collect();
         let inside = count(&run[1..]);
         (strides[usize::from(run[0].axis)] == stride * inside as i64).then_some(())?;
         for edge in access.edges_along(var) {
@@ -59,7 +60,7 @@ pub(super) fn meeting(kernel: &Kernel, call: &Node<'_>, axis: usize, place: Plac
     let start = usize::try_from(offset / strides[axis]).ok()?;
     let is_inside = offset == start as i64 * strides[axis] && start + line.extent <= call.shape[axis];
     let crop = (line.extent < call.shape[axis]).then_some(start);
-    (unmet.is_empty() && access.edges.len() == rolls.len() && is_inside).then_some(Meeting {
+    (unmatched.is_empty() && access.edges.len() == rolls.len() && is_inside).then_some(ResultAccess {
         load,
         axes,
         line,

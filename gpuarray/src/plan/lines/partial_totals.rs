@@ -1,7 +1,7 @@
 //! A reduction of what the lines give. Each thread reduces its own elements, and an ordinary kernel does the rest.
 
 use super::lower::{line_of, replace};
-use super::{Fold, LineKernel};
+use super::{LineKernel, PartialTotals};
 
 use crate::expr::Recorder;
 use crate::plan::affine::{Access, Affine, Var, Vars, count};
@@ -65,6 +65,6 @@ pub(super) fn make_partial(whole: &mut LineKernel, recorder: &mut dyn Recorder) 
         _ => Sharing::Rows,
     };
     (after.kept, after.reduced) = (kept, reduced);
-    whole.fold = Some(Fold { reducers, axis, takes_line });
+    whole.partial_totals = Some(PartialTotals { reducers, axis, takes_line });
     after
 }

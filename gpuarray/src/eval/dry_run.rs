@@ -12,9 +12,9 @@ struct Token;
 
 /// The contexts in which the calls of one program have been rehearsed.
 #[derive(Default)]
-pub(super) struct Rehearsal(Mutex<Vec<Weak<Token>>>);
+pub(super) struct DryRun(Mutex<Vec<Weak<Token>>>);
 
-impl Rehearsal {
+impl DryRun {
     #[inline(never)]
     pub(super) fn once_in(&self, context: &Context, calls: impl FnOnce() -> Result<()>) -> Result<()> {
         let token = Arc::downgrade(&raw::context_local::<Token>(context)?);

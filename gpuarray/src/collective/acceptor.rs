@@ -17,16 +17,16 @@ pub(super) const REFUSED: &[u8; 8] = b"gpuarr1-";
 const MAX_UNKNOWN: usize = 256;
 
 /// What a rank says first.
-pub(super) struct Greeting {
+pub(super) struct Handshake {
     pub(super) rank: usize,
     pub(super) size: usize,
     pub(super) job: Vec<u8>,
 }
 
 /// The connection is closed, or not a rank's.
-struct Stranger;
+struct BadHandshake;
 
-impl Greeting {
+impl Handshake {
     pub(super) fn encode(&self) -> Vec<u8> {
         let [rank, size, length] = [self.rank, self.size, self.job.len()].map(|number| (number as u64).to_le_bytes());
         match self.job.is_empty() {
@@ -36,26 +36,26 @@ impl Greeting {
     }
 
     /// `None` while it is incomplete.
-    fn decode(bytes: &[u8]) -> Result<Option<Self>, Stranger> {
+    fn decode(bytes: &[u8]) -> Result<Option<Self>, BadHandshake> {
         let number = |word: &[u8; 8]| u64::from_le_bytes(*word) as usize;
         let (rank, size, job) = match bytes.as_chunks().0 {
             [HELLO, rank, size, ..] => (rank, size, Some(&[][..])),
             [HELLO_FROM_JOB, rank, size, length, ..] if number(length) <= MAX_JOB_BYTES => {
                 (rank, size, bytes[32..].get(..number(length)))
             }
-            [HELLO_FROM_JOB, _, _, _, ..] => return Err(Stranger),
+            [HELLO_FROM_JOB, _, _, _, ..] => return Err(BadHandshake),
             [] | [HELLO | HELLO_FROM_JOB, ..] => return Ok(None),
-            _ => return Err(Stranger),
+            _ => return Err(BadHandshake),
         };
         Ok(job.map(|job| Self { rank: number(rank), size: number(size), job: job.into() }))
     }
 }
 
 /// A connection that never blocks.
-pub(super) struct Guest(TcpStream);
+pub(super) struct Peer(TcpStream);
 
-impl Guest {
-    /// A rank sends nothing after its greeting, so anything to read is the end.
+impl Peer {
+    /// A rank sends nothing after its handshake, so anything to read is the end.
     pub(super) fn is_waiting(&self) -> bool {
         self.0.peek(&mut [0]).is_err_and(|error| matches!(error.kind(), WouldBlock | Interrupted))
     }
@@ -65,25 +65,25 @@ impl Guest {
         _ = self.0.write_all(answer);
     }
 
-    fn listen(&mut self, said: &mut Vec<u8>) -> Result<Option<Greeting>, Stranger> {
+    fn read_handshake(&mut self, received: &mut Vec<u8>) -> Result<Option<Handshake>, BadHandshake> {
         let mut piece = [0; 32 + MAX_JOB_BYTES];
         match self.0.read(&mut piece) {
-            Ok(len @ 1..) => said.extend(&piece[..len]),
+            Ok(len @ 1..) => received.extend(&piece[..len]),
             Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => {}
-            _ => return Err(Stranger),
+            _ => return Err(BadHandshake),
         }
-        Greeting::decode(said)
+        Handshake::decode(received)
     }
 }
 
-pub(super) struct Lobby {
+pub(super) struct Acceptor {
     /// They do not block.
     listeners: Vec<TcpListener>,
     /// Each with what it has said so far, the oldest first.
-    unknown: VecDeque<(Guest, Vec<u8>)>,
+    unknown: VecDeque<(Peer, Vec<u8>)>,
 }
 
-impl Lobby {
+impl Acceptor {
     pub(super) fn new(listeners: Vec<TcpListener>) -> Self {
         Self { listeners, unknown: VecDeque::new() }
     }
@@ -92,22 +92,22 @@ impl Lobby {
         self.listeners.iter().filter_map(|listener| listener.local_addr().ok()).collect()
     }
 
-    /// A rank whose greeting is complete, if there is one. Anything else that finds the port is ignored.
-    pub(super) fn next(&mut self) -> io::Result<Option<(Greeting, Guest)>> {
-        if let Some(rank) = self.hear() {
+    /// A rank whose handshake is complete, if there is one. Anything else that finds the port is ignored.
+    pub(super) fn next(&mut self) -> io::Result<Option<(Handshake, Peer)>> {
+        if let Some(rank) = self.poll_handshakes() {
             return Ok(Some(rank));
         }
         self.accept()?;
-        Ok(self.hear())
+        Ok(self.poll_handshakes())
     }
 
-    fn hear(&mut self) -> Option<(Greeting, Guest)> {
+    fn poll_handshakes(&mut self) -> Option<(Handshake, Peer)> {
         let mut index = 0;
-        while let Some((guest, said)) = self.unknown.get_mut(index) {
-            match guest.listen(said) {
+        while let Some((peer, received)) = self.unknown.get_mut(index) {
+            match peer.read_handshake(received) {
                 Ok(None) => index += 1,
-                Ok(Some(greeting)) => return self.unknown.remove(index).map(|(guest, _)| (greeting, guest)),
-                Err(Stranger) => drop(self.unknown.remove(index)),
+                Ok(Some(handshake)) => return self.unknown.remove(index).map(|(peer, _)| (handshake, peer)),
+                Err(BadHandshake) => drop(self.unknown.remove(index)),
             }
         }
         None
@@ -127,7 +127,7 @@ impl Lobby {
                     self.unknown.pop_front();
                 }
                 if stream.set_nonblocking(true).is_ok() {
-                    self.unknown.push_back((Guest(stream), Vec::new()));
+                    self.unknown.push_back((Peer(stream), Vec::new()));
                 }
             }
         }

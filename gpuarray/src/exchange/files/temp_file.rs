@@ -9,12 +9,12 @@ use std::time::Duration;
 use tempfile::{NamedTempFile, TempPath};
 
 const PREFIX: &str = ".saving-";
-/// A draft is abandoned if nobody holds it and it is this old. Some cluster file systems do not show others' locks.
+/// A temporary file is abandoned if nobody holds it and it is this old. Some cluster file systems do not show others' locks.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 const MAX_FOLDERS_REMEMBERED: usize = 1024;
 
-/// Dropping it removes the draft.
-pub(super) enum Draft {
+/// Dropping it removes the temporary file.
+pub(super) enum TempFile {
     /// The system removes it when it is closed, whatever ends the process.
     #[cfg(target_os = "linux")]
     Unnamed {
@@ -23,7 +23,7 @@ pub(super) enum Draft {
     Named(TempPath),
 }
 
-impl Draft {
+impl TempFile {
     /// Its permissions follow the umask, unless it `is_private`.
     pub(super) fn create(folder: &Path, is_private: bool) -> io::Result<(Self, File)> {
         remove_abandoned(folder);
@@ -41,7 +41,7 @@ impl Draft {
         Ok((Self::Named(path), file))
     }
 
-    /// Closes `file`, which is the draft's, and puts it in the place of `destination`.
+    /// Closes `file`, which is the temporary file's, and puts it in the place of `destination`.
     pub(super) fn rename(self, file: File, destination: &Path) -> io::Result<()> {
         let path = match self {
             // A link cannot replace a file.
@@ -136,16 +136,16 @@ mod tests {
     use std::time::SystemTime;
 
     #[test]
-    fn a_save_removes_old_drafts_that_nobody_holds() -> io::Result<()> {
+    fn a_save_removes_old_temp_files_that_nobody_holds() -> io::Result<()> {
         let (folder, long_ago) = (tempfile::tempdir()?, SystemTime::now() - 2 * ABANDONED_AFTER);
         let folder = folder.path();
-        let (held, file) = Draft::named(folder, false)?;
+        let (held, file) = TempFile::named(folder, false)?;
         file.set_modified(long_ago)?;
         File::create(folder.join(".saving-recent"))?;
         for name in [".saving-killed", ".saving-not-ours", "data.npy"] {
             File::create(folder.join(name))?.set_modified(long_ago)?;
         }
-        Draft::create(folder, false)?;
+        TempFile::create(folder, false)?;
         held.rename(file, &folder.join("slow.npy"))?;
         let left: BTreeSet<_> = folder.read_dir()?.flatten().map(|entry| entry.file_name()).collect();
         assert!(left.iter().eq([".saving-not-ours", ".saving-recent", "data.npy", "slow.npy"]), "{left:?}");

@@ -1,6 +1,6 @@
 //! The node of a loop, and how one is traced.
 
-use super::{Algorithm, Backward, Body, Call, Instruction, Op, Recorder, Role, Tensor, Term};
+use super::{Algorithm, Backward, Body, Call, ExprOp, Instruction, Recorder, Role, Tensor, Term};
 use crate::dispatch::DeviceFacts;
 use crate::dtype::DType;
 use crate::layout::{Reindex, Shape, resolve_axis};
@@ -28,7 +28,7 @@ pub(crate) struct Loop {
     /// It is of the states before a step, which changes only those elements for which it holds.
     pub(crate) has_condition: bool,
     pub(crate) body: Body,
-    /// The lines that are copies of terms from outside. No plan reads the originals, but a gradient may be taken in one.
+    /// The statements that are copies of terms from outside. No plan reads the originals, but a gradient may be taken in one.
     pub(crate) copied: Vec<u32>,
 }
 
@@ -38,9 +38,9 @@ impl Loop {
     pub(crate) fn capturing(&self, operands: usize, is_taken: impl Fn(usize) -> bool) -> (Self, Vec<usize>) {
         let (mut looped, first) = (Self { copied: Vec::new(), ..self.clone() }, operands - self.copied.len());
         let mut numbers = Vec::from_iter(0..first);
-        for (number, &line) in (first..).zip(&self.copied).filter(|&(number, _)| is_taken(number)) {
+        for (number, &statement) in (first..).zip(&self.copied).filter(|&(number, _)| is_taken(number)) {
             numbers.push(number);
-            looped.body.lines[line as usize].instruction = Instruction::Parameter(numbers.len());
+            looped.body.statements[statement as usize].instruction = Instruction::Parameter(numbers.len());
         }
         (looped, numbers)
     }
@@ -52,15 +52,16 @@ impl Algorithm for Loop {
     }
 
     fn record(&self, plan: &mut dyn Recorder, call: &Call) -> Result<()> {
-        plan.repeat(self, call)
+        plan.add_loop(self, call)
     }
 
     fn outputs(&self) -> Vec<(DType, Shape)> {
         let output = |number: usize| {
-            let (line, axis) = (self.body.result(number), number.checked_sub(self.states).map(|k| self.stacked[k]));
-            let mut shape = line.shape.clone();
+            let (statement, axis) =
+                (self.body.result(number), number.checked_sub(self.states).map(|k| self.stacked[k]));
+            let mut shape = statement.shape.clone();
             axis.into_iter().for_each(|axis| shape.insert(axis, self.steps));
-            (line.dtype, shape)
+            (statement.dtype, shape)
         };
         (0..self.states + self.stacked.len()).map(output).collect()
     }
@@ -70,8 +71,8 @@ impl Algorithm for Loop {
     }
 
     fn is_pure(&self) -> bool {
-        self.body.lines.iter().all(|line| match &line.instruction {
-            Instruction::Node(Op::Algorithm(algorithm), _) => algorithm.is_pure(),
+        self.body.statements.iter().all(|statement| match &statement.instruction {
+            Instruction::Node(ExprOp::Algorithm(algorithm), _) => algorithm.is_pure(),
             _ => true,
         })
     }
@@ -150,9 +151,9 @@ impl Tracer {
         let ((scanned, scanned_axes), (stacked, stacked_axes)): ((Vec<_>, _), (Vec<_>, _)) =
             (scanned.into_iter().unzip(), stacked.into_iter().unzip());
         let dtypes: Vec<DType> = first.iter().chain(&stacked).map(Term::dtype).collect();
-        let form = Form { name, states: first.len(), scanned: scanned_axes, stacked: stacked_axes };
+        let signature = Signature { name, states: first.len(), scanned: scanned_axes, stacked: stacked_axes };
         let parts = [first, scanned, vec![all_steps, step], states, slices, next, stacked, Vec::from_iter(condition)];
-        let node = Term::shaped_all(DType::Bool, parts.concat(), move |terms| form.node(&terms));
+        let node = Term::shaped_all(DType::Bool, parts.concat(), move |terms| signature.node(&terms));
         let mut outputs = Vec::new();
         for (number, dtype) in dtypes.into_iter().enumerate() {
             outputs.push(Term::shaped(dtype, [node.clone()], move |[node]| Ok(node.output(number))));
@@ -162,14 +163,14 @@ impl Tracer {
 }
 
 /// What is known of a loop before its shapes are.
-struct Form {
+struct Signature {
     name: &'static str,
     states: usize,
     scanned: Vec<isize>,
     stacked: Vec<isize>,
 }
 
-impl Form {
+impl Signature {
     /// `terms` are the operands but those captured, `all_steps`, the parameters and the results.
     fn node(&self, terms: &[Term]) -> Result<Term> {
         let (&Self { name, states, .. }, given) = (self, self.states + self.scanned.len());
@@ -207,6 +208,6 @@ impl Form {
             crate::layout::checked_shape(name, &shape, dtype.size())?;
         }
         let operands = terms[..given].iter().cloned().chain(captured).chain(originals);
-        Ok(Term::node(Op::algorithm(looped), DType::Bool, &[], operands))
+        Ok(Term::node(ExprOp::algorithm(looped), DType::Bool, &[], operands))
     }
 }

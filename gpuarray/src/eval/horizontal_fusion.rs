@@ -19,13 +19,13 @@ fn capacity(launch: &Launch) -> usize {
 }
 
 /// Whether the launch can join. All get the largest grid, so one that is wide and one that is tall would start mostly idle blocks.
-fn has_room(batch: &[Step], launch: &Launch) -> bool {
+fn has_room(bucket: &[Step], launch: &Launch) -> bool {
     let others =
-        batch.iter().filter_map(|step| if let Work::Launch(other) = &step.work { Some(&**other) } else { None });
+        bucket.iter().filter_map(|step| if let Work::Launch(other) = &step.work { Some(&**other) } else { None });
     let side = |axis: usize| {
         others.clone().fold(launch.geometry.grid[axis], |side, other| side.max(other.geometry.grid[axis]))
     };
-    batch.len() < capacity(launch) && side(0) * side(1) <= MAX_BLOCKS
+    bucket.len() < capacity(launch) && side(0) * side(1) <= MAX_BLOCKS
 }
 
 /// The first batch that may read a place, and the first that may write it.
@@ -38,7 +38,7 @@ struct Earliest {
 }
 
 pub(super) fn merged(steps: Vec<Step>) -> Vec<Step> {
-    let mut batches: Vec<Vec<Step>> = Vec::new();
+    let mut buckets: Vec<Vec<Step>> = Vec::new();
     let (mut open, mut places) = (HashMap::<_, Vec<usize>>::default(), HashMap::<Place, Earliest>::default());
     for step in steps {
         let [reads, mut writes] = step.work.places();
@@ -49,11 +49,11 @@ pub(super) fn merged(steps: Vec<Step>) -> Vec<Step> {
         let as_writer = writes.iter().map(|place| if fills_parts { of(place).filler } else { of(place).writer });
         let earliest = reads.iter().map(|place| of(place).reader).chain(as_writer).max().unwrap_or(0);
 
-        let mut time = batches.len();
-        if let Some(launch) = launch.filter(|launch| launch.can_batch && launch.geometry.blocks() <= MAX_BLOCKS) {
+        let mut time = buckets.len();
+        if let Some(launch) = launch.filter(|launch| launch.can_merge && launch.geometry.blocks() <= MAX_BLOCKS) {
             let times = open.entry((Arc::as_ptr(&launch.source), launch.geometry.block)).or_default();
             let late_enough = &times[times.partition_point(|&time| time < earliest)..];
-            match late_enough.iter().rev().take(2).rfind(|&&time| has_room(&batches[time], launch)) {
+            match late_enough.iter().rev().take(2).rfind(|&&time| has_room(&buckets[time], launch)) {
                 Some(&found) => time = found,
                 None => times.push(time),
             }
@@ -67,21 +67,21 @@ pub(super) fn merged(steps: Vec<Step>) -> Vec<Step> {
             (earliest.reader, earliest.writer) = (earliest.reader.max(time + 1), earliest.writer.max(time + 1));
             earliest.filler = earliest.filler.max(if fills_parts { 0 } else { time + 1 });
         }
-        batches.resize_with(batches.len().max(time + 1), Vec::new);
-        batches[time].push(step);
+        buckets.resize_with(buckets.len().max(time + 1), Vec::new);
+        buckets[time].push(step);
     }
     let mut sources = HashMap::default();
-    batches.into_iter().map(|batch| as_one(batch, &mut sources)).collect()
+    buckets.into_iter().map(|bucket| as_one(bucket, &mut sources)).collect()
 }
 
 /// `sources` has the batched form of each source, by address.
-fn as_one(batch: Vec<Step>, sources: &mut HashMap<*const str, (Arc<str>, Arc<str>)>) -> Step {
-    let mut steps = batch.into_iter();
-    let mut first = steps.next().expect("a batch is made for a step");
+fn as_one(bucket: Vec<Step>, sources: &mut HashMap<*const str, (Arc<str>, Arc<str>)>) -> Step {
+    let mut steps = bucket.into_iter();
+    let mut first = steps.next().expect("a bucket is made for a step");
     let (Work::Launch(all), 1..) = (&mut first.work, steps.len()) else { return first };
     let (capacity, size, mut grids) = (capacity(all), all.parameters.len(), vec![all.geometry.grid]);
     for Step { work, summary, .. } in steps {
-        let Work::Launch(launch) = work else { unreachable!("only launches are batched") };
+        let Work::Launch(launch) = work else { unreachable!("only launches are merged") };
         all.patches.extend(launch.patches.iter().map(|&(at, patch)| (all.parameters.len() + at, patch)));
         all.parameters.extend_from_slice(&launch.parameters);
         all.geometry.grid = [0, 1].map(|axis| all.geometry.grid[axis].max(launch.geometry.grid[axis]));
@@ -92,12 +92,12 @@ fn as_one(batch: Vec<Step>, sources: &mut HashMap<*const str, (Arc<str>, Arc<str
         first.summary.bytes_read = first.summary.bytes_read.saturating_add(summary.bytes_read);
         first.summary.bytes_written = first.summary.bytes_written.saturating_add(summary.bytes_written);
     }
-    all.batch = grids.len();
+    all.merged = grids.len();
     all.parameters.resize(capacity * size, 0);
     all.parameters.extend(grids.as_flattened().iter().flat_map(|&side| (side as u32).to_le_bytes()));
     all.parameters.resize((capacity * (size + GRID_BYTES)).next_multiple_of(16), 0);
     // Holding the plain source keeps its address from being used again.
-    let batched = || (all.source.clone(), codegen::batched(&all.source, capacity).into());
-    all.source = sources.entry(Arc::as_ptr(&all.source)).or_insert_with(batched).1.clone();
+    let merged = || (all.source.clone(), codegen::merged(&all.source, capacity).into());
+    all.source = sources.entry(Arc::as_ptr(&all.source)).or_insert_with(merged).1.clone();
     first
 }
