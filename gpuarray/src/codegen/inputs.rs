@@ -39,7 +39,7 @@ impl<'a> Body<'a> {
     fn neighbour(&self, access: &Access, dtype: DType) -> Option<(&'a Access, i64, i64)> {
         let (Skeleton::Strips, &[.., down, _]) = (&self.schedule.skeleton, &self.kernel.kept[..]) else { return None };
         let (row, size, values) = (access.at.stride(down), dtype.size() as i64, &self.kernel.values);
-        // The rows are added to a 32-bit index, which has only so much room past the end.
+        // The rows are added to a 32-bit index, which has only `INDEX_ROOM` to spare past the end.
         if !self.schedule.wide && row.abs() * NEAR / size >= INDEX_ROOM {
             return None;
         }
@@ -53,7 +53,7 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// The statement that loads a pack into `member`, and the one that mends it if it can cross an edge.
+    /// The statement that loads a pack into `member`, and the one that fixes it up if it can cross an edge.
     fn load(&mut self, id: Id, member: &str) -> (String, String) {
         let (value, along, loads) = (&self.kernel.values[id], self.kernel.lane_var(), &self.schedule.loads);
         let access = value.access().expect("only loads are preloaded");
@@ -62,7 +62,7 @@ impl<'a> Body<'a> {
             let line = self.parameters.address(access, value.dtype, axis_name, Some(edge), near);
             let arguments = format!("{line}, {}", self.parameters.edge_arguments(edge, axis_name, near));
             let mend = format!("    edge::mend<edge::{:?}>({arguments}, {member});\n", edge.rule);
-            // A map that is bound by its instructions is worth a kernel for each skew.
+            // A compute-bound map is worth a separate kernel for each skew.
             let is_heavy = matches!(self.schedule.skeleton, Skeleton::Map { by_operation: true })
                 && loads.lanes <= MAX_SKEWED_LANES;
             let size = value.dtype.size();
@@ -87,7 +87,7 @@ impl<'a> Body<'a> {
     pub(super) fn inputs(&mut self, stages: &Stages, known: &mut Known) -> String {
         let (values, mut members) = (&self.kernel.values, String::new());
         let late = if let Skeleton::Resident { late, .. } = &self.schedule.skeleton { Some(late) } else { None };
-        // The loads and their mends, first of `load` and then of `load_late`.
+        // The loads and their fix-ups, first of `load` and then of `load_late`.
         let mut statements: [[String; 2]; 2] = Default::default();
         for (number, &id) in self.schedule.loads.preloaded.iter().enumerate() {
             let (lanes, lane) = if values.free(id).contains(&self.kernel.lane_var()) { ("V", "k") } else { ("1", "0") };

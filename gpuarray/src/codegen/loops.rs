@@ -6,13 +6,13 @@ use crate::plan::{Id, Kind, Recurrence};
 
 /// The steps whose loads a thread makes together, so that it waits for memory once for all of them.
 const STEPS_AHEAD: usize = 8;
-/// The steps between two looks at the limit.
+/// The steps between two tests of the limit.
 const STEPS_UNCOUNTED: usize = 8;
 /// A step of more values than this is not unrolled.
 const LIGHT_STEP: usize = 64;
 
 impl Scope<'_, '_> {
-    /// Emits the loop, and returns how the names of its states start.
+    /// Emits the loop, and returns the prefix of its states' names.
     pub(super) fn recurrence(&mut self, id: Id, recurrence: &Recurrence) -> String {
         let (values, states) = (&self.body.kernel.values, recurrence.carried.len());
         let ((first, rest), step) = (values[id].operands.split_at(states), recurrence.step);
@@ -73,8 +73,8 @@ impl Scope<'_, '_> {
         name
     }
 
-    /// Repeats the statements `step`, which set `ended` and break if the condition fails. They run once more than the limit
-    /// allows, for their test: a state that has passed the limit is never read.
+    /// Repeats the statements `step`, which set `ended` and break if the condition fails. They run once more than the
+    /// limit allows, to test the condition; the state that this extra step makes is never read.
     fn until_ended(&mut self, ended: &str, i: &str, limit: &str, step: &str, is_light: bool) {
         self.line(&format!("bool {ended} = false;"));
         self.line(&format!("Index {i} = 0;"));

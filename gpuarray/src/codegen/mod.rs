@@ -180,14 +180,14 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
         .collect()
 }
 
-/// A source from [`render`], changed to make up to `capacity` launches at once.
+/// A source from [`render`], changed to run up to `capacity` merged launches as one.
 pub(crate) fn merged(source: &str, capacity: usize) -> String {
     let (code, entry) = source.split_at(source.rfind(ENTRY).expect("a generated source ends with its entry"));
     let (batch, entry) = (include_str!("device/batch.cuh"), entry.replace("const Params", "const Batch"));
     format!("{code}constexpr int BATCH = {capacity};\n\n{batch}\n{entry}")
 }
 
-/// A source from [`render`], changed to take after its parameters the address of a `bool`, and to run only if that is true.
+/// A source from [`render`] with one more parameter, the address of a `bool`. The kernel runs only if that is true.
 pub(crate) fn guarded(source: &str) -> String {
     let (code, entry) = source.split_at(source.rfind(ENTRY).expect("a generated source ends with its entry"));
     format!("{code}{}\n{}", include_str!("device/guard.cuh"), entry.replace("const Params", "const Guarded"))

@@ -6,7 +6,7 @@ use crate::dispatch::PACK_BYTES;
 use crate::plan::{Kernel, Kind, Output, Packing, Skeleton};
 use std::fmt::Write;
 
-/// Its loop stores it.
+/// Whether the output is stored by its loop, at each step.
 fn is_stacked(kernel: &Kernel, output: &Output) -> bool {
     matches!(kernel.values[output.value].kind, Kind::Stacked(_))
 }

@@ -17,7 +17,7 @@ pub(super) struct Scope<'s, 'a> {
     pub(super) code: String,
 }
 
-/// A value as arithmetic wants it, from how it is stored.
+/// Converts a value from its stored type to the type used in arithmetic.
 pub(super) fn from_stored(stored: String, dtype: DType) -> String {
     if dtype == DType::Bool { format!("({stored} != 0)") } else { stored }
 }
@@ -163,7 +163,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         address
     }
 
-    /// Says that the code stands in a loop over `var`, and returns the name of its counter.
+    /// Records that the code is now inside a loop over `var`, and returns the name of its counter.
     pub(super) fn open(&mut self, var: Var) -> String {
         self.levels.push(var.level);
         self.var_names()(var).unwrap_or_default()
@@ -193,7 +193,7 @@ impl<'s, 'a> Scope<'s, 'a> {
         self.line("}");
     }
 
-    /// Emits what `operands` need that depends on no loop which is yet to open, and returns all else that they need.
+    /// Emits the loop-invariant values that `operands` need, and returns the rest of what they need.
     pub(super) fn hoist(&mut self, operands: &[Id]) -> Vec<Id> {
         let values = &self.body.kernel.values;
         let (mut pending, mut inside): (Vec<Id>, _) = (operands.iter().rev().copied().collect(), Vec::new());

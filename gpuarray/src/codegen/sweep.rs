@@ -3,7 +3,7 @@
 //! | name | what it is |
 //! | --- | --- |
 //! | `Columns`, `prepare` | what depends only on a thread's columns |
-//! | `Row`, `load_row`, `store_row` | a thread's part of one row of each stream |
+//! | `Row`, `load_row`, `store_row` | a thread's part of one row of each swept array |
 //! | `Lines` | the earlier rows that a step keeps |
 //! | `advance` | gives one step its next row, and leaves in its place the row that comes out |
 
@@ -32,7 +32,7 @@ pub(crate) struct Pass<'p> {
     pub(crate) slot: usize,
 }
 
-/// What a name stands for: a field at so many rows from the step's input, and at this one of a thread's columns.
+/// What a name stands for: a field, its offset in rows from the step's input, and one of the thread's columns.
 type Key = (usize, i64, i64);
 
 struct Writer<'w> {
@@ -223,7 +223,7 @@ impl Writer<'_> {
         name
     }
 
-    /// The parameter that is this one of a field's own.
+    /// The kernel parameter for `key`, which is a field and the number of one of its parameters.
     fn number(&mut self, key: (usize, usize), value: i64, is_wide: bool) -> String {
         let name = format!("n{}", self.numbers.len());
         let declare = || {

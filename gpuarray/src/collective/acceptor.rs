@@ -1,4 +1,4 @@
-//! Rank 0's connections that have not yet said who they are. Nothing here waits, so none holds up another.
+//! Accepts connections on rank 0 and reads their handshakes. Nothing here blocks, so a silent one delays no other.
 
 use super::world::MAX_JOB_BYTES;
 use std::collections::VecDeque;

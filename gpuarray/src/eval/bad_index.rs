@@ -116,12 +116,12 @@ fn outside_capture<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R
     })
 }
 
-/// All that it takes to mark an array once it is written. It is got ready before the write, so that running out of
-/// memory leaves the array as it was.
+/// A pending update of an array's flag, applied once the array is written. It is prepared before the write, so that
+/// running out of memory leaves the array as it was.
 pub(crate) struct Mark<'a> {
     target: &'a Strided,
     flag: Option<&'a Memory>,
-    /// Whether the array's own history ends.
+    /// Whether the array's old flag is dropped.
     forgets: bool,
     merger: Option<Routine>,
     /// For the union of the array's flag and `flag`.
@@ -149,7 +149,7 @@ impl<'a> Mark<'a> {
         Ok(Self { target, flag, forgets, merger, spare })
     }
 
-    /// What was not overwritten keeps its own history.
+    /// A part that was not overwritten keeps the failures that it had.
     pub(crate) fn apply(self) -> Result<()> {
         let Self { target, flag, forgets, merger: loaded, spare } = self;
         // Only a capture on another thread can make this needed where it was not foreseen.

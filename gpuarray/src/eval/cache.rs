@@ -13,11 +13,12 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
 
-/// No contraction, so that each operation rounds as it would alone. The last needs NVRTC 12.4, and saves 6 ms a kernel.
+/// No FMA contraction, so that each operation rounds as it would alone. `--minimal` needs NVRTC 12.4, and saves 6 ms of
+/// compiling for each kernel.
 pub(super) const OPTIONS: &[&str] = &["--std=c++17", "--fmad=false", "--minimal"];
 
 const PROGRAM_BYTES: usize = 32 << 20;
-/// From the resident memory of 250,000 one-kernel programs.
+/// Estimated from the resident memory of 250,000 one-kernel programs.
 pub(super) const BYTES_PER_STEP: usize = 1280;
 const SOURCE_BYTES: usize = 32 << 20;
 /// What a main thread has on Linux. NVRTC recurses by the depth of an expression.
@@ -126,7 +127,7 @@ pub(super) fn routines<'s>(
     let threads =
         if new > 1 { std::thread::available_parallelism().map_or(1, |cores| new.min(cores.get())) } else { 1 };
     std::thread::scope(|scope| {
-        // What a thread that cannot start would have done falls to the others.
+        // If a thread cannot start, the others do its share.
         (1..threads)
             .for_each(|_| drop(std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, work)));
         work();

@@ -1,6 +1,6 @@
-//! Calls to cuBLAS or to a user's kernel make handles and load code when they first run, which can fail. Where an array
-//! has changed by then, they are first recorded into a graph that is thrown away: that does all of it, and runs nothing.
-//! A call that cannot be captured is only asked to prepare.
+//! Calls to cuBLAS or to a user's kernel create handles and load code on their first run, which can fail. If an array
+//! would have changed by then, they get a dry run first: capturing them into a discarded graph does that setup, and
+//! runs nothing. A call that cannot be captured is only asked to prepare.
 
 use crate::Result;
 use cuda_safe::{Context, Graph, raw};
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 #[derive(Default)]
 struct Token;
 
-/// The contexts in which the calls of one program have been rehearsed.
+/// The contexts in which the callouts of one program have had their dry run.
 #[derive(Default)]
 pub(super) struct DryRun(Mutex<Vec<Weak<Token>>>);
 

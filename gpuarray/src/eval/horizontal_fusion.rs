@@ -1,4 +1,5 @@
-//! Merges small launches of one kernel that do not depend on one another, as over a list of arrays.
+//! Horizontal fusion: merges small, independent launches of one kernel, as over a list of arrays. Steps are sorted into
+//! buckets, and each bucket becomes one step.
 
 use super::steps::{Launch, Step, Work};
 use crate::codegen;
@@ -8,9 +9,9 @@ use std::sync::Arc;
 
 /// A launch of more blocks than this takes longer to run than to start.
 const MAX_BLOCKS: usize = 1024;
-/// What every driver takes.
+/// The limit on a kernel's parameters that every driver allows.
 const PARAMETER_BYTES: usize = 4096;
-/// Each launch of a batch has the two sides of its grid among the parameters.
+/// Each merged launch has the two sides of its grid among the parameters.
 const GRID_BYTES: usize = 8;
 const MAX_LAUNCHES: usize = 64;
 
@@ -18,7 +19,8 @@ fn capacity(launch: &Launch) -> usize {
     ((PARAMETER_BYTES - 16) / (launch.parameters.len() + GRID_BYTES)).min(MAX_LAUNCHES)
 }
 
-/// Whether the launch can join. All get the largest grid, so one that is wide and one that is tall would start mostly idle blocks.
+/// Whether the launch can join the bucket. All get the largest grid, so a wide one and a tall one together would start
+/// mostly idle blocks.
 fn has_room(bucket: &[Step], launch: &Launch) -> bool {
     let others =
         bucket.iter().filter_map(|step| if let Work::Launch(other) = &step.work { Some(&**other) } else { None });
@@ -28,12 +30,12 @@ fn has_room(bucket: &[Step], launch: &Launch) -> bool {
     bucket.len() < capacity(launch) && side(0) * side(1) <= MAX_BLOCKS
 }
 
-/// The first batch that may read a place, and the first that may write it.
+/// The first bucket that may read a place, and the first that may write it.
 #[derive(Clone, Copy, Default)]
 struct Earliest {
     reader: usize,
     writer: usize,
-    /// For one that only fills a part of it.
+    /// The first that may write it with a launch that only fills a part.
     filler: usize,
 }
 
@@ -74,7 +76,7 @@ pub(super) fn merged(steps: Vec<Step>) -> Vec<Step> {
     buckets.into_iter().map(|bucket| as_one(bucket, &mut sources)).collect()
 }
 
-/// `sources` has the batched form of each source, by address.
+/// `sources` caches the merged form of each source, by address.
 fn as_one(bucket: Vec<Step>, sources: &mut HashMap<*const str, (Arc<str>, Arc<str>)>) -> Step {
     let mut steps = bucket.into_iter();
     let mut first = steps.next().expect("a bucket is made for a step");

@@ -14,9 +14,10 @@ use smallvec::SmallVec;
 const LAUNCH_BYTES: u64 = 3 << 20;
 /// With more states than this, either all get two buffers or none does.
 const MAX_TRIALS: usize = 6;
-/// A conditional node holds every launch of a step, and each takes 5 us to add. Beside so many, a wait is nothing.
+/// A conditional node holds every launch of a step, and adding each takes about 5 µs on an H200. Past this many,
+/// waiting on the host at each step costs little by comparison.
 const MAX_NODE_LAUNCHES: usize = 1024;
-/// A round of a conditional node takes about 4 us beyond its launches, so a step of a few small ones shares it.
+/// Copies of a short step in the body of a conditional node. They share the overhead of a round, which is about 4 µs.
 const GUARDED_STEPS: usize = 4;
 const MAX_GUARDED_LAUNCHES: usize = 6;
 /// Leaves room for the guard among the 4,096 bytes that every driver takes.
@@ -35,16 +36,16 @@ pub(super) enum Ending {
     Host(Place),
 }
 
-/// Work that repeats. Its memory is allocated before it.
+/// A loop that runs as launches: `start` once, and then `step` repeatedly. Its memory is allocated before it.
 pub(super) struct PlannedLoop<S> {
     pub(super) start: Vec<S>,
     pub(super) step: Vec<S>,
-    /// Or the most, with a condition.
+    /// The number of steps, or with a condition their limit.
     pub(super) steps: usize,
     pub(super) ending: Ending,
     /// Fresh places of one size that trade their memory after each step.
     pub(super) swaps: Vec<[Place; 2]>,
-    /// For `explain`.
+    /// The strategy in words, for `explain`.
     pub(super) means: String,
 }
 
@@ -121,7 +122,7 @@ impl<'b> Bound<'b> {
 /// A loop while it is planned.
 pub(super) struct Parts<'l> {
     pub(super) looped: &'l Loop,
-    /// The step, or the handle of the condition.
+    /// The scalar slot that holds the step, or the handle of the condition.
     pub(super) slot: usize,
     pub(super) first: Vec<Argument>,
     /// The operands after the first states.
@@ -301,7 +302,8 @@ fn guard_steps(planned: &mut PlannedLoop<Step>, holds: Pointer) {
     let last = planned.step.len() - 1;
     let can_guard = |(number, step): (usize, &Step)| {
         let Work::Launch(launch) = &step.work else { return false };
-        // No thread may find the condition changed by its own step, and leave others waiting.
+        // A step must not change the condition while some of its threads have yet to read it: those would exit, and
+        // leave the others waiting.
         let sets_it = launch.writes.contains(&holds.place);
         (!sets_it || number == last && launch.geometry.blocks() == 1)
             && (launch.can_merge && launch.merged == 1 && launch.parameters.len() <= MAX_GUARDED_BYTES)

@@ -5,7 +5,7 @@ use crate::dispatch::Place;
 use foldhash::HashMap;
 use std::collections::BTreeSet;
 
-/// A plan that saves less than this by another order keeps its own, in which more launches merge.
+/// Reordering must save at least this many bytes, since more launches merge in the original order.
 const MIN_SAVING: u128 = 64 << 20;
 
 /// For each fresh place that is used, the first and the last of `steps` that does.
@@ -56,8 +56,7 @@ fn predecessors(steps: &[Step]) -> Vec<Vec<usize>> {
     steps.iter().enumerate().map(of_step).collect()
 }
 
-/// Puts last, among each step's predecessors, the one that takes the most memory beyond what it leaves, as Sethi and
-/// Ullman do with registers.
+/// Sethi-Ullman ordering: puts last, among each step's predecessors, the one whose peak memory most exceeds its results.
 fn sort_by_need(waits_for: &mut [Vec<usize>], steps: &[Step], sizes: &[usize]) {
     let (mut leaves, mut needs) = (vec![0u128; steps.len()], Vec::<u128>::new());
     for (lifetime, &size) in lifetimes(steps.iter(), sizes.len()).into_iter().zip(sizes) {
@@ -100,7 +99,7 @@ pub(super) fn reordered(steps: Vec<Step>, sizes: &[usize], results: &[usize]) ->
     order.into_iter().map(|step| steps[step].take().expect("the order has each step once")).collect()
 }
 
-/// Has each temporary that starts after step `start` take the place of a finished one, where one is large enough.
+/// Has each temporary that is first used after step `start` reuse a dead one, where one is large enough.
 pub(super) fn share_after(start: usize, steps: &mut [Step], sizes: &[usize], results: &[usize]) {
     let mut lifetimes = lifetimes(steps.iter(), sizes.len());
     results.iter().for_each(|&result| lifetimes[result] = None);

@@ -25,7 +25,7 @@ pub(super) struct Program {
     steps: Vec<CompiledStep>,
     /// Those that run after an array has changed. Loading one can run out of memory, so that comes first.
     late_routines: Vec<Routine>,
-    /// The step that first changes an array, if a later one calls out.
+    /// The step that first changes an array, if a later one has a callout.
     dry_run: Option<(usize, DryRun)>,
     fresh: Vec<usize>,
     results: Vec<usize>,

@@ -14,13 +14,13 @@ pub(super) struct Launch {
     pub(super) entry: &'static str,
     pub(super) source: Arc<str>,
     pub(super) geometry: Geometry,
-    /// The launches that it stands for, which are the third axis of its grid.
+    /// How many launches were merged into it. They are the third axis of its grid.
     pub(super) merged: usize,
     pub(super) parameters: Vec<u8>,
     pub(super) patches: Vec<(usize, Patch)>,
     pub(super) reads: Vec<Place>,
     pub(super) writes: Vec<Place>,
-    /// Its skeleton can run in a batch.
+    /// Its skeleton allows horizontal fusion.
     pub(super) can_merge: bool,
     /// As in [`Backend::generate`].
     pub(super) fills_parts: bool,

@@ -75,7 +75,7 @@ pub(crate) struct Call {
     pub(crate) epilogue: Epilogue,
     /// In the shape of the result.
     pub(crate) addend: Option<Tensor>,
-    /// A loop's scalars are not among its operands. Each has its place there, its slot, and whether it is zero if that is known.
+    /// A loop's scalars are not among its operands. Each has its position there, its slot, and whether it is zero, if known.
     pub(crate) scalars: Vec<(usize, usize, Option<bool>)>,
     /// Why a loop does not run in one kernel.
     pub(crate) refusal: &'static str,
@@ -109,7 +109,8 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
         false
     }
 
-    /// Whether it applies the epilogue to a result from operands of these shapes for less than a pass over it. `is_bias` if the addend is one row.
+    /// Whether applying the epilogue itself, with operands of these shapes, costs less than a separate pass. `is_bias`
+    /// says that the addend is one row.
     fn fuses(&self, _: DeviceFacts, _operands: &[Shape], _: DType, _: &Epilogue, _is_bias: bool) -> bool {
         false
     }
@@ -130,8 +131,8 @@ pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
         None
     }
 
-    /// If its last operand is its own result, composed of other nodes: whether that is to stand for it. A call that stays
-    /// does not get that operand.
+    /// For an algorithm whose last operand is the same result composed of other nodes: whether to use that instead of
+    /// the call. If not, the call does not get that operand.
     fn prefers_composed(&self, _: DeviceFacts) -> Option<bool> {
         None
     }

@@ -7,10 +7,10 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// A value outgrows its sources if it has so many times their elements, and at least so many.
+/// A value is *expanded* if it has this many times the elements of its sources, and at least `MIN_EXPANDED_ELEMENTS`.
 const MIN_EXPANSION: usize = 4;
 const MIN_EXPANDED_ELEMENTS: usize = 1 << 16;
-/// Fewer than loading an element takes.
+/// Fewer instructions than loading an element costs.
 const CHEAP_INSTRUCTIONS: f64 = 16.0;
 const MAX_STORED_BYTES: usize = 1 << 30;
 const MAX_VISITS: usize = 64;
@@ -18,7 +18,7 @@ const MAX_VISITS: usize = 64;
 #[derive(Clone, Debug, Hash)]
 pub(crate) enum Instruction {
     Parameter(usize),
-    /// On earlier statements.
+    /// Its operands are earlier statements.
     Node(ExprOp, SmallVec<[u32; 4]>),
 }
 
@@ -45,8 +45,8 @@ fn address(term: &Term) -> Option<usize> {
     }
 }
 
-/// Whether each step should compute a node that does not change, since it would take far more memory than what it is made
-/// of: positions, a mask of them, an outer product.
+/// Whether to recompute a loop-invariant node at each step, because it would take far more memory than its sources:
+/// positions, a mask of them, an outer product.
 fn is_better_inside(term: &Term, node: &Node) -> bool {
     let (elements, mut instructions, mut visits) = (count(&node.shape), 0.0, MAX_VISITS);
     let Some(largest) = largest_source(term, &mut instructions, &mut visits) else { return false };

@@ -19,13 +19,13 @@ const MAX_STEPS: usize = 1 << 59;
 #[derive(Clone, Debug, Hash)]
 pub(crate) struct Loop {
     pub(crate) name: &'static str,
-    /// With a condition, the most that may run.
+    /// The number of steps, or with a condition their limit.
     pub(crate) steps: usize,
     pub(crate) states: usize,
     /// For each such array, the axis along which the steps go.
     pub(crate) scanned: Vec<usize>,
     pub(crate) stacked: Vec<usize>,
-    /// It is of the states before a step, which changes only those elements for which it holds.
+    /// The condition is computed from the states before a step. The step changes only the elements for which it holds.
     pub(crate) has_condition: bool,
     pub(crate) body: Body,
     /// The statements that are copies of terms from outside. No plan reads the originals, but a gradient may be taken in one.

@@ -63,7 +63,8 @@ impl Over {
         self.fold(reducer, values.cast(dtype))
     }
 
-    /// Narrow integers add up in 32 bits where their sum must fit. Columns of bytes take 80 us so on an H200, and 92 in 64.
+    /// Narrow integers add up in 32 bits where their sum must fit. Column sums of u8 on an H200: 80 µs with 32-bit
+    /// accumulators, 92 µs with 64-bit ones.
     fn sum(&self, values: Term) -> Term {
         let dtype = values.dtype();
         let bits = if dtype == DType::Bool { 1 } else { 8 * dtype.size() };

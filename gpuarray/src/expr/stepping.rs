@@ -64,7 +64,7 @@ impl Loop {
                 [anywhere, done.clone(), constant(self.steps), handle.clone()],
             );
         }
-        // Other kernels read the old value of a single number. As a node of its own, the new one is written last, with these.
+        // Other kernels read the old value of a scalar state. Giving the new one its own node has it written last, with these.
         for state in states.iter_mut().filter(|state| state.shape().is_ok_and(<[usize]>::is_empty)) {
             *state = Term::apply(&table::REINTERPRET, state.dtype(), [state.clone()]);
         }

@@ -188,7 +188,7 @@ thread_local! {
     static ORPHANS: RefCell<Option<ManuallyDrop<Vec<Inside>>>> = const { RefCell::new(None) };
 }
 
-/// In a loop, since recursion would overflow the stack on a long chain. A rule can hold symbols too, out of sight.
+/// Iterative, since recursion would overflow the stack on a long chain. A rule's closure can hold symbols too.
 impl Drop for Symbol {
     fn drop(&mut self) {
         let origin = std::mem::replace(&mut self.origin, Origin::Slot(Slot::default()));

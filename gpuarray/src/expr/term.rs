@@ -67,7 +67,7 @@ impl Operands {
         }
     }
 
-    /// The greatest depth among them, and whether one has an element.
+    /// Their greatest depth, and whether any depends on a placeholder.
     #[inline]
     fn below(&self) -> (u32, bool) {
         self.iter().fold((0, false), |(depth, has_element), operand| match operand {
@@ -111,7 +111,7 @@ pub(crate) enum ExprOp {
     /// Operand 0 with operand 1 in place of this view of it.
     Overwrite(Box<Reindex>),
     Algorithm(Arc<dyn Algorithm>),
-    /// This one of the outputs of its operand, which is an algorithm that has several.
+    /// Output `n` of its operand, which is an algorithm that has several.
     Output(usize),
 }
 

@@ -68,8 +68,8 @@ impl Fft {
         Self { axes: Some(axes.as_ref().into()), ..self }
     }
 
-    /// The number of points along each of the axes, or along so many last axes if none are named. The operand is cut or
-    /// padded with zeros to fit.
+    /// The number of points along each of the axes. If no axes are named, these are the last ones, one for each length.
+    /// The operand is cut or padded with zeros to fit.
     ///
     /// For `irfft` and `hfft` these are the lengths of the result, whose last is otherwise `2 * (len - 1)`.
     #[doc(alias = "n", alias = "s")]

@@ -1,6 +1,6 @@
 //! From the cotangents of the views that an expression reads, to that of one array in the same memory.
 //!
-//! A view of an array keeps no record of how it was made, so the map between two is found again from their strides.
+//! A view keeps no record of how it was made, so the map between two views is recovered from their strides.
 
 use super::views::{self, line};
 use crate::Result;
@@ -27,7 +27,8 @@ pub(super) fn may_meet(a: &Strided, b: &Strided) -> bool {
     a.layout.len() > 0 && b.layout.len() > 0 && bytes(a).start < bytes(b).end && bytes(b).start < bytes(a).end
 }
 
-/// The axes longer than 1: those whose indices an offset tells, by falling stride, and those that overlap with them.
+/// The axes longer than 1: those whose indices can be recovered from an offset, by falling stride, and those that
+/// overlap them.
 fn nested(layout: &Layout) -> (Shape, Shape) {
     let mut axes: Shape = (0..layout.shape.len()).filter(|&axis| layout.shape[axis] > 1).collect();
     axes.sort_by_key(|&axis| (layout.strides[axis].unsigned_abs(), Reverse(layout.shape[axis])));
@@ -161,7 +162,7 @@ fn by_offsets(g: &Term, from: &Layout, to: &Layout) -> Term {
     for (axis, &stride) in to.strides.iter().enumerate() {
         rest = rest + line(&shape, overlapping.len() + axis) * number(stride);
     }
-    // A digit that is out of range is held inside it, and so leaves a rest.
+    // A digit that is out of range is clamped, and so leaves a remainder.
     for axis in digits {
         let (stride, last) = (from.strides[axis], number(from.shape[axis] as isize - 1));
         let digit = Term::apply(&table::CLAMP, DType::I64, [&rest / number(stride.abs()), number(0), last.clone()]);

@@ -28,7 +28,7 @@ pub(super) fn unscattered(y: &Term, node: &Node, axis: usize, mode: Scatter, g: 
         true => Term::node(ExprOp::TakeAlong(axis), from.dtype(), shape, [from.clone(), read_at.clone()]),
         false => from.clone().take(axis, read_at.clone()),
     };
-    // All that equal the result share its cotangent, which needs no word on which of them was written last.
+    // All values that equal the result share its cotangent, so it does not matter which was written last.
     let wins = || values.is_same_as(&read(y));
     let winners = |old: Term| {
         let (mode, wide) = (Scatter { combine: Combine::Add, ..mode }, node.dtype.real().widened());

@@ -30,7 +30,8 @@ fn identity(term: &Term) -> Option<Identity<'_>> {
 struct Sum {
     /// It broadcasts to the term's shape.
     dense: Option<Term>,
-    /// What gathers send back: an axis, how to add along it, indices and values. They go last, into the sum of the rest.
+    /// The cotangents from gathers: an axis, how to add along it, indices and values. They are scattered last, into the
+    /// sum of the rest.
     scattered: Vec<(usize, Scatter, Term, Term)>,
     zeros: Zeros,
 }
@@ -57,7 +58,7 @@ impl Sum {
 struct Entry<'t> {
     term: &'t Term,
     sum: Sum,
-    /// Of an algorithm with several: the entries of those of its outputs that are used.
+    /// For an algorithm with several outputs, the entries of those that are used.
     outputs: Vec<usize>,
 }
 
@@ -66,7 +67,7 @@ struct Pass<'t> {
     entries: Vec<Entry<'t>>,
     /// `None` for a term that depends on no variable.
     numbers: HashMap<Identity<'t>, Option<usize>>,
-    /// The variables that are no arrays.
+    /// The variables that are not arrays.
     nodes: HashSet<*const Node>,
 }
 

@@ -10,8 +10,8 @@ use crate::expr::{Algorithm, Backward, Call, Epilogue, Factor, Recorder, Role, T
 use crate::layout::{MAX_RANK, Shape, count};
 use crate::{Error, Result};
 
-/// A product with a length up to this fills little of a tile. Up to so many multiplications, a GPU does it as a reduction in
-/// less time than the host takes to call cuBLAS.
+/// A product with a length up to `THIN` fills little of a tile. Up to `SMALL_WORK` multiplications, a GPU does it as a
+/// reduction in less time than the host takes to call cuBLAS.
 const THIN: usize = 16;
 const SMALL_WORK: usize = 1 << 21;
 

@@ -15,7 +15,7 @@ pub(crate) struct Var {
 
 pub(crate) type Vars = SmallVec<[Var; 4]>;
 
-/// Steps have levels that are multiples of this. Those between are for the folds inside.
+/// The level of a loop's step is a multiple of this. The levels between are for the folds inside the loop.
 const STEP_LEVELS: u8 = 16;
 
 impl Var {
@@ -28,7 +28,7 @@ impl Var {
         self.level > 0 && self.level.is_multiple_of(STEP_LEVELS)
     }
 
-    /// Of a step: a bit for its depth.
+    /// For a loop's step, a mask with the bit of that loop's depth.
     pub(super) fn loop_bit(self) -> u8 {
         1 << (self.level / STEP_LEVELS - 1)
     }
@@ -151,8 +151,8 @@ pub(crate) struct Access {
     pub(crate) edges: Vec<Edge>,
 }
 
-/// An index of an access that can leave its axis, and the rule that brings it back. Only a clamp can from more than the
-/// axis's length away.
+/// An index of an access that can leave its axis, and the rule that brings it back. Only a clamp can bring it back from
+/// more than the axis's length away.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Edge {
     pub(crate) rule: EdgeRule,

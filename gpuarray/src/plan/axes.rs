@@ -30,7 +30,7 @@ pub(super) fn arrange(kernel: &mut Kernel) {
     }
 }
 
-/// Axes along which `guide` stands still go first, and its finest stride last.
+/// Sorts by falling stride in `guide`, with the axes of stride 0 first.
 pub(super) fn sort_by_stride(vars: &mut Vars, guide: &Affine) {
     vars.sort_by_key(|&var| Reverse(guide.finest_stride(&[var])));
 }

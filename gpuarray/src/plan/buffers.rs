@@ -1,5 +1,5 @@
-//! Gives each stored node its memory. A result goes straight to its target, and an update works in the old value's
-//! memory, wherever nothing reads what that overwrites in a later kernel.
+//! Gives each stored node its memory. A result goes straight to its target, and an update works in place, unless a
+//! later kernel reads what that would overwrite.
 
 use super::graph::{Graph, NodeId, PlanOp, Strides, Target};
 use super::overlap::Region;
@@ -65,7 +65,7 @@ struct Lifetimes<'g> {
     last_read: HashMap<NodeId, usize>,
     /// For each input, the arrays in it that are read.
     arrays: HashMap<usize, Vec<NodeId>>,
-    /// The calls that are no generated kernels.
+    /// The calls that do not become generated kernels.
     calls: HashSet<NodeId>,
 }
 
@@ -118,7 +118,7 @@ impl<'g> Lifetimes<'g> {
         self.changes.get(&id).is_none_or(|time| self.in_the_way(id, target, time + 1, true).count() == 0)
     }
 
-    /// Whether the node can be made in `target`. A kernel guards its own reads, but a call does not.
+    /// Whether the node can be computed directly in `target`. A generated kernel resolves its own hazards; a call does not.
     fn can_write(&self, id: NodeId, target: &Target, recorder: &dyn Recorder) -> bool {
         let (graph, node, itself) = (self.graph, &self.graph[id], PlanOp::Array(target.input, target.at.clone()));
         let is_in_place = node.op.is_update() && graph[node.operands[0]].op == itself;

@@ -15,7 +15,7 @@ const CACHED_LOAD: f64 = 2.0;
 const UNPACKED_LOAD: f64 = 30.0;
 /// A gather's load, which takes a sector of 32 bytes from the L2 cache if not from memory.
 const GATHERED_LOAD: f64 = 80.0;
-/// What a kernel computes for each element while it waits for memory anyway, and may spend on one node.
+/// The instructions for each element that memory latency hides, and that one node may use for free.
 const HIDDEN: f64 = 12.0;
 /// One more launch, for each multiprocessor: about a microsecond on a GPU, and ten on the emulator.
 pub(super) const LAUNCH: f64 = 2.5e5;
@@ -46,7 +46,7 @@ pub(super) fn weight(graph: &Graph<'_>, id: NodeId, index: &Dependence) -> usize
     }
 }
 
-/// Of a load next to one that the kernel has already. They share their strides, and most of their registers.
+/// The weight of a load next to one that the kernel already has. They share their strides and most of their registers.
 pub(super) const NEIGHBOUR_WEIGHT: usize = 4;
 
 /// More than its parameters need, since a load also holds registers: 28 arrays of 16 bytes a thread fill a kernel.
@@ -54,7 +54,7 @@ pub(super) fn load_weight(index: &Dependence) -> usize {
     7 + index.vars.len() + 2 * index.edges + if index.is_nested { 8 } else { 0 }
 }
 
-/// What one element of a node takes, if every node that it shares with others is loaded.
+/// The cost of one element of a node, assuming that every node it shares with others is loaded.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
     instructions: f64,
@@ -133,7 +133,7 @@ impl Cost {
         sum
     }
 
-    /// Computing or loading it `times` times at `index`, apart from the traffic of a plain pass over memory.
+    /// The cost of computing or loading it `times` times at `index`, apart from the traffic of a plain pass over memory.
     fn arithmetic(&self, times: f64, index: &Dependence) -> f64 {
         let load = match index {
             Dependence { on_data: true, .. } => GATHERED_LOAD,
@@ -143,7 +143,7 @@ impl Cost {
         times * (self.instructions + self.loads * load)
     }
 
-    /// What a kernel pays for a node of `volume` elements that it wants so many times at each of some indices.
+    /// What a kernel pays for a node of `volume` elements. `wanted` has each index at which it is evaluated, and how often.
     fn in_kernel<'d>(&self, volume: f64, wanted: impl Iterator<Item = (f64, &'d Dependence)>) -> f64 {
         let (mut all, mut most, mut arithmetic) = (0.0, 0.0f64, 0.0);
         for (times, index) in wanted {
@@ -163,7 +163,8 @@ pub(super) enum Storing {
     Kernel,
 }
 
-/// Whether the kernels are quicker if they load the node, where each wants it so many times at each of some indices.
+/// Whether loading the node is quicker than recomputing it. `kernels` has, for each kernel, how often it evaluates the
+/// node at each index.
 pub(super) fn pays_to_load(
     graph: &Graph<'_>,
     id: NodeId,
@@ -175,8 +176,8 @@ pub(super) fn pays_to_load(
     let (volume, load) = (graph[id].volume(), Cost::load(graph, id));
     let total = |cost: &Cost| kernels.iter().map(|wanted| cost.in_kernel(volume, wanted.iter().copied())).sum::<f64>();
     let is_repeated = kernels.len() > 1 || storing == Storing::Nothing;
-    // Computing it in several kernels only puts the question again for the shared nodes below it. At the end of a
-    // long chain of those, one will need a launch whatever the answer.
+    // Recomputing it in several kernels only defers the same choice to the shared nodes below it. At the end of a long
+    // chain of those, one will need a launch whatever the choice.
     let put_off = if is_repeated { volume * cost.shared_bytes * BYTE } else { 0.0 };
     let launch = match facts.serial {
         _ if is_repeated && cost.height > LONG_CHAIN => 0.0,

@@ -16,7 +16,7 @@ const SCATTERED: i64 = 1 << 40;
 pub(super) struct Read {
     /// In elements, for each axis of the node.
     pub(super) strides: SmallVec<[i64; 4]>,
-    /// Of the largest array that is read so. Positions read none.
+    /// The size of the largest array that is read with these strides. A position reads none.
     pub(super) elements: f64,
     size: usize,
 }
@@ -107,7 +107,7 @@ impl Footprint {
         }
     }
 
-    /// Makes every read that moves along `axis` of `source` jump about along `axes` instead.
+    /// Models a gather: each read that moves along `axis` of `source` becomes scattered along `axes`.
     fn gather(&mut self, source: &Self, axis: usize, shape: &[usize], axes: &[usize], moved: impl Fn(usize) -> usize) {
         let mut jumps = SmallVec::<[i64; 4]>::from_elem(0, shape.len());
         axes.iter().rev().fold(SCATTERED, |stride, &axis| {
@@ -174,7 +174,7 @@ impl Footprint {
             PlanOp::Shift { axis, .. } => {
                 own.absorb(&operand(0).footprint, rank, |k| (shape[k] > 1).then_some((k, 1)));
                 if own.varies(axis) {
-                    // The axis no longer runs on into its neighbours.
+                    // The axis can no longer be merged with its neighbours.
                     own.add(Read { strides: (0..rank).map(|k| (k == axis).into()).collect(), elements: 0.0, size: 0 });
                 }
             }
@@ -215,7 +215,7 @@ impl Footprint {
                 own = Self::strided(&Strides::row_major(shape, dtype.size()), shape, dtype.size());
             }
         }
-        // A long chain holds one.
+        // Equal footprints are shared, so a long chain stores one.
         let shared = operands.iter().map(|&id| &graph[id].footprint).find(|other| ***other == own);
         shared.cloned().unwrap_or_else(|| Rc::new(own))
     }

@@ -111,7 +111,7 @@ impl Hash for Callee<'_> {
     }
 }
 
-/// Those that [`expr::ExprOp`](crate::expr::ExprOp) has too mean the same here.
+/// What a node of the planner's graph does. A variant that [`ExprOp`](crate::expr::ExprOp) also has means the same here.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum PlanOp<'a> {
     /// In bytes from the start of an input.
@@ -149,15 +149,15 @@ pub(super) enum PlanOp<'a> {
     Output(usize),
     /// The outputs of an algorithm that needs no call, until each has been picked.
     Tuple,
-    /// In the body of a loop that a thread runs: the step, with the number of steps; and the state of this number, at
-    /// whichever index the loop is wanted.
+    /// The step counter of an in-kernel loop, with the number of steps. `Carried` is the loop's state of that number,
+    /// at whichever index the loop is evaluated.
     Step(Var, usize),
     Carried(Var, usize),
     /// Such a loop for each element. It has no value of its own, and its operands broadcast.
     Loop(Rc<Recurrence>),
-    /// The last value of this one of the states that its operand carries.
+    /// The last value of state `n` of its operand, which is a loop.
     Final(usize),
-    /// This one of its operand's slices, for all steps along this axis.
+    /// Slice `n` of its operand, which is a loop, stacked over all steps along the given axis.
     Stacked(usize, usize),
 }
 
@@ -233,7 +233,7 @@ pub(super) struct Graph<'a> {
     pub(super) misalignments: Rc<[u8]>,
     /// How many loops surround the nodes that are being added.
     pub(super) depth: u8,
-    /// While it is imported for a device.
+    /// The device's facts, while the graph is being imported for one.
     pub(super) facts: Option<DeviceFacts>,
     by_hash: HashMap<u64, SmallVec<[NodeId; 2]>>,
 }
@@ -300,7 +300,7 @@ impl<'a> Graph<'a> {
         self.add(PlanOp::Copy, dtype, &shape, &[id])
     }
 
-    /// The view, as near to the leaves as it goes with no node copied.
+    /// Adds a view, pushed as far towards the leaves as it goes without duplicating a node.
     pub(super) fn view(&mut self, mut id: NodeId, map: &Reindex) -> NodeId {
         let mut map = normalized(map);
         loop {
@@ -357,7 +357,7 @@ impl<'a> Graph<'a> {
         None
     }
 
-    /// Goes through a copy if that is what lets every access stay a matter of strides.
+    /// Inserts a copy where strides could not otherwise express every access.
     pub(super) fn reshape(&mut self, mut id: NodeId, shape: &[usize]) -> NodeId {
         if self[id].op == PlanOp::Reshape {
             id = self[id].operands[0];
@@ -393,7 +393,7 @@ impl<'a> Graph<'a> {
         id
     }
 
-    /// Where the elements of `id` lie if those of its [`base`](Self::base) lie `at`, unless strides cannot say.
+    /// The strides of `id`, given that its [`base`](Self::base) lies `at`. `None` if no strides express it.
     pub(super) fn seen_through(&self, id: NodeId, at: Strides) -> Option<Strides> {
         let base = self.base(id);
         let below = |&id: &NodeId| (id != base).then(|| self[id].operands[0]);

@@ -46,12 +46,12 @@ fn domain(kernel: &Kernel) -> Vars {
 /// The reads that one thread could make after another has written `output` there.
 fn endangered(kernel: &Kernel, all: &[Id], output: &Output) -> Vec<Id> {
     let (values, size) = (&kernel.values, kernel.values[output.value].dtype.size());
-    // It has its target only if the kernel reads none of that.
+    // A stacked output is written to its target only if the kernel reads no part of that.
     if let Kind::Stacked(_) = values[output.value].kind {
         return Vec::new();
     }
-    // Spare threads of a resident kernel read along with others, and must not meet a new value as an index,
-    // or as the argument of a function that may fail.
+    // The spare threads of a resident kernel repeat other threads' reads. They must not see an overwritten value as an
+    // index, or as the argument of a function that may fail.
     let has_spare_readers = matches!(kernel.sharing, Sharing::Resident { .. })
         && all.iter().any(|&id| match values[id].kind {
             Kind::Apply(operation) => operation.rust.is_some(),

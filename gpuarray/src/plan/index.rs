@@ -187,7 +187,7 @@ impl Maps {
         }
     }
 
-    /// Joins the digits of a position that `linear` weighs as the position itself does.
+    /// Recombines digits into their flat position, where `linear` gives them the same weights that the position does.
     fn joined(&mut self, mut linear: Linear) -> Linear {
         let digit = |maps: &Self, id: IndirectId| match maps.indirect(id) {
             Indirect { source: IndirectSource::Digit(of, divisor), extent } => Some((of.clone(), *divisor, *extent)),

@@ -51,11 +51,11 @@ pub(crate) struct Kernel {
     pub(crate) reduced: Vars,
     pub(crate) outputs: Vec<Output>,
     pub(crate) sharing: Sharing,
-    /// Totals of the other direction, which a kernel that reduces columns makes on its way.
+    /// Row totals that a kernel which reduces columns computes in the same pass.
     pub(crate) crossed: Vec<Id>,
 }
 
-/// How threads come together over the reduced axes.
+/// How threads cooperate over the reduced axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sharing {
     None,
@@ -93,7 +93,7 @@ impl Kernel {
         1 << strides.fold(16 | (start + access.at.offset), |bits, stride| bits | stride).trailing_zeros()
     }
 
-    /// How many bytes past a multiple of `bytes` each pack of that size along `along` starts, if all that cross no edge agree.
+    /// The misalignment of each pack of `bytes` along `along`, if it is the same for all packs that cross no edge.
     pub(crate) fn skew(&self, access: &Access, along: Var, bytes: usize) -> Option<usize> {
         let start = if let Place::Input(input) = access.place { self.misalignments[input].into() } else { 0 };
         let strides = access.at.terms().iter().filter(|term| term.0 != along).map(|term| term.1);

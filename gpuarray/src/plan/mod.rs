@@ -123,7 +123,8 @@ impl<B: Backend> Emitter<'_, '_, B> {
         }
     }
 
-    /// Emits a group as thin slabs, and says so, if it only copies arrays of which a large box is then overwritten.
+    /// If a group only copies arrays of which a large box is then overwritten, emits just the slabs around the box.
+    /// Returns whether it did.
     fn around_parts(&mut self, group: &Group) -> bool {
         let slabs = |write: &Write| {
             let Write::Into { to, part: None, .. } = write else { return None };
@@ -148,7 +149,7 @@ impl<B: Backend> Emitter<'_, '_, B> {
         true
     }
 
-    /// Emits two groups as one pass, and says so, if they reduce the columns and the rows of one matrix.
+    /// If two groups reduce the columns and the rows of one matrix, emits them as one pass. Returns whether it did.
     fn both_directions(&mut self, groups: [&Group; 2]) -> bool {
         let (facts, [Some(first), Some(second)]) = (self.backend.facts(), groups.map(|group| group.rows.as_ref()))
         else {
@@ -208,7 +209,8 @@ impl<B: Backend> Emitter<'_, '_, B> {
         self.backend.call(callee.algorithm, &call, summary::of_call(graph, id, results))
     }
 
-    /// The operand where it lies. If it was made in a target, whose layout `simplify` did not foresee, that may not do.
+    /// The operand in a layout that the algorithm accepts. One that was computed in a target may need a copy, since
+    /// `simplify` did not know that layout.
     fn readable(&mut self, id: NodeId, algorithm: &dyn Algorithm, role: Role<'_>) -> Tensor {
         let (graph, Location { place, at }) = (self.graph, self.buffers.location(self.graph, self.graph.base(id)));
         let there = graph.seen_through(id, at).map(|at| simplify::tensor(graph, id, place, &at));

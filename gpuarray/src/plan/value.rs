@@ -38,15 +38,15 @@ pub(crate) enum Kind {
     },
     /// A fold over the kernel's reduced axes, which threads run together.
     Total(&'static Reducer),
-    /// One over its kept axis, which a later kernel finishes.
+    /// A total over the kernel's kept axis, which a later kernel finishes.
     CrossedTotal(&'static Reducer),
     /// It has no value of its own.
     Loop(Rc<Recurrence>),
     /// The state of this number in the innermost loop with this step.
     Carried(Var, usize),
-    /// The last value of this one of the states that its operand carries.
+    /// The last value of state `n` of its operand, which is a loop.
     Final(usize),
-    /// Only as an output: this one of its operand's slices, which the loop stores at each step.
+    /// Slice `n` of its operand, which is a loop that stores it at each step. Only an output can be one.
     Stacked(usize),
 }
 
@@ -55,7 +55,7 @@ pub(crate) enum Kind {
 pub(crate) struct Recurrence {
     pub(crate) name: &'static str,
     pub(crate) step: Var,
-    /// Or the most, with a condition.
+    /// The number of steps, or with a condition their limit.
     pub(crate) steps: usize,
     /// The numbers of its states, rising.
     pub(crate) carried: Vec<usize>,

@@ -25,7 +25,7 @@ fn matched_bits(facts: DeviceFacts) -> usize {
     if facts.serial { 8 } else { 0 }
 }
 
-/// What a sort gives.
+/// The results of a sort.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum SortOutput {
     Values,

@@ -14,8 +14,8 @@ const MAX_ROUNDS: usize = 36;
 const BLOCKS: usize = 3;
 /// What is left for a tile's elements of 48 KiB of shared memory.
 const TILE_BYTES: usize = 36 << 10;
-/// Earlier tiles whose words a thread asks for at once. With 1, 2, 4, 8 and 16, that sort in 24 rounds took 2,612,
-/// 2,423, 2,353, 2,355 and 2,453 µs.
+/// Earlier tiles whose words a thread asks for at once. Sorting 2^27 f32 in 24 rounds on an H200, with 1, 2, 4, 8 and
+/// 16: 2,612, 2,423, 2,353, 2,355 and 2,453 µs.
 const WINDOW: usize = 4;
 
 const HISTOGRAM_THREADS: usize = 256;

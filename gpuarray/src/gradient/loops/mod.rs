@@ -55,7 +55,8 @@ pub(crate) fn cotangents(looped: &Loop, step: &Backward<'_>) -> Result<Vec<Optio
     if looped.steps == 0 {
         return Ok(step.cotangents[..looped.states].to_vec());
     }
-    // A copy that only lies between a variable and the loop stays one, so that its large cotangent is never stored.
+    // A term that was copied into the body, and only lies between a variable and the loop, stays inside, so that its
+    // large cotangent is never stored.
     let (plain, numbers) = looped.capturing(step.operands.len(), |k| step.is_variable[k] || !step.wanted[k]);
     let operands: Vec<Term> = numbers.iter().map(|&k| step.operands[k].clone()).collect();
     let [wanted, is_variable] =
@@ -67,7 +68,8 @@ pub(crate) fn cotangents(looped: &Loop, step: &Backward<'_>) -> Result<Vec<Optio
     Ok(cotangents)
 }
 
-/// The history of the states `reads` in the whole loop, from one that also gives its outputs, and so runs in its place.
+/// The history of the states `reads` over the whole loop. The loop that records it also gives the outputs, and so
+/// replaces the original.
 fn shared_history(looped: &Loop, step: &Backward<'_>, reads: &[usize]) -> Result<Vec<Term>> {
     let Term::Node(output) = &step.results[0] else { unreachable!("a loop has outputs") };
     let mut longer = looped.clone();

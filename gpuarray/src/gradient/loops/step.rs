@@ -10,8 +10,8 @@ use foldhash::HashMap;
 pub(super) struct BackwardStep {
     /// The states whose cotangents it carries.
     pub(super) states: Vec<usize>,
-    /// The cotangents of captured operands, which it adds up and carries after those: the number of the operand, and that
-    /// in the shape and dtype of the sum.
+    /// The captured operands whose cotangents it accumulates, carried after the states: each operand's number, and the
+    /// operand in the shape and dtype of its sum.
     pub(super) sums: Vec<(usize, Term)>,
     /// The scanned arrays for whose slices it gives cotangents, after what it carries.
     pub(super) inputs: Vec<usize>,
@@ -88,7 +88,7 @@ impl BackwardStep {
         let mut variables: Vec<Term> = states.iter().map(|&k| parameters[1 + k].clone()).collect();
         variables.extend(sums.iter().map(|(_, variable)| variable.clone()));
         variables.extend(inputs.iter().map(|&k| parameters[1 + looped.states + k].clone()));
-        // What one step leaves out, the step before it gets zeros for.
+        // An element that one step does not read sends a zero cotangent to the step before.
         let zeros = step.zeros.max(if has_select(&looped.body) { Zeros::Untaken } else { Zeros::Unread });
         let cotangents = pull_back_to(&seeds, &variables, &step.operands[given..], zeros)?;
         let cotangents = crate::gradient::or_zeros(cotangents, &variables)?;

@@ -27,7 +27,7 @@ const MAX_STEPS: usize = 4;
 #[derive(Clone, Debug, Default)]
 pub(in crate::plan) struct Chain {
     pub(super) links: Vec<Link>,
-    /// What the writes load, the last call among it.
+    /// The nodes that the writes load, including the last call.
     pub(super) loads: Vec<NodeId>,
 }
 
@@ -35,7 +35,7 @@ pub(in crate::plan) struct Chain {
 pub(super) struct Link {
     pub(super) call: NodeId,
     pub(super) code: Rc<AlongLines>,
-    /// The elements of its operand, and what those load, the call before among it.
+    /// Its operand, and the nodes loaded to compute that, including the previous call.
     operand: NodeId,
     loads: Vec<NodeId>,
 }
@@ -156,7 +156,7 @@ fn is_light(kernel: &Kernel) -> bool {
 }
 
 impl Fuser<'_, '_> {
-    /// The last links of the open chains whose results only `loads` has.
+    /// The open chains whose results nothing but `loads` reads.
     fn before<'s>(&'s self, loads: &'s [NodeId]) -> impl Iterator<Item = &'s [Link]> {
         loads.iter().rev().filter(|id| self.readers[id] == 1).filter_map(|id| Some(&self.open.get(id)?.1[..]))
     }
@@ -188,7 +188,7 @@ impl Fuser<'_, '_> {
         earlier.into_iter().flat_map(|(_, links)| links).chain([link]).collect()
     }
 
-    /// The call of an open chain whose threads hold just what `link` needs of it.
+    /// The last call of an open chain that leaves its result in the threads where `link` needs it.
     fn continued_by(&self, link: &Link) -> Option<NodeId> {
         let (graph, code) = (self.graph, &link.code);
         let mut chains = self.before(&link.loads).filter(|links| links.len() < MAX_STEPS).filter_map(<[Link]>::last);

@@ -14,7 +14,7 @@ use crate::plan::value::{Id, Kind};
 use crate::plan::{axes, hazards, lower, summary};
 use foldhash::HashMap;
 
-/// The load that stands for what a thread holds. It has no address, so it sways no choice.
+/// The load that stands for a value already in a thread's registers. It has no address, so it affects no choice of layout.
 fn held() -> Kind {
     Kind::Load(Access::new(Place::IndexFlag, Affine::default()))
 }
@@ -31,7 +31,7 @@ pub(in crate::plan) fn lower(
     batch.retain(|var| usize::from(var.axis) != first.code.axis);
     let line = |extent: usize| Var { level: 0, axis: first.code.axis as u8, extent };
     let kernels = chain.links.iter().map(|link| (link.lowered(graph, buffers), buffers));
-    // A result that is stored as it is may lie in a target, so it is met as if it lay elsewhere.
+    // A result that is stored unchanged may lie in a target, so its access is worked out on a provisional buffer.
     let call = chain.links[chain.links.len() - 1].call;
     let elsewhere = Buffers::provisional(graph, [call]);
     let last = if group.writes[0].owner() == call {
@@ -95,8 +95,8 @@ fn substitute(kernel: &mut Kernel, substitution: &Substitution) {
     }
 }
 
-/// Settles which way threads lie, puts the batch in the order of memory, and merges what every access walks as one.
-/// `rolls` has the index along each axis that is rolled, which keeps that axis apart.
+/// Chooses whether threads run along or across lines, sorts the batch axes by stride, and merges those that every
+/// access walks as one. `rolls` has the index along each rolled axis; such an axis is never merged.
 fn arrange(whole: &mut LineKernel, rolls: &[(Affine, usize)]) {
     let (first, last, mut batch) = (&whole.sections[0].kernel, &whole.last().kernel, whole.batch.clone());
     let is_across = |at: &Affine, line: Var| at.finest_stride(&batch) < at.finest_stride(&[line]);
@@ -142,7 +142,7 @@ fn guard(whole: &mut LineKernel, recorder: &mut dyn Recorder) -> Option<Kernel> 
     let values = whole.sections.iter().flat_map(|Section { kernel, .. }| {
         kernel.values.all(kernel.roots()).into_iter().map(move |id| &kernel.values[id])
     });
-    // Spare threads read along with others, and must not meet a new value as an index, or as the argument of a function.
+    // Spare threads repeat others' reads, and must not see an overwritten value as an index or a function's argument.
     let can_fail = values.clone().any(|value| match value.kind {
         Kind::Apply(operation) => operation.rust.is_some(),
         ref other => matches!(other, Kind::Checked(_)),

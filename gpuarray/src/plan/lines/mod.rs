@@ -3,9 +3,9 @@
 //! | file | job |
 //! | --- | --- |
 //! | `fuse` | After `partition`: joins a call to the group that makes its operand, and to the one that uses its result |
-//! | `meeting` | Whether a group reads each element of a result once, so that the thread which holds it can do the work |
+//! | `result_access` | Whether a group reads each element of a result once, so that the thread which holds it can do the work |
 //! | `lower` | The joined groups as sections of one kernel, over the same axes |
-//! | `folds` | Reductions in the last section, which leave partial results |
+//! | `partial_totals` | Reductions in the last section, which leave partial results |
 
 mod partial_totals;
 mod fuse;

@@ -1,4 +1,4 @@
-//! A reduction of what the lines give. Each thread reduces its own elements, and an ordinary kernel does the rest.
+//! Reductions after an algorithm along lines. Each thread reduces its own elements, and an ordinary kernel does the rest.
 
 use super::lower::{line_of, replace};
 use super::{LineKernel, PartialTotals};
@@ -9,8 +9,8 @@ use crate::plan::kernel::{Kernel, Output, Sharing};
 use crate::plan::value::{Id, Kind};
 use foldhash::HashMap;
 
-/// Threads for each multiprocessor that are left when teams take several lines: two full waves. The power spectrum
-/// of 131,072 lines of 1,024 on an H100: 322 µs so, 366 in 4.1 waves, and 478 with one line each.
+/// Teams take several lines each until this many threads are left for each multiprocessor: two full waves. The power
+/// spectrum of 131,072 lines of 1,024 on an H100: 322 µs in two waves, 366 in 4.1 waves, 478 with one line a team.
 const THREADS_PER_MULTIPROCESSOR: usize = 1024;
 /// The most lines that a team adds up in turn, so that small values are not lost against a large sum.
 const MAX_ROUNDS: usize = 64;
@@ -19,7 +19,7 @@ fn totals(kernel: &Kernel) -> Vec<Id> {
     kernel.values.all(kernel.roots()).into_iter().filter(|&id| kernel.values[id].is_total()).collect()
 }
 
-/// Whether each of its totals is also the total of any partial results.
+/// Whether each of its totals can be computed by applying the same reducer to partial results.
 pub(super) fn can_be_partial(kernel: &Kernel) -> bool {
     let is_plain = |id: Id| matches!(kernel.values[id].kind, Kind::Total(reducer) if reducer.merges_results());
     matches!(kernel.sharing, Sharing::Rows | Sharing::Columns) && totals(kernel).into_iter().all(is_plain)

@@ -1,4 +1,4 @@
-//! How the kernel that uses a call's result meets its elements.
+//! How a kernel indexes the result of a call along lines.
 
 use crate::dispatch::Place;
 use crate::expr::EdgeRule;
@@ -10,7 +10,7 @@ use crate::plan::value::{Id, Kind};
 pub(super) struct ResultAccess {
     /// The kernel's one load of the result.
     pub(super) load: Id,
-    /// Each of the kernel's variables in those of the result's axes, which count from where a crop or a roll starts.
+    /// Each variable of the kernel, in terms of the result's axes. Those count from where a crop or a roll starts.
     pub(super) axes: Vec<(Var, Affine)>,
     pub(super) line: Var,
     /// Where the part of the line that is read starts, unless all is.

@@ -1,7 +1,7 @@
 //! Where a run of nodes that is too long for one kernel is cut: at a place with few live values.
 //!
-//! Among such places the structure around them decides, so a program that repeats a step is cut at the same point of
-//! it each time, and gets the same kernels over and over.
+//! Ties go by a hash of the surrounding nodes, so a program that repeats a step is cut at the same point of each step,
+//! and its kernels repeat too.
 
 use super::Partitioner;
 use crate::plan::affine::Var;
@@ -11,14 +11,14 @@ use crate::plan::index::Dependence;
 use smallvec::SmallVec;
 use std::hash::BuildHasher;
 
-/// The nodes before a place that tell it from others.
+/// How many nodes before a cut go into its hash.
 const CONTEXT: usize = 8;
 /// A value that is used this many nodes later is stored wherever the cuts are.
 const FAR: usize = 4 * MAX_WEIGHT;
 
-/// Each is about the place before a node.
+/// Entry `n` of each list is about a cut before node `n`.
 pub(super) struct Cuts {
-    /// The computed values from before it that are used after it, and those of them that are not far from their users.
+    /// How many computed values are live across the cut: all of them, and those within `FAR` of their users.
     live: Vec<[i32; 2]>,
     structure: Vec<u64>,
 }
@@ -58,7 +58,7 @@ impl Partitioner<'_, '_> {
             return;
         }
         builder.repeats = repeats;
-        // What has grown will grow further.
+        // Expect the repeats to keep growing.
         let repeats = repeats * 3 / 2;
         let (Cuts { live, structure }, here) = (&self.cuts, self.position.index());
         let index =

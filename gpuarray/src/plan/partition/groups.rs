@@ -15,19 +15,19 @@ pub(super) struct GroupBuilder {
     /// Groups run by falling stage. Each loads only what groups of higher stages store.
     pub(super) stage: usize,
     pub(super) weight: usize,
-    /// That of the kernel's own loops.
+    /// The scope of the kernel's outer loops.
     pub(super) scope: usize,
-    /// With the place of each among its node's uses.
+    /// The values that it needs, each with its position among its node's uses.
     pub(super) needs: HashMap<Need, usize>,
     /// The first node that it may compute, once that is settled.
     pub(super) cut: Option<NodeId>,
-    /// How often it computed each node when that was chosen.
+    /// How often it computed each node when `cut` was chosen.
     pub(super) repeats: usize,
     /// Where its first write goes.
     pub(super) destination: Option<Strides>,
     /// The materialized nodes that its reductions read.
     pub(super) held: Vec<NodeId>,
-    /// Its threads then work alone.
+    /// It runs a loop, so its threads cannot share a reduction.
     pub(super) has_loop: bool,
 }
 

@@ -4,9 +4,9 @@
 use super::Partitioner;
 use crate::plan::graph::{Graph, NodeId, PlanOp};
 
-/// Beside the time to read this much, one more launch is nothing.
+/// One more launch is negligible next to the time to read this much.
 const MAX_HELD_BYTES: f64 = (256 << 20) as f64;
-/// A reduction that leaves more than one element in so many frees too little.
+/// A reduction must shrink its source by this factor to free enough memory to count.
 const MIN_SHRINKAGE: f64 = 4.0;
 
 fn bytes(graph: &Graph<'_>, id: NodeId) -> f64 {
@@ -28,7 +28,7 @@ pub(super) fn largest_sources(graph: &Graph<'_>) -> Vec<Option<NodeId>> {
 }
 
 impl Partitioner<'_, '_> {
-    /// What one more value the group would hold if it computed `id`, and would not if that were stored.
+    /// The stored value that the group would newly keep alive by computing `id` instead of loading it.
     pub(super) fn newly_held(&self, group: usize, id: NodeId) -> Option<NodeId> {
         let node = &self.graph[id];
         let source =

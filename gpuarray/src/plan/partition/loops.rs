@@ -1,4 +1,4 @@
-//! Gives a loop that runs in one kernel its group, and has that want what the body reads.
+//! Gives an in-kernel loop its group, and records that group's uses of what the body reads.
 
 use super::{Partitioner, Scope, Use, Write, bound_vars};
 use crate::layout::count;
@@ -100,7 +100,7 @@ impl Partitioner<'_, '_> {
                 self.want(id, used);
             }
         }
-        // What stands for a load may only be replaced by what fits beside the loop's own parameters.
+        // Reserve the loop's own parameters, so that an operand is fused only if it fits beside them.
         self.builders[group].weight = self.builders[group].weight.max(words);
     }
 

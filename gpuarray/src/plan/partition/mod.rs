@@ -24,7 +24,7 @@ pub(super) use loops::{MAX_LOOP_WORDS, loop_needs};
 pub(crate) use reductions::BUILT_IN_EXTENT;
 pub(super) use reductions::{MANY_ROWS, RESIDENT_THREADS, RowTotals, bound_vars, is_cheap_to_repeat, resident_items};
 
-/// A value that has this many times the elements of its largest input is all pairs of something.
+/// A value with this many times the elements of its largest input is *expanded*, as an outer product is.
 const MIN_EXPANSION: f64 = 4.0;
 
 /// Elements that a kernel stores.
@@ -77,18 +77,18 @@ struct Use {
 #[derive(Clone, Copy)]
 struct Scope {
     parent: usize,
-    /// That of its variables.
+    /// The level of its variables.
     level: u8,
     /// How often its body runs.
     iterations: f64,
     in_fold: bool,
 }
 
-/// What makes two needs one value.
+/// Uses with equal keys share one value in the kernel.
 #[derive(PartialEq, Eq, Hash)]
 enum Need {
     Element(NodeId, MapId),
-    /// Views of one array can meet. Boxed, since every group keeps its needs to the end.
+    /// Two views of one array can have the same address. Boxed, since every group keeps its needs to the end.
     Address(usize, Box<Linear>),
 }
 
@@ -108,7 +108,7 @@ struct Partitioner<'g, 'a> {
     by_shape: HashMap<Shape, Vec<usize>>,
     /// For each node that is yet to be visited.
     uses: Vec<Vec<Use>>,
-    /// For each node, the latest stage that may store it, as far as calls that read it go.
+    /// For each node, the latest stage that may store it, given the calls that read it.
     read_by_call: Vec<Option<usize>>,
     is_root: Vec<bool>,
     /// The node that is being visited.
@@ -311,7 +311,7 @@ impl Partitioner<'_, '_> {
         let times: f64 = kernels.iter().flatten().map(|(times, _)| times).sum();
         let is_needed_once =
             matches!(&kernels[..], [only] if only.len() == 1 && !only[0].1.is_nested) && times <= volume;
-        // Memory that is many times that of the inputs is worth some arithmetic.
+        // Recomputing is worth some arithmetic where storing would take many times the memory of the inputs.
         let is_too_large = volume > MIN_EXPANSION * node.footprint.largest_input()
             && reductions::is_worth_repeating(times / volume, volume * node.dtype.size() as f64);
         (storing == Storing::Nothing || !is_needed_once && !is_too_large)
@@ -440,7 +440,7 @@ impl Partitioner<'_, '_> {
 #[derive(Default)]
 struct Trial {
     group: usize,
-    /// Weight.
+    /// The weight that it adds and removes.
     added: usize,
     removed: usize,
     /// It needs nothing new but leaves.

@@ -14,13 +14,15 @@ const MAX_REPEATS: f64 = 4.0;
 /// A long fold runs in one thread only if it has this many results, and more than it has terms. So the device is full, and
 /// no sum is long enough to lose its small terms.
 const MIN_EXPANDED_ELEMENTS: f64 = (1 << 20) as f64;
-/// A result that outgrows its inputs is computed again for any number of users, if storing it would take more than this.
+/// An expanded result is recomputed for any number of users, if storing it would take more than this.
 const MAX_EXPANDED_BYTES: f64 = (256 << 20) as f64;
-/// A fold over all pairs of two sets runs in tiles if there are so many pairs, so many in each set, and at most so many terms.
+/// A fold over all pairs of two sets runs in tiles if there are at least `MIN_PAIRS` pairs, `MIN_SET` members in each
+/// set, and at most `MAX_PAIR_TERMS` terms.
 const MIN_PAIRS: f64 = (1 << 16) as f64;
 const MIN_SET: usize = 8;
 const MAX_PAIR_TERMS: f64 = 4096.0;
-/// A fold over overlapping windows runs in one thread if it has so many results, and at most so many terms.
+/// A fold over overlapping windows runs in one thread if it has at least this many results, and at most
+/// `MAX_WINDOW_TERMS` terms.
 const MIN_WINDOWS: f64 = (1 << 15) as f64;
 const MAX_WINDOW_TERMS: f64 = 1024.0;
 /// Keeps the partial results of a block within shared memory.
@@ -40,7 +42,7 @@ pub(in crate::plan) fn resident_items(bytes_per_element: usize) -> usize {
     1 << (RESIDENT_BYTES / bytes_per_element.max(1)).clamp(1, RESIDENT_ITEMS).ilog2()
 }
 
-/// How the threads of a kernel come together over reductions, which are then called totals.
+/// The reductions that a kernel's threads compute together, and the rows over which they run.
 #[derive(Clone, Debug)]
 pub(in crate::plan) struct RowTotals {
     /// The axes that tell rows apart, and those that run along one. Those are the kernel's too if it writes elements.
@@ -48,7 +50,7 @@ pub(in crate::plan) struct RowTotals {
     pub(in crate::plan) reduced: Vars,
     pub(in crate::plan) totals: Vec<NodeId>,
     state_bytes: usize,
-    /// A row stays at hand, so one total can use another.
+    /// A row stays in registers or in the cache, so one total can use another.
     is_resident: bool,
     along_memory: bool,
     fits_block: bool,
@@ -60,7 +62,7 @@ pub(super) enum Placement {
     Total(RowTotals),
 }
 
-/// Whether to compute something that outgrows its inputs so many times over, rather than store so many bytes.
+/// Whether to compute an expanded value `repeats` times, rather than store its `bytes`.
 pub(super) fn is_worth_repeating(repeats: f64, bytes: f64) -> bool {
     repeats <= MAX_REPEATS || bytes > MAX_EXPANDED_BYTES
 }
@@ -125,7 +127,7 @@ pub(in crate::plan) fn bound_vars(graph: &Graph<'_>, id: NodeId, level: u8) -> V
         .collect()
 }
 
-/// Whether a second fold over the same values would find them in registers.
+/// Whether a second reduction over the same values would find them in registers.
 pub(in crate::plan) fn is_cheap_to_repeat(graph: &Graph<'_>, id: NodeId) -> bool {
     let reduction = Reduction::new(graph, id);
     reduction.length() <= BUILT_IN_EXTENT as f64
@@ -189,7 +191,7 @@ impl Partitioner<'_, '_> {
         total.map(Placement::Total).or(is_serial.then_some(Placement::Serial))
     }
 
-    /// The rows of a kernel whose first total is `fold`, if it can be one.
+    /// The rows of a kernel whose first total is `reduction`, if it can be one.
     fn first_rows(&self, reduction: &Reduction<'_, '_>, used: &Use, is_serial: bool) -> Option<RowTotals> {
         let (builder, index) = (&self.builders[used.group], self.maps.dependence(used.map));
         let (kept, row): (Vars, Vars) =
@@ -210,7 +212,7 @@ impl Partitioner<'_, '_> {
                 (MAX_RANK as u8..).zip(reduction.extents()).map(|(axis, extent)| Var { level: 0, axis, extent });
             return (!is_serial).then(|| RowTotals { reduced: reduced.collect(), is_resident: false, ..rows });
         }
-        // Softmax's case: the outputs use it all along the row that it was made from.
+        // As in softmax: the outputs broadcast the total back along the row that it reduces.
         let to = builder.destination.as_ref()?;
         let finest = |vars: &Vars| vars.iter().map(|var| to.strides[usize::from(var.axis)].unsigned_abs()).min();
         let is_resident = finest(&rows.reduced) < finest(&rows.kept).or(Some(u64::MAX))
@@ -220,7 +222,7 @@ impl Partitioner<'_, '_> {
         is_resident.then_some(rows)
     }
 
-    /// Whether one block can keep a row of what it reads at hand.
+    /// Whether one block can keep a row of its operand in registers or in the cache.
     fn fits_block(&self, reduction: &Reduction<'_, '_>) -> bool {
         let bytes = (self.costs[reduction.operand.index()].bytes.round() as usize).max(1);
         let fills_device = self.graph[reduction.id].volume() >= self.facts.multiprocessors as f64;

@@ -6,7 +6,7 @@ use crate::plan::affine::{Access, Var};
 use crate::plan::kernel::Sharing;
 use crate::plan::value::Id;
 
-/// Counting loads and scalars. A chain of 11 is bound by memory, and gains nothing.
+/// A map is compute-bound from this many operations, counting loads and scalars. One of 11 is still memory-bound.
 const HEAVY_OPERATIONS: usize = 24;
 /// Rows that a thread of a stencil takes.
 const STRIP_HEIGHT: usize = 8;
@@ -16,10 +16,11 @@ pub(super) const MIN_STRIP_PACKS: usize = 2 * WARP;
 const STRIP_REGISTERS: usize = 128;
 /// A tile narrower than this leaves most of its threads idle.
 const MIN_TILED_EXTENT: usize = 16;
-/// Crossed elements of up to this size together go through a tile in packs. A transposed add of halves takes 195 us so,
-/// and 240 one at a time.
+/// Transposed operands go through a tile in packs if their elements add up to at most this size. A transposed add of
+/// halves: 195 µs in packs, 240 µs an element at a time.
 const MAX_PACKED_BYTES: usize = 2;
-/// With registers for all its loads at once, a transposed add of odd extents takes 214 us in place of 241.
+/// Blocks for each multiprocessor, which leave a thread registers for all its loads at once. A transposed add of odd
+/// extents: 214 µs with this bound, 241 µs without.
 const LIGHT_TILE_BLOCKS: usize = 4;
 
 impl Scheduler<'_> {
@@ -32,8 +33,8 @@ impl Scheduler<'_> {
         }
     }
 
-    /// A large map of many operations is bound by its instructions. Black-Scholes takes 688 us as any other map, 675 with
-    /// two packs a thread, 655 an operation at a time, and 635 with both.
+    /// A large map of many operations is compute-bound. Black-Scholes: 688 µs as a plain map, 675 with two packs a
+    /// thread, 655 with `by_operation`, and 635 with both.
     pub(super) fn map(&self, mut loads: Loads) -> Choice {
         let has_loops = self.per_element.iter().any(|&id| !self.values[id].bound().is_empty());
         let is_heavy = self.per_element.len() >= HEAVY_OPERATIONS
@@ -105,7 +106,7 @@ impl Scheduler<'_> {
         let (across, mut crossed) = self.crossing(along, &loads.preloaded)?;
         // As members of a struct, of which only the end is padded.
         let bytes = |ids: &[Id]| ids.iter().map(|&id| self.size(id)).sum::<usize>().next_multiple_of(self.size(ids[0]));
-        // The flattest tile has half as much again in padding.
+        // Padding adds half to the size of the flattest tile.
         while bytes(&crossed) * WARP * WARP * 3 / 2 > SHARED_BYTES {
             crossed.pop();
         }
@@ -120,7 +121,7 @@ impl Scheduler<'_> {
             && self.are_aligned(&self.accesses(&crossed), across, most_lanes)
             && self.are_aligned(&self.moving(&preloaded), along, most_lanes);
         let lanes = if packs { most_lanes } else { 1 };
-        // A transposed add takes 193 us with either side; the wider one gives narrow types whole cache lines.
+        // A transposed add takes 193 µs with either side length; the longer gives narrow types whole cache lines.
         let side = if light { (2 * WARP).max(8 * lanes) } else { WARP };
         let width = along.extent.next_power_of_two().min(side * side / across.extent.next_power_of_two().min(side));
         let height = across.extent.next_power_of_two().min(side * side / width).max(THREADS * lanes / width);

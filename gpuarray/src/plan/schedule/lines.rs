@@ -10,20 +10,20 @@ const ROW_BYTES: usize = 128;
 /// Small blocks wait less at barriers.
 const MIN_THREADS: usize = 128;
 const MAX_THREADS: usize = 768;
-/// Of 32 bits, in a multiprocessor.
+/// The 32-bit registers of a multiprocessor.
 const REGISTERS: usize = 1 << 16;
-/// For a thread. With fewer, the blocks would be more than Turing holds.
+/// Registers for each thread. Fewer would ask for more resident blocks than Turing allows.
 const MIN_REGISTERS: usize = 64;
 
 pub(crate) struct LineSchedule {
     /// Of these, only the loads and the width of indices count.
     pub(crate) sections: Vec<Schedule>,
-    /// In a block.
+    /// The lines in a block.
     pub(crate) lines: usize,
-    /// An element passes through shared memory in so many pieces, of which a line has room for `pitch`.
+    /// An element passes through shared memory in this many pieces. A line has room for `pitch` of them.
     pub(crate) pieces: usize,
     pub(crate) pitch: usize,
-    /// That a multiprocessor should hold.
+    /// The blocks that a multiprocessor should hold.
     pub(crate) blocks: usize,
 }
 

@@ -1,5 +1,5 @@
-//! The last pass: chooses a kernel's skeleton, vector width and launch shape. Measurements are on an H200, with the
-//! benchmarks' arrays. The emulator's choices are all in `serial`.
+//! The last pass: chooses a kernel's skeleton, vector width and launch shape. Every timing in this folder is from an
+//! H200, on the benchmarks' arrays. The emulator's choices are all in `serial`.
 
 mod cross;
 mod elementwise;
@@ -22,18 +22,18 @@ use super::kernel::{Kernel, Sharing};
 use super::value::{Id, Values};
 use crate::dispatch::{DeviceFacts, Geometry, PACK_BYTES};
 
-/// 128 and 512 are within 3% on most workloads, and 512 takes a stencil from 418 to 497 us.
+/// Threads in a block. 128 and 512 are within 3% on most workloads, but 512 slows a stencil from 418 to 497 µs.
 const THREADS: usize = 256;
 const MAX_UNROLL: usize = 8;
-/// Bytes that a thread keeps in flight. Summing rows of four takes 165 us with 16, 156 with 32 and 157 with 64.
+/// Bytes that a thread keeps in flight. Sums of rows of four: 165 µs with 16 bytes, 156 with 32, 157 with 64.
 const MAP_BYTES: usize = 32;
-/// Finding each row's argmax takes 86 us with 32, and 64 with 64.
+/// The same for reductions. The argmax of each row: 86 µs with 32 bytes, 64 µs with 64.
 const REDUCE_BYTES: usize = 64;
 /// Totals that a thread holds for its neighbouring columns. Twice this takes over 100 registers.
 const COLUMN_TOTAL_BYTES: usize = 64;
 /// Operations in an unrolled body, past which compiling takes longer than unrolling can save.
 const MAX_UNROLLED_OPERATIONS: usize = 512;
-/// For each multiprocessor.
+/// The threads that keep one multiprocessor busy.
 const FILLING_THREADS: usize = 1024;
 /// Shared memory that every device offers a block.
 const SHARED_BYTES: usize = 48 << 10;

@@ -8,11 +8,12 @@ use crate::plan::kernel::Sharing;
 use crate::plan::value::{Id, Kind};
 
 const MAX_LANES: usize = 16;
-/// Narrower accesses do not fill the bus. Adding misaligned arrays one element at a time reaches 4,390 GB/s with floats,
-/// and 2,750 with bytes.
+/// Narrower accesses do not fill the bus. Adding misaligned arrays an element at a time: 4,390 GB/s for floats, 2,750
+/// GB/s for bytes.
 const MIN_ACCESS_BYTES: usize = 4;
-/// Over several axes, one float at a time also spends its registers on addresses. Adding a row to 2^26 floats takes 145 us
-/// so, and 138 in ragged packs or 133 in flat ones. Stencils and reductions are quicker without, and so are five axes.
+/// Over several axes, a map that moves single floats also spends its registers on addresses. Adding a row to 2^26
+/// floats: 145 µs with single floats, 138 with ragged packs, 133 with flat ones. Stencils, reductions and maps over
+/// five axes are quicker without those packs.
 const MIN_MAP_ACCESS_BYTES: usize = 8;
 const MAX_PACKED_RANK: usize = 3;
 /// The two ends of a ragged row are stored an element at a time, so it needs this many packs.
@@ -27,7 +28,7 @@ fn widths(most: usize) -> impl Iterator<Item = usize> {
 }
 
 impl Scheduler<'_> {
-    /// One element at a time, with every load that is in no serial loop made first.
+    /// Loads of single elements. Every load outside a serial loop is issued before the arithmetic.
     pub(super) fn plain_loads(&self) -> Loads {
         let outside_loops =
             || self.per_element.iter().copied().filter(|&id| self.values.free(id).iter().all(|var| var.level == 0));
@@ -165,7 +166,7 @@ impl Scheduler<'_> {
         let packs = match self.kernel.sharing {
             Sharing::None => MIN_RAGGED_PACKS,
             Sharing::Rows if self.kernel.reduced.len() == 1 => 1,
-            // Summing odd columns of bytes takes 132 us one at a time, and 225 in ragged packs.
+            // Column sums of bytes, with an odd width: 132 µs an element at a time, 225 µs in ragged packs.
             _ => return None,
         };
         let contiguous = moving.iter().all(|(access, size)| access.at.stride(along).unsigned_abs() == *size as u64);

@@ -8,11 +8,11 @@ use crate::plan::affine::Var;
 use crate::plan::partition::{BUILT_IN_EXTENT, MANY_ROWS, RESIDENT_THREADS, resident_items};
 use crate::plan::value::Id;
 
-/// A reduction with fewer blocks than this for each multiprocessor splits its rows. A variance takes 75 us
-/// with 32, and 69 with 16 or 8; the greatest of many bytes 66, 67 and 81.
+/// A reduction with fewer blocks than this for each multiprocessor splits its rows. With 32, 16 and 8 blocks, a
+/// variance takes 75, 69 and 69 µs, and the maximum of many bytes 66, 67 and 81 µs.
 pub(super) const BLOCKS_PER_MULTIPROCESSOR: usize = 16;
-/// A plain sum of few columns in whole packs does better as one wave of so many blocks, with twice the loads in flight
-/// and so many packs side by side: 122 us in place of 128.
+/// A plain sum of few columns in whole packs runs as one wave: this many blocks for each multiprocessor, each
+/// `ONE_WAVE_WIDTH` packs wide, with twice the loads in flight. That takes 122 µs, against 128 µs otherwise.
 const ONE_WAVE_BLOCKS: usize = 4;
 const ONE_WAVE_WIDTH: usize = 64;
 /// What a thread may hold of each column when it takes a pair of them.
@@ -21,13 +21,14 @@ const MAX_HELD_BYTES: usize = 64;
 const MIN_ROUNDS: usize = 4;
 /// A short resident row still goes to this many threads, which read whole sectors.
 const MIN_RESIDENT_WIDTH: usize = 8;
-/// What a thread holds of a resident row that a block of the usual size can hold: bytes, and at most so many elements.
+/// The most bytes and elements that a thread holds of a resident row, if the row fits a block of the usual size.
 const USUAL_RESIDENT_BYTES: usize = 64;
 const USUAL_RESIDENT_ITEMS: usize = 32;
 
 impl Scheduler<'_> {
-    /// Into how many parts to cut `steps` accesses, and each part's span. A block makes `round` at a time, and at least
-    /// `rounds` of those. There are `blocks` for each part, and each multiprocessor wants `wanted`.
+    /// Into how many parts to split `steps` accesses, and each part's span. A block makes `round` accesses in a round,
+    /// and at least `rounds` rounds. Each part has `blocks` blocks, and the aim is `wanted` blocks for each
+    /// multiprocessor.
     pub(super) fn parts(
         &self,
         blocks: usize,
@@ -61,8 +62,8 @@ impl Scheduler<'_> {
         (Skeleton::Rows(self.split(parts, span, geometry(parts))), loads, Geometry { grid: [blocks, parts], block })
     }
 
-    /// Whether a thread should take two columns: it holds what is their own in registers, and each step reads the same
-    /// for both. The nearest of 64 centres takes 82 us so, 99 with one column and 83 with four.
+    /// Whether a thread should take two columns: it keeps each column's own operands in registers, and the two share
+    /// every other load. The nearest of 64 centres: 99 µs with one column a thread, 82 with two, 83 with four.
     fn pairs_columns(&self, loads: &Loads) -> bool {
         let (kernel, along, values) = (self.kernel, self.kernel.lane_var(), self.values);
         let reads = self.per_element.iter().copied().filter(|&id| values[id].access().is_some());
@@ -107,7 +108,7 @@ impl Scheduler<'_> {
         let blocks = one_wave.then_some(ONE_WAVE_BLOCKS);
         let wanted = blocks.unwrap_or(BLOCKS_PER_MULTIPROCESSOR);
         let (parts, span) = self.parts(grid[0], wanted, steps, block[1] * loads.unroll, MIN_ROUNDS);
-        // The partial results are few and cached, so many short chains of loads matter more than wide rows.
+        // The partial results are few and cached, so short chains of loads matter more than wide rows.
         let split = self.split(parts, span, geometry(parts, WARP / 4));
         (Skeleton::Columns { split, blocks }, loads, Geometry { grid: [grid[0], parts], block })
     }

@@ -7,13 +7,13 @@ use crate::dtype::class;
 use crate::expr::Combine;
 use crate::plan::kernel::{Indexed, Output};
 
-/// Fewer additions than this cannot hold one another up for long.
+/// With fewer additions than this, contention is negligible.
 const MIN_ADDITIONS: usize = 2048;
 /// The sizes in which a block's bins come.
 const BIN_BYTES: [usize; 2] = [16 << 10, SHARED_BYTES];
 /// A block adds its bins to the output at the end, which must be the smaller part of its work.
 const MIN_ADDS_PER_BIN: usize = 4;
-/// For each multiprocessor.
+/// Blocks for each multiprocessor.
 const BLOCKS: usize = 8;
 /// A hashed table, and the most additions that go through it: a longer sum would lose its small terms.
 const HASHED_SLOTS: usize = 1024;
@@ -35,7 +35,7 @@ impl Scheduler<'_> {
         let (along, round) = (self.kernel.lane_var(), THREADS * loads.unroll);
         let has_runs = self.values.free(indexed.index).contains(&along);
         let (table, span, combines_runs) = match self.bins(output, indexed, round) {
-            // Shared memory adds integers in one instruction, and floats in a loop that equal indices prolong.
+            // A shared-memory atomic adds integers in one instruction, but floats in a retry loop that contention prolongs.
             Some((table, blocks)) => {
                 let loops = indexed.mode.combine == Combine::Add && self.values[output.value].dtype.is(class::INEXACT);
                 (table, additions.div_ceil(blocks), has_runs && loops)

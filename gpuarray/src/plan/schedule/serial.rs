@@ -1,6 +1,6 @@
 //! Schedules for a device whose multiprocessors hold one block at a time, as the emulator's do.
 //!
-//! It cannot hide a wait by switching, so each thread works alone on long runs of memory, and meets no barrier.
+//! It cannot hide latency by switching warps, so each thread works alone on long runs of memory, with no barriers.
 
 use super::reductions::BLOCKS_PER_MULTIPROCESSOR;
 use super::{Choice, Loads, Scheduler, Skeleton, Split, THREADS, count};

@@ -48,8 +48,8 @@ pub(crate) enum Packing {
 #[derive(Debug)]
 pub(crate) enum Skeleton {
     Map {
-        /// Each operation runs for all lanes before the next. The compiler cannot reorder so across the branches inside
-        /// a division or a sine, and would fetch every constant again for each lane.
+        /// Each operation runs for all lanes before the next. The compiler cannot make that reordering across the
+        /// branches inside a division or a sine, and would fetch every constant again for each lane.
         by_operation: bool,
     },
     Strips,
@@ -63,10 +63,10 @@ pub(crate) enum Skeleton {
         height: usize,
         width: usize,
         crossed: Vec<Id>,
-        /// If it is known, the blocks that a multiprocessor should hold. The compiler then uses all the registers that leaves.
+        /// The blocks that a multiprocessor should hold, if known. The compiler may use all the registers that this allows.
         blocks: Option<usize>,
     },
-    /// Additions meet in a table in shared memory, and a block takes `span` of them.
+    /// Additions are combined in a table in shared memory, and a block takes `span` of them.
     Scatter {
         table: Table,
         span: usize,
@@ -122,9 +122,9 @@ impl Skeleton {
 /// A block's partial sums of a scatter.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Table {
-    /// One for each of the `used` elements of the output.
+    /// A slot for each of the `used` elements of the output.
     Dense { used: usize, capacity: usize },
-    /// For the first elements that claim one.
+    /// Slots go to the first elements that claim them.
     Hashed { capacity: usize },
 }
 
@@ -156,7 +156,7 @@ pub(crate) struct Pairs {
     pub(crate) share: [usize; 2],
     /// The terms that shared memory holds at once.
     pub(crate) step: usize,
-    /// That a multiprocessor should hold.
+    /// The blocks that a multiprocessor should hold.
     pub(crate) blocks: usize,
     /// If the last axis is reduced.
     pub(crate) split: Option<Split>,

@@ -28,7 +28,7 @@ pub(super) fn prepare(graph: Graph<'_>, facts: DeviceFacts) -> Graph<'_> {
         });
         fused.push(longer);
     }
-    // Where more arithmetic follows, a kernel runs anyway, and does this for nothing.
+    // Where more arithmetic follows, a kernel runs anyway, and absorbs this at no cost.
     let mut is_written = is_root.clone();
     for id in graph.ids().rev() {
         is_written[id.index()] |= users[id.index()].iter().any(|&user| match graph[user].op {

@@ -93,7 +93,7 @@ impl<'a> Graph<'a> {
             expr::ExprOp::Position => PlanOp::Position(Strides::row_major(shape, 1)),
             expr::ExprOp::View(ref map) => return self.view(operands[0], map),
             expr::ExprOp::Reshape => match self[operands[0]].op {
-                // How a function's argument comes, whose value is no part of the plan's key.
+                // A function's scalar argument, whose value is not part of the plan's key.
                 PlanOp::Scalar { slot, .. } if shape.is_empty() => {
                     return self.add(PlanOp::Scalar { slot, is_zero: None }, dtype, &[], &[]);
                 }
@@ -241,7 +241,7 @@ impl<'a> Graph<'a> {
         if !is_deviations || !is_cheap_to_repeat(self, at_once) {
             return at_once;
         }
-        // Two plain sums are quicker, where the second finds the values at hand.
+        // Two plain sums are quicker, where the second finds the values in registers.
         let (sum, length) =
             (fold(self, &reducer::SUM, values), self.add(PlanOp::Constant(length as i64), dtype, &[], &[]));
         let mean = self.apply(&table::DIVIDE, sum, &[sum, length]);
@@ -254,7 +254,7 @@ impl<'a> Graph<'a> {
 }
 
 impl Node<'_> {
-    /// The value of a scalar that is the same in every run of the plan, as far as that goes: whether it is zero.
+    /// The slot of a scalar and whether it is zero, if that is the same in every run of the plan.
     pub(super) fn known_scalar(&self) -> Option<(usize, bool)> {
         match self.op {
             PlanOp::Scalar { slot, is_zero } => Some((slot, is_zero?)),

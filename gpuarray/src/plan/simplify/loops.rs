@@ -21,7 +21,7 @@ const MAX_DEPTH: u8 = 8;
 /// The operations of a step, past which compiling takes seconds; and the longest chain of them, since passes recurse.
 const MAX_OPERATIONS: usize = 2048;
 const MAX_HEIGHT: usize = 256;
-/// A thread adds up so many terms at each step, or up to `MAX_TERMS` if that many threads do.
+/// A thread may reduce this many terms at each step, or up to `MAX_TERMS` if there are at least as many threads as terms.
 const FEW_TERMS: usize = 64;
 const MAX_TERMS: usize = 4096;
 
@@ -122,7 +122,8 @@ impl<'a> Graph<'a> {
         Ok(Unrolled { step, carried, values })
     }
 
-    /// A thread leaves the loop when its condition fails. If it has several, it keeps the states of those that have.
+    /// A thread leaves the loop when its condition fails. If the condition has several components, it leaves when all
+    /// have failed, and until then each state keeps its old value where its own has.
     fn freeze(&mut self, before: &[Value], values: &mut [Value]) {
         let Some((condition, values)) = values.split_last_mut().filter(|(last, _)| last.components.len() > 1) else {
             return;
@@ -249,7 +250,7 @@ impl<'a> Graph<'a> {
         Ok((node, carried))
     }
 
-    /// The components that `carried` and `roots` need, those included, if `threads` can each compute all that.
+    /// The components that `carried` and `roots` need, themselves included, unless that is too much for each of `threads`.
     fn needed(
         &self,
         body: &Unrolled,

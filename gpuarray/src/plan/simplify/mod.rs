@@ -51,7 +51,7 @@ impl<'a> Graph<'a> {
     }
 }
 
-/// A result that is a reshape of something is written by that, with no copy.
+/// Where a result is a reshape of a node, has that node write it, with no copy.
 fn peel_roots(graph: &mut Graph<'_>) {
     for number in 0..graph.roots.len() {
         loop {

@@ -6,7 +6,7 @@ use crate::plan::graph::{Graph, Node, NodeId, Root};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
-/// A node this near the leaves, such as the start of a running total, holds up no user: it is placed with the first.
+/// A node this near the leaves, such as the start of a running total, is *at hand*: it is placed with its first user.
 const AT_HAND: u32 = 3;
 
 struct Order<'g, 'a> {

@@ -1,8 +1,8 @@
 //! Finds whether each element, or short row, of a loop's state depends only on itself, and unrolls the rows.
 //!
-//! An axis of a state belongs to a class, with every axis that elementwise work lines it up with. If all work goes
-//! straight through a class, it is an axis of the kernel. Otherwise it is a row: a node that has it becomes one
-//! component for each index, and slices, joins and shifts along it only pick components.
+//! Axes that elementwise work aligns with one another form a class. If all work is elementwise along a class, it
+//! becomes an axis of the kernel. Otherwise it is a *row*, and is unrolled: a node that has it becomes one component
+//! for each index, and slices, joins and shifts along it only pick components.
 
 use super::loops::{Refusal, TOO_LARGE, Value};
 use crate::dtype::{DType, class};
@@ -55,13 +55,13 @@ fn common_prefix(a: &[usize], b: &[usize]) -> usize {
 
 pub(super) struct AxisClasses {
     step: Var,
-    /// A forest of classes, and for each root whether it is a row.
+    /// A union-find forest of classes, and for each root whether it is a row.
     parents: Vec<usize>,
     is_row: Vec<bool>,
     /// The nodes that cannot be computed at any index that is wanted, in the order of the graph.
     own: Vec<NodeId>,
     classes: HashMap<NodeId, Classes>,
-    /// Of each result of the body. It has one on every axis that is longer than 1.
+    /// The classes of each result of the body, which has one on every axis that is longer than 1.
     results: Vec<Classes>,
     components: HashMap<NodeId, Vec<NodeId>>,
 }

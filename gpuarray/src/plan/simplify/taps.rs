@@ -6,7 +6,7 @@ use crate::layout::{Reindex, Source, count};
 use crate::plan::graph::{Graph, Node, NodeId, PlanOp};
 use smallvec::SmallVec;
 
-/// Over all taps. It admits 7 x 7 alone and 5 x 5 with weights, which is about what one kernel holds.
+/// The most operations over all taps. It admits 7 x 7 alone and 5 x 5 with weights, which is about what one kernel holds.
 const MAX_OPERATIONS: usize = 50;
 /// For fewer results the loop is as quick, and compiles sooner.
 const MIN_RESULTS: usize = 1 << 12;

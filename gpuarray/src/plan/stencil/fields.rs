@@ -1,4 +1,4 @@
-//! Lays the nodes of a step on the grid. Slices and shifts become taps, and joins and overwritten parts selections.
+//! Turns the nodes of a step into fields on the grid. Slices and shifts become taps; joins and overwrites become selects.
 
 use super::{Field, GridIndex, Refusal, Rule, SweptArray, Tap, Walk};
 use crate::dtype::DType;
@@ -45,7 +45,7 @@ struct Builder<'g, 'a> {
     fields: Vec<Field>,
     swept: Vec<SweptArray>,
     taps: HashMap<(NodeId, Request), Tap>,
-    /// By its indices less their offsets, the offsets at which a node that flows is computed.
+    /// The offsets at which each node that flows is computed, keyed by the node and its request without offsets.
     anchors: HashMap<(NodeId, Request), [i64; 2]>,
 }
 

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 /// Why a loop's steps take a pass each.
 type Refusal = &'static str;
 
-/// A field, read so many rows down and columns to the right.
+/// A field, read `by` rows down and columns to the right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Tap {
     pub(crate) field: usize,
@@ -45,9 +45,10 @@ pub(crate) struct Walk {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Rule {
-    /// The row that a step gets of this one of the streams.
+    /// The current row of the swept array of this number.
     Swept(usize),
-    /// From this input, whose `start` is in bytes. With an operand, so many elements further for each unit of that.
+    /// A load from this input; the walk's `start` is in bytes. With an operand, the last field is that index's stride
+    /// in elements.
     Load(usize, Walk, i64),
     Position(Walk),
     Scalar(usize),
@@ -66,7 +67,7 @@ pub(crate) struct Field {
     pub(crate) rule: Rule,
     pub(crate) dtype: DType,
     pub(crate) operands: SmallVec<[Tap; 4]>,
-    /// It depends on a stream. Any other can be computed at whichever position it is wanted.
+    /// It depends on a swept array. Any other field can be computed at whichever position it is wanted.
     pub(crate) flows: bool,
     /// Whether it depends on the row, on the column, and on the step.
     pub(crate) varies: [bool; 3],
@@ -76,9 +77,9 @@ pub(crate) struct Field {
 #[derive(Clone, Debug)]
 pub(crate) struct SweptArray {
     pub(crate) field: usize,
-    /// What a step makes of it.
+    /// Its value after a step.
     pub(crate) next: Tap,
-    /// The input and the elements of one that is no state.
+    /// For one that is not a state, its input and how that is indexed.
     pub(crate) source: Option<(usize, Walk)>,
 }
 
@@ -94,9 +95,9 @@ pub(crate) struct Stencil {
     /// For each field that flows: how many rows behind the step's input it is computed, and how many rows of it are kept.
     pub(crate) lags: Vec<i64>,
     pub(crate) kept: Vec<usize>,
-    /// That of the step's results.
+    /// The lag of the step's results.
     pub(crate) lag: i64,
-    /// The rows at the top, and the columns at the left and at the right, that a step spoils.
+    /// The halo that a step invalidates: rows at the top, and columns at the left and at the right.
     pub(crate) margins: [usize; 3],
 }
 

@@ -12,7 +12,7 @@ const REGISTERS: usize = 65536;
 const SPARE_REGISTERS: usize = 40;
 /// Blocks for each multiprocessor.
 const OCCUPANCIES: [usize; 4] = [2, 3, 4, 6];
-/// With so many warps, a multiprocessor issues half the instructions that it could.
+/// With this many warps, a multiprocessor issues instructions at half its peak rate.
 const HALF_BUSY_WARPS: f64 = 6.0;
 /// Instructions in the unrolled steps, past which compiling takes seconds.
 const MAX_CODE: f64 = 3000.0;
@@ -27,14 +27,14 @@ pub(crate) struct Sweep {
     pub(crate) steps: usize,
     /// The neighbouring columns of a thread.
     pub(crate) lanes: usize,
-    /// The rows that it loads while it works on as many.
+    /// The rows that a thread prefetches while it works on as many.
     pub(crate) ahead: usize,
     /// The columns at the left of a strip that it does not store, and those that it does.
     pub(crate) margin: usize,
     pub(crate) owned: usize,
     /// The rows that a warp stores.
     pub(crate) span: usize,
-    /// That a multiprocessor should hold.
+    /// The blocks that a multiprocessor should hold.
     pub(crate) blocks: usize,
 }
 
@@ -61,7 +61,7 @@ impl Stencil {
         self.kept.iter().any(|&rows| rows > 0)
     }
 
-    /// What one step takes for each element, if a thread has so many columns.
+    /// The instructions of one step for each element, if a thread has `lanes` columns.
     fn instructions(&self, lanes: usize) -> f64 {
         let own = |field: &Field| match field.rule {
             Rule::Apply(operation) if operation == &table::SELECT => words(field) as f64,
@@ -80,7 +80,7 @@ impl Stencil {
             + 4.0 * shuffles.sum::<f64>() / lanes as f64
     }
 
-    /// Read and written, for each element.
+    /// The bytes read and the bytes written, for each element.
     pub(crate) fn bytes(&self) -> [usize; 2] {
         let size = |array: &super::SweptArray| self.fields[array.field].dtype.size();
         [self.swept.iter().map(size).sum(), self.swept[..self.states()].iter().map(size).sum()]
@@ -103,7 +103,7 @@ impl Stencil {
         let registers = lanes * (steps * kept + (2 * ahead + 1) * swept) + SPARE_REGISTERS;
         let step = self.instructions(lanes) * lanes as f64;
         let code = if self.keeps_rows() { step * (steps * ahead) as f64 } else { step };
-        // One turn brings any row that a warp meets back into the grid.
+        // A single wrap must bring any row that a warp reads back into the grid.
         let deepest = self.flowing().map(|(number, _)| self.lags[number] as usize).max().unwrap_or(0);
         let reaches_rows = self.fields.iter().flat_map(|field| &field.operands).any(|tap| tap.by[0] != 0) || halo > 0;
         let is_tall_enough = !reaches_rows || height >= halo + deepest + 16;
@@ -114,14 +114,14 @@ impl Stencil {
         let mut sweep = Sweep { steps, lanes, ahead, margin, owned, span: height, blocks };
         let at_once = multiprocessors * blocks * SWEEP_THREADS / WARP;
         sweep.span = height.div_ceil((at_once / sweep.strips(self.grid)).max(1));
-        // What the busiest multiprocessor does, as if all did.
+        // Cost every multiprocessor as the busiest one.
         let warps = (sweep.geometry(self.grid).blocks().div_ceil(multiprocessors) * SWEEP_THREADS / WARP) as f64;
         let threads = (multiprocessors * WARP * (sweep.span + halo)) as f64;
         let resident = warps.min((blocks * SWEEP_THREADS / WARP) as f64);
         let arithmetic =
             threads * warps * (1.0 + HALF_BUSY_WARPS / resident) * (steps as f64 * step + 10.0 * swept as f64);
         let memory = (sweep.warps(self.grid) * WARP * lanes * (sweep.span + halo)) as f64 * self.memory();
-        // Neither hides the other entirely.
+        // Arithmetic and memory overlap only in part.
         let pass = arithmetic.hypot(memory) + 2.0 * LAUNCH * multiprocessors as f64;
         Some((sweep, pass / steps as f64))
     }
