@@ -274,6 +274,16 @@ impl<T: Scalar> Expr<'_, T> {
     pub fn full(shape: impl AsRef<[usize]>, value: T) -> Self {
         Self::new(Term::scalar(value).broadcast("full", shape.as_ref()))
     }
+
+    /// The identity matrix with `n` rows. Nothing is stored.
+    #[doc(alias = "identity")]
+    #[track_caller]
+    pub fn eye(n: usize) -> Self {
+        Self::new(Term::attempt(|| {
+            checked_shape("eye", &[n, n], size_of::<T>())?;
+            Ok(table::EQUAL.holds(&Term::position(&[n, 1]), Term::position(&[n])).cast(DType::of::<T>()))
+        }))
+    }
 }
 
 impl Expr<'_, i64> {

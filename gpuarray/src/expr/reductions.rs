@@ -392,6 +392,7 @@ array_methods! {
 }
 
 array_methods! {
+    /// # Softmax and logsumexp
     impl[T: Float] for T {
         /// The logarithm of the sum of the exponentials, with no overflow on the way; minus infinity if there are no values.
         ///

@@ -11,18 +11,6 @@ fn offsets(rows: usize, columns: usize) -> Term {
     Term::position(&[columns]).with(&table::SUBTRACT, Term::position(&[rows, 1]))
 }
 
-impl<T: Scalar> Expr<'_, T> {
-    /// The identity matrix with `n` rows. Nothing is stored.
-    #[doc(alias = "identity")]
-    #[track_caller]
-    pub fn eye(n: usize) -> Self {
-        Self::new(Term::attempt(|| {
-            checked_shape("eye", &[n, n], size_of::<T>())?;
-            Ok(table::EQUAL.holds(&Term::position(&[n, 1]), Term::position(&[n])).cast(DType::of::<T>()))
-        }))
-    }
-}
-
 fn matrix_size(name: &str, shape: &[usize]) -> Result<[usize; 2]> {
     shape.last_chunk().copied().ok_or_else(|| Error::shape(format!("{name}: shape {shape:?} has fewer than two axes")))
 }
