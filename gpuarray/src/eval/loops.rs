@@ -17,7 +17,7 @@ const MAX_TRIALS: usize = 6;
 /// A conditional node holds every launch of a step, and adding each takes about 5 µs on an H200. Past this many,
 /// waiting on the host at each step costs little by comparison.
 const MAX_NODE_LAUNCHES: usize = 1024;
-/// Copies of a short step in the body of a conditional node. They share the overhead of a round, which is about 4 µs.
+/// Copies of a short step in the body of a conditional node. They share the overhead of a round, about 4 µs on an H200.
 const GUARDED_STEPS: usize = 4;
 const MAX_GUARDED_LAUNCHES: usize = 6;
 /// Leaves room for the guard among the 4,096 bytes that every driver takes.

@@ -92,7 +92,7 @@ pub(crate) enum Role<'s> {
 }
 
 pub(crate) trait Algorithm: DynHash + Debug + Send + Sync {
-    /// For `explain`.
+    /// For `explain` and for errors.
     fn name(&self) -> &str;
 
     /// Records kernels that fill the results and leave the operands as they are. What it records may depend only on its

@@ -194,8 +194,14 @@ impl Signature {
         }
         let scanned = shapes[states..].iter().zip(&self.scanned).map(|(shape, &axis)| {
             let axis = resolve_axis(name, axis, shape.len())?;
-            let problem = || format!("{name}: axis {axis} of an input of shape {shape:?} must have the {steps} steps");
-            if shape[axis] == steps { Ok(axis) } else { Err(Error::shape(problem())) }
+            if shape[axis] == steps {
+                return Ok(axis);
+            }
+            Err(Error::shape(format!(
+                "{name}: an input of shape {shape:?} has length {} along axis {axis}, but the first input gives the \
+                 loop {steps} steps",
+                shape[axis]
+            )))
         });
         let scanned = scanned.collect::<Result<_>>()?;
         let stacked = stacked.iter().zip(&self.stacked).map(|(shape, &axis)| resolve_axis(name, axis, shape.len() + 1));

@@ -179,11 +179,16 @@ fn lift_node(node: &Node, batch: &[usize], lifted: &[Option<Term>]) -> Result<Te
                 "map: the array and the indices of a `take` cannot both depend on an element",
             ));
         }
-        _ => {
-            return Err(Error::unsupported(
-                "map: a sort, scan, scatter, matrix product or `Op` cannot depend on an element; apply it to the \
-                 result, along an axis",
-            ));
+        (op, _) => {
+            let name = match op {
+                ExprOp::Algorithm(algorithm) => algorithm.name(),
+                ExprOp::Scatter(..) => "scatter",
+                _ => "this operation",
+            };
+            return Err(Error::unsupported(format!(
+                "map: `{name}` cannot depend on an element, nor can any sort, scan, scatter, solver, Fourier \
+                 transform, matrix product or `Op`; apply it to the result, along an axis"
+            )));
         }
     })
 }

@@ -47,8 +47,9 @@ struct Reversal<'l> {
 pub(crate) fn cotangents(looped: &Loop, step: &Backward<'_>) -> Result<Vec<Option<Term>>> {
     if looped.has_condition {
         return Err(Error::argument(format!(
-            "grad: `{}` has no derivative rule, since its steps are not known; use `for_loop` with a `select`, \
-             `custom_gradient` or `stop_gradient`",
+            "grad: `{}` has no derivative rule, since its number of steps is not known, and neither has \
+             `conjugate_gradient`, which runs one; use `custom_gradient`, `stop_gradient`, or `for_loop` with a \
+             `select`",
             looped.name
         )));
     }

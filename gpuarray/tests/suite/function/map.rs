@@ -55,7 +55,7 @@ fn mistakes_are_errors() {
     let (x, y) = (counting([2]), counting([3]));
     refused(map((&x, &y), |(x, y)| x + y).eval(), &["map", "[2]", "[3]"]);
     refused(map(&x, |x| x.sum_axis(0)).eval(), &["sum_axis", "rank 0"]);
-    refused(map(&x, |x| (x * &y).sort()).eval(), &["map", "sort"]);
+    refused(map(&x, |x| (x * &y).sort()).eval(), &["map", "`sort`"]);
     refused(map(&x, |x| (&x * &y).take(x)).eval(), &["map", "take"]);
     let mut escaped = None;
     map(&x, |x| escaped = Some(x));
