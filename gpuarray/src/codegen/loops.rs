@@ -42,7 +42,7 @@ impl Scope<'_, '_> {
         let ahead: Vec<Id> = inside.iter().copied().filter(is_ahead).collect();
         let start = self.code.len();
         if recurrence.has_condition {
-            self.indent += 1 + usize::from(is_light);
+            self.indent += 2 + usize::from(is_light);
             let holds = self.values(condition);
             self.line(&format!("if (!{holds}) {{ {name}_ended = true; break; }}"));
         } else if ahead.is_empty() {
@@ -63,7 +63,7 @@ impl Scope<'_, '_> {
             self.assign(&self.state(&name, number), value);
         }
         if recurrence.has_condition {
-            self.indent -= 1 + usize::from(is_light);
+            self.indent -= 2 + usize::from(is_light);
             let step = self.code.split_off(start);
             self.until_ended(&format!("{name}_ended"), &i, &steps, &step, is_light);
         } else {
@@ -76,6 +76,9 @@ impl Scope<'_, '_> {
     /// Repeats the statements `step`, which set `ended` and break if the condition fails. They run once more than the
     /// limit allows, to test the condition; the state that this extra step makes is never read.
     fn until_ended(&mut self, ended: &str, i: &str, limit: &str, step: &str, is_light: bool) {
+        // A block of its own, since the loops of one level share the name of their counter.
+        self.line("{");
+        self.indent += 1;
         self.line(&format!("bool {ended} = false;"));
         self.line(&format!("Index {i} = 0;"));
         if is_light {
@@ -94,6 +97,7 @@ impl Scope<'_, '_> {
         self.leave();
         let (flag, kind) = (self.body.parameters.flag(), Failure::LoopLimit as u32);
         self.line(&format!("if (!{ended}) indices::report({flag}, {kind}, {limit}, 0);"));
+        self.leave();
     }
 
     pub(super) fn state(&self, name: &str, number: usize) -> String {

@@ -125,3 +125,13 @@ fn a_loop_for_each_element_is_one_loop_for_all() -> Result<()> {
     assert_eq!(sums.to_vec()?, Vec::from_iter((0..40).flat_map(|x| [x, x, x + (1 << bits(x))])));
     Ok(())
 }
+
+#[test]
+fn two_while_loops_share_a_kernel() -> Result<()> {
+    let x = counting([6]) + 1;
+    let past = |bound: i32, factor: i32| while_loop(x.clone(), |y| y.less(bound), |y| y * factor);
+    let both = past(10, 2) + past(5, 3);
+    assert_eq!(both.explain()?.kernels(), 1);
+    assert_eq!(both.to_vec()?, [16 + 9, 16 + 6, 12 + 9, 16 + 12, 10 + 5, 12 + 6]);
+    Ok(())
+}
