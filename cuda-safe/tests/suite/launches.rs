@@ -65,11 +65,12 @@ fn grids_and_blocks_have_three_dimensions() -> Result<()> {
 #[test]
 fn all_of_the_shared_memory_can_be_used() -> Result<()> {
     let bytes = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
-    assert!(bytes > 48 << 10);
+    assert!(bytes > 48 << 10 || Device::auto()?.compute_capability() < (7, 0));
     let (reverse, mut values) = (kernel("reverse")?, (0..bytes / 4).collect::<Vec<_>>());
     unsafe { reverse.launch(&Launch::new(1, 64).shared_memory(bytes as usize), (InOut(&mut values), bytes / 4)) }?;
     assert!(values.into_iter().eq((0..bytes / 4).rev()));
-    assert_eq!(reverse.occupancy(64, bytes as usize)?, 1);
+    // One block fills a multiprocessor, except on Pascal and where a card poses as a smaller one.
+    assert!((1..=4).contains(&reverse.occupancy(64, bytes as usize)?) && reverse.occupancy(64, 0)? > 4);
     Ok(())
 }
 
@@ -82,8 +83,9 @@ fn attributes_and_occupancy_agree() -> Result<()> {
     let multiprocessors = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
     assert_eq!(blocks, count.occupancy(threads, 0)? * multiprocessors);
     let dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-    count.set_attribute(dynamic, 50_000)?;
-    assert_eq!(count.attribute(dynamic)?, 50_000);
+    let bytes = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - 1000;
+    count.set_attribute(dynamic, bytes)?;
+    assert_eq!(count.attribute(dynamic)?, bytes);
     assert_fails!(count.set_attribute(dynamic, i32::MAX), Argument, "limit");
     assert_fails!(count.occupancy(0, 0), Argument, "block");
     Ok(())
