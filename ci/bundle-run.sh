@@ -201,14 +201,20 @@ two_ranks() {
         "$scratch/examples/data_parallel"
 }
 
+# Together, these tests of gpuarray-suite would not fit in the card's memory.
+large_tests=(large:: sizes:: 2_to_the_31 past_four_billion)
+# Arguments for its three parts. NCCL's tests have deadlines, which a busy machine would miss.
+only_large=(--include-ignored --test-threads 1 "${large_tests[@]}")
+only_ranks=(--include-ignored collective)
+all_others=(--include-ignored --skip=collective "${large_tests[@]/#/--skip=}")
+
 # lane NAME: a part of `release` that can share the card with the others.
 lane() {
     case $1 in
-        # Together, these would not fit in the card's memory.
-        large) attempt large gpuarray-suite "$scratch/test/gpuarray-suite" --ignored --skip collective --test-threads 1 ;;
+        large) attempt large gpuarray-suite "$scratch/test/gpuarray-suite" "${only_large[@]}" ;;
         arrays)
-            attempt test gpuarray-suite "$scratch/test/gpuarray-suite"
-            attempt ranks gpuarray-suite "$scratch/test/gpuarray-suite" --ignored collective
+            attempt test gpuarray-suite "$scratch/test/gpuarray-suite" "${all_others[@]}"
+            attempt ranks gpuarray-suite "$scratch/test/gpuarray-suite" "${only_ranks[@]}"
             tests_among 'gpuarray-*' gpuarray-suite,gpuarray-numpy,gpuarray-nvrtc
             ;;
         numpy) tests_among gpuarray-numpy,gpuarray-nvrtc ;;
@@ -247,15 +253,17 @@ as_older() {
 
 # older_lane SETTING.PART
 older_lane() {
-    local setting=${1%.*} program name
+    local setting=${1%.*} program name arguments=(--include-ignored)
+    # Its kernel has instructions that only Hopper and later cards have.
+    [ "$setting" = nvrtc-12 ] || arguments+=(--skip=tiles_move_through_two_maps)
     if [ "${1#*.}" = suite ]; then
-        as_older "$setting" gpuarray-suite gpuarray-suite
+        as_older "$setting" gpuarray-suite gpuarray-suite "${all_others[@]}"
         return
     fi
     for program in test/{gpuarray,cuda-safe,cuda-runtime}-*; do
         name=${program#*/}
         # The stress test needs the card to itself, and gpuarray-nvrtc runs nothing on it.
-        matches "$name" gpuarray-suite,cuda-safe-stress,gpuarray-nvrtc || as_older "$setting" "$name" "$name" --include-ignored
+        matches "$name" gpuarray-suite,cuda-safe-stress,gpuarray-nvrtc || as_older "$setting" "$name" "$name" "${arguments[@]}"
     done
 }
 
@@ -265,8 +273,8 @@ run_older() {
     # Each context takes half a gigabyte, and the driver makes one at a time. More at once than this fill the card.
     RUST_TEST_THREADS=4 side_by_side older_lane {sm_61,sm_75,nvrtc-12}.{suite,others}
     for setting in sm_61 sm_75 nvrtc-12; do
-        as_older $setting large gpuarray-suite --ignored --skip collective --test-threads 1
-        as_older $setting ranks gpuarray-suite --ignored collective
+        as_older $setting large gpuarray-suite "${only_large[@]}"
+        as_older $setting ranks gpuarray-suite "${only_ranks[@]}"
     done
 }
 

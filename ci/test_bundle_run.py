@@ -11,6 +11,7 @@ from pathlib import Path
 
 TESTS = ["cuda-safe-stress", "cuda-sys-unit", "gpuarray-numpy", "gpuarray-suite", "gpuarray-unit", "root-soak"]
 PROGRAMS = [*(f"test/{name}" for name in TESTS), "examples/data_parallel", "bench/arrays"]
+LARGE = ["large::", "sizes::", "2_to_the_31", "past_four_billion"]
 STAND_IN = """#!/usr/bin/env bash
 call="${0##*/}${RANK:-}${CUDA_SAFE_POSE_AS:+ as $CUDA_SAFE_POSE_AS}${CUDA_NVRTC_LIBRARY:+ on 12} $*"
 echo "$call" >>"$CALLS"
@@ -51,9 +52,9 @@ class BundleRun(unittest.TestCase):
             [call.strip() for call in calls[2:] if call not in sanitized],
             [
                 *(f"{name} --include-ignored" for name in ("cuda-sys-unit", "gpuarray-numpy", "gpuarray-unit")),
-                "gpuarray-suite",
-                "gpuarray-suite --ignored collective",
-                "gpuarray-suite --ignored --skip collective --test-threads 1",
+                " --skip=".join(["gpuarray-suite --include-ignored", "collective", *LARGE]),
+                "gpuarray-suite --include-ignored collective",
+                " ".join(["gpuarray-suite --include-ignored --test-threads 1", *LARGE]),
                 *("data_parallel", "data_parallel0", "data_parallel1"),
             ],
         )
@@ -72,9 +73,10 @@ class BundleRun(unittest.TestCase):
         status, summary, calls = self.run_sh("older", failing="gpuarray-unit as sm_75*")
         self.assertEqual((status, len(calls)), (1, 15), summary)
         self.assertIn("FAILED   sm_75 gpuarray-unit", summary)
+        posing = "--include-ignored --skip=tiles_move_through_two_maps"
         self.assertCountEqual(
-            [call for call in calls if "numpy" in call],
-            [f"gpuarray-numpy {setting} --include-ignored" for setting in ("as sm_61 on 12", "as sm_75", "on 12")],
+            [call.removeprefix("gpuarray-numpy ") for call in calls if "numpy" in call],
+            [f"as sm_61 on 12 {posing}", f"as sm_75 {posing}", "on 12 --include-ignored"],
         )
 
     def test_results_record_the_failures_of_the_benchmarks_alone(self):
