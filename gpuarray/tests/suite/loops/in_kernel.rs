@@ -128,7 +128,7 @@ fn a_loop_for_each_element_is_one_loop_for_all() -> Result<()> {
 
 #[test]
 fn two_while_loops_share_a_kernel() -> Result<()> {
-    let x = counting([6]) + 1;
+    let x = Expr::from(counting([6])) + 1;
     let past = |bound: i32, factor: i32| while_loop(x.clone(), |y| y.less(bound), |y| y * factor);
     let both = past(10, 2) + past(5, 3);
     assert_eq!(both.explain()?.kernels(), 1);
