@@ -35,11 +35,12 @@ DEVICE Count look_back(Count* own, u32 tile, int pass) {
     }
 }
 
+// Signed slots cannot wrap, so their offsets fold into the addresses.
 template <class Visit>
 DEVICE void for_own_slots(u32 count, Visit visit) {
     if (count == TILE) {
 #pragma unroll 9
-        for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + threadIdx.x);
+        for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + int(threadIdx.x));
     } else {
 #pragma unroll 1
         for (u32 slot = threadIdx.x; slot < count; slot += THREADS) visit(slot);
@@ -86,14 +87,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
         return (route.origins_from(p) + row_start + in_row + first)[r * 32];
     };
 
+    // Slots are claimed in a loop over two groups of rounds. Unrolled, the kernel takes a third longer to compile.
+    constexpr int GROUP = ROUNDS >= 24 && ROUNDS % 2 == 0 ? ROUNDS / 2 : ROUNDS, WORDS = (GROUP + 3) / 4;
     // Four to a register.
-    u32 digits[(ROUNDS + 3) / 4] = {};
+    u32 digits[ROUNDS / GROUP * WORDS] = {};
     if (has_elements) {
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
             const u32 digit = digit_of(bits[r], p.pass);
             partition.count(warp, digit);
-            digits[r / 4] += digit << 8 * (r % 4);
+            digits[r / GROUP * WORDS + r % GROUP / 4] += digit << 8 * (r % GROUP % 4);
         }
     }
     Count origins[ROUNDS];
@@ -108,8 +111,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     __syncthreads();
 
     if (has_elements) {
-        // A third of the code compiles in half the time. Moving the rest up keeps it in registers.
-        constexpr int GROUP = ROUNDS % 12 == 0 ? 12 : ROUNDS;
 #pragma unroll 1
         for (int done = 0;; done += GROUP) {
 #pragma unroll
@@ -119,11 +120,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
                 if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
             }
             if (done + GROUP == ROUNDS) break;
+            // Moving the second group up keeps it in registers.
 #pragma unroll
             for (int r = GROUP; r < ROUNDS; r++) {
                 bits[r - GROUP] = bits[r];
                 origins[r - GROUP] = origins[r];
-                if (r % 4 == 0) digits[(r - GROUP) / 4] = digits[r / 4];
+                if (r - GROUP < WORDS) digits[r - GROUP] = digits[r - GROUP + WORDS];
             }
         }
     }
@@ -136,13 +138,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     }
     __syncthreads();
 
-    const auto place_of = [&](u32 slot, Bits moved) {
+    const auto place_of = [&](int slot, Bits moved) {
         // It can be too large if a graph on another thread has written to the operand since the histogram was taken.
         return smaller(Count(shifts[digit_of(moved, p.pass)] + slot), Count(p.length - 1));
     };
     if (WITH_ORIGINS && route.after == 0) {
         i64* indices = route.indices(p) + row_start;
-        for_own_slots(count, [&](u32 slot) {
+        for_own_slots(count, [&](int slot) {
             const Bits moved = moved_bits[slot];
             const Count place = place_of(slot, moved);
             indices[place] = moved_origins[slot];
@@ -151,7 +153,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     } else {
         Bits* to = route.to(p) + row_start;
         Count* origins_to = WITH_ORIGINS ? route.origins_to(p) + row_start : nullptr;
-        for_own_slots(count, [&](u32 slot) {
+        for_own_slots(count, [&](int slot) {
             const Bits moved = moved_bits[slot];
             const Count place = place_of(slot, moved);
             to[place] = moved;
