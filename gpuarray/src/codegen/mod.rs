@@ -47,6 +47,9 @@ pub(crate) fn render(kernel: &Kernel, schedule: &Schedule, partials: Option<Plac
         ("RAGGED", ragged.into()),
         ("FLAT", (loads.packing == Packing::Flat).into()),
     ];
+    if matches!(schedule.skeleton, Skeleton::Columns { .. } | Skeleton::Cross { .. }) {
+        constants.push(("ODD_PAIRS", (loads.lanes == 2 && count(&kernel.kept) % 2 == 1).into()));
+    }
     parameters.index("rows", count(&kernel.kept) as i64);
     parameters.index("length", count(&kernel.reduced) as i64);
     parameters.index("width", kernel.lane_var().extent as i64);

@@ -18,7 +18,7 @@ DEVICE State across_column(State state) {
 DEVICE void run(const Params& p) {
     const Index own = (Index(blockIdx.x) * Index(blockDim.x) + Index(threadIdx.x)) * LANES;
     // If the columns do not come out even, the last thread starts earlier, and leaves out those of the one before it.
-    const Index first = LANES == 2 && own == p.rows - 1 ? own - 1 : own;
+    const Index first = ODD_PAIRS && own == p.rows - 1 ? own - 1 : own;
     const Index y = threadIdx.y, step = blockDim.y;
     begin();
     State totals[LANES];
@@ -37,6 +37,6 @@ DEVICE void run(const Params& p) {
         if constexpr (!SERIAL) {
             if (step > 1) totals[k] = across_column(totals[k]);
         }
-        if (first < p.rows && y == 0 && (LANES != 2 || first + k >= own)) finish(p, first + k, totals[k]);
+        if (first < p.rows && y == 0 && (!ODD_PAIRS || first + k >= own)) finish(p, first + k, totals[k]);
     }
 }
