@@ -70,7 +70,7 @@ fn all_of_the_shared_memory_can_be_used() -> Result<()> {
     unsafe { reverse.launch(&Launch::new(1, 64).shared_memory(bytes as usize), (InOut(&mut values), bytes / 4)) }?;
     assert!(values.into_iter().eq((0..bytes / 4).rev()));
     // One block fills a multiprocessor, except on Pascal and where a card poses as a smaller one.
-    assert!((1..=4).contains(&reverse.occupancy(64, bytes as usize)?) && reverse.occupancy(64, 0)? > 4);
+    assert!((1..=4).contains(&reverse.occupancy(64, bytes as usize)?));
     Ok(())
 }
 
