@@ -50,13 +50,9 @@ fn endangered(kernel: &Kernel, all: &[Id], output: &Output) -> Vec<Id> {
     if let Kind::Stacked(_) = values[output.value].kind {
         return Vec::new();
     }
-    // The spare threads of a resident kernel repeat other threads' reads. They must not see an overwritten value as an
-    // index, or as the argument of a function that may fail.
-    let has_spare_readers = matches!(kernel.sharing, Sharing::Resident { .. })
-        && all.iter().any(|&id| match values[id].kind {
-            Kind::Apply(operation) => operation.rust.is_some(),
-            ref other => matches!(other, Kind::Checked(_)),
-        });
+    // The spare threads of a resident kernel repeat other threads' reads.
+    let has_spare_readers =
+        matches!(kernel.sharing, Sharing::Resident { .. }) && all.iter().any(|&id| values[id].has_effect());
     let written = Region::of_access(&output.to.at, size);
     let is_endangered = |&id: &Id| match &values[id].kind {
         Kind::Gather { access, .. } | Kind::Address(access) => access.place == output.to.place,

@@ -79,6 +79,10 @@ impl Kernel {
         matches!(self.sharing, Sharing::None | Sharing::Resident { writes_elements: true })
     }
 
+    pub(crate) fn has_effects(&self) -> bool {
+        self.values.all(self.roots()).into_iter().any(|id| self.values[id].has_effect())
+    }
+
     /// The axis along which a thread holds neighbouring elements.
     pub(crate) fn lane_var(&self) -> Var {
         let vars = if matches!(self.sharing, Sharing::None | Sharing::Columns) { &self.kept } else { &self.reduced };

@@ -70,6 +70,16 @@ pub(crate) struct Value {
 }
 
 impl Value {
+    /// Whether computing it can report a failure or end a loop. A spare thread, which repeats another's reads, must then
+    /// not see what that one has overwritten.
+    pub(crate) fn has_effect(&self) -> bool {
+        match &self.kind {
+            Kind::Apply(operation) => operation.rust.is_some() || operation.name == "set_condition",
+            Kind::Loop(recurrence) => recurrence.has_condition,
+            other => matches!(other, Kind::Checked(_)),
+        }
+    }
+
     pub(crate) fn access(&self) -> Option<&Access> {
         match &self.kind {
             Kind::Load(access) | Kind::Gather { access, .. } => Some(access),

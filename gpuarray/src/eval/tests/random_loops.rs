@@ -546,6 +546,12 @@ fn each_means_agrees_in_the_sanitizer_tour() {
 }
 
 #[test]
+fn spare_threads_do_not_end_a_loop() {
+    // Its condition is set after two stages of reductions, by a kernel that also counts a state down in place.
+    compiled(CONDITIONAL, GPU, 50010, 1, 24);
+}
+
+#[test]
 #[ignore = "takes two minutes"]
 fn many_more_interpreted() {
     interpreted(80..1500);

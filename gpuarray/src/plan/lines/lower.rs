@@ -142,11 +142,7 @@ fn guard(whole: &mut LineKernel, recorder: &mut dyn Recorder) -> Option<Kernel> 
     let values = whole.sections.iter().flat_map(|Section { kernel, .. }| {
         kernel.values.all(kernel.roots()).into_iter().map(move |id| &kernel.values[id])
     });
-    // Spare threads repeat others' reads, and must not see an overwritten value as an index or a function's argument.
-    let can_fail = values.clone().any(|value| match value.kind {
-        Kind::Apply(operation) => operation.rust.is_some(),
-        ref other => matches!(other, Kind::Checked(_)),
-    });
+    let has_effects = values.clone().any(|value| value.has_effect());
     let changes_line = whole.rolls[..whole.batch.len()].iter().any(Option::is_some);
     let is_endangered = |output: &Output| {
         let size = last.values[output.value].dtype.size();
@@ -154,7 +150,7 @@ fn guard(whole: &mut LineKernel, recorder: &mut dyn Recorder) -> Option<Kernel> 
             Kind::Gather { access, .. } | Kind::Address(access) => access.place == output.to.place,
             Kind::Load(access) if access.place != output.to.place => false,
             // A team has read all of its line before it stores any.
-            Kind::Load(access) if *access == output.to && value.dtype.size() == size => can_fail || changes_line,
+            Kind::Load(access) if *access == output.to && value.dtype.size() == size => has_effects || changes_line,
             Kind::Load(access) => {
                 let read = Region::of_access(&access.at, value.dtype.size());
                 !access.edges.is_empty() || read.overlaps(&Region::of_access(&output.to.at, size))

@@ -78,7 +78,7 @@ impl Scheduler<'_> {
             && own.iter().all(is_held)
             && (1..=MAX_HELD_BYTES).contains(&held)
             && 2 * self.total_bytes() <= COLUMN_TOTAL_BYTES
-            && (along.extent.is_multiple_of(2) || kernel.kept.len() == 1)
+            && (along.extent.is_multiple_of(2) || kernel.kept.len() == 1 && !kernel.has_effects())
             && self.fills_device(2)
     }
 
