@@ -102,8 +102,9 @@ impl Context {
         if state.timelines.held.is_pending() { state.timelines.send_held(&self.bind()?) } else { Ok(()) }
     }
 
-    /// Comes before a change to how kernels are launched, which no earlier launch may see and no cached graph would.
-    pub(crate) fn before_new_settings(&self) -> Result<()> {
+    /// Sends what is held, and destroys the cached graphs. It must come before a change to how kernels are launched,
+    /// which no earlier launch may see and no cached graph would.
+    pub(crate) fn forget_batch_graphs(&self) -> Result<()> {
         let (bound, mut state) = (self.bind()?, self.state());
         state.timelines.send_held(&bound)?;
         state.timelines.held.forget_all(bound.api());

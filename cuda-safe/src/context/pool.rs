@@ -149,12 +149,14 @@ impl Context {
         self.change_pool(move |stats| stats.limit = bytes);
     }
 
-    /// Waits for the context, then gives all cached device and pinned memory back to the driver, with the staging of copies.
+    /// Waits for the context, then gives all cached device and pinned memory back to the driver, with the staging of copies
+    /// and the graphs of [batches](crate::batch()).
     ///
-    /// The pool does this by itself before it reports that memory has run out. Call it to make room for other libraries.
+    /// The pool gives its memory back by itself before it reports that memory has run out. Call it to make room for other libraries.
     #[doc(alias = "free_held", alias = "empty_cache")]
     pub fn trim_pool(&self) -> Result<()> {
         stack::refuse_in_capture("trimming the pool")?;
+        self.forget_batch_graphs()?;
         self.give_back_cache()?;
         let bound = self.bind()?;
         let idle = self.state().take_idle_staging();

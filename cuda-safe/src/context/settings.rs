@@ -96,7 +96,7 @@ impl Context {
 
     /// Sets a limit, which the driver may round. The `printf` and `malloc` limits must be set before their first use.
     pub fn set_limit(&self, limit: Limit, value: usize) -> Result<()> {
-        self.before_new_settings()?;
+        self.forget_batch_graphs()?;
         let bound = self.bind()?;
         // SAFETY: takes no pointer.
         unsafe { call!(bound, cuCtxSetLimit(limit.raw(), value)) }
@@ -114,7 +114,7 @@ impl Context {
 
     /// Sets the preference of kernels that have none of their own.
     pub fn set_cache_config(&self, config: CacheConfig) -> Result<()> {
-        self.before_new_settings()?;
+        self.forget_batch_graphs()?;
         let bound = self.bind()?;
         // SAFETY: takes no pointer.
         unsafe { call!(bound, cuCtxSetCacheConfig(config.raw())) }

@@ -164,7 +164,7 @@ impl Kernel {
         if attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES {
             return self.bind_allowing(usize::try_from(value).unwrap_or(usize::MAX)).map(drop);
         }
-        self.context().before_new_settings()?;
+        self.context().forget_batch_graphs()?;
         let bound = self.context().bind()?;
         // SAFETY: the function is loaded.
         unsafe { call!(bound, cuFuncSetAttribute(self.as_raw(), attribute, value)) }
@@ -172,7 +172,7 @@ impl Kernel {
 
     /// Sets the kernel's preference between L1 cache and shared memory.
     pub fn set_cache_config(&self, config: CacheConfig) -> Result<()> {
-        self.context().before_new_settings()?;
+        self.context().forget_batch_graphs()?;
         let bound = self.context().bind()?;
         // SAFETY: the function is loaded.
         unsafe { call!(bound, cuFuncSetCacheConfig(self.as_raw(), config.raw())) }
