@@ -35,12 +35,11 @@ DEVICE Count look_back(Count* own, u32 tile, int pass) {
     }
 }
 
-// Signed slots cannot wrap, so their offsets fold into the addresses.
 template <class Visit>
 DEVICE void for_own_slots(u32 count, Visit visit) {
     if (count == TILE) {
-#pragma unroll 9
-        for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + int(threadIdx.x));
+#pragma unroll
+        for (int r = 0; r < ROUNDS; r++) visit(r * THREADS + threadIdx.x);
     } else {
 #pragma unroll 1
         for (u32 slot = threadIdx.x; slot < count; slot += THREADS) visit(slot);
@@ -74,9 +73,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) bits[r] = from[r * 32];
     } else {
-        const int left = count - first;
 #pragma unroll
-        for (int r = 0; r < ROUNDS; r++) bits[r] = r * 32 < left ? from[r * 32] : LAST;
+        for (int r = 0; r < ROUNDS; r++) bits[r] = first + r * 32 < count ? from[r * 32] : LAST;
     }
     const Count* histogram = static_cast<const Count*>(p.histograms) + (i64(row) * BYTES + p.pass) * DIGITS;
     const Count in_whole_row = tile == 0 ? histogram[threadIdx.x % DIGITS] : 0;
@@ -87,16 +85,14 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
         return (route.origins_from(p) + row_start + in_row + first)[r * 32];
     };
 
-    // Slots are claimed in a loop over two groups of rounds. Unrolled, the kernel takes a third longer to compile.
-    constexpr int GROUP = ROUNDS >= 24 && ROUNDS % 2 == 0 ? ROUNDS / 2 : ROUNDS, WORDS = (GROUP + 3) / 4;
     // Four to a register.
-    u32 digits[ROUNDS / GROUP * WORDS] = {};
+    u32 digits[(ROUNDS + 3) / 4] = {};
     if (has_elements) {
 #pragma unroll
         for (int r = 0; r < ROUNDS; r++) {
             const u32 digit = digit_of(bits[r], p.pass);
             partition.count(warp, digit);
-            digits[r / GROUP * WORDS + r % GROUP / 4] += digit << 8 * (r % GROUP % 4);
+            digits[r / 4] += digit << 8 * (r % 4);
         }
     }
     Count origins[ROUNDS];
@@ -110,23 +106,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     const u32 first_slot = partition.assign(total);
     __syncthreads();
 
+    // With these rounds and the stores in loops, the kernel compiles in 0.6 of the time but runs 5% slower on an H200.
     if (has_elements) {
-#pragma unroll 1
-        for (int done = 0;; done += GROUP) {
 #pragma unroll
-            for (int r = 0; r < GROUP; r++) {
-                const u32 slot = partition.claim(warp, byte_of(digits[r / 4], r % 4));
-                moved_bits[slot] = bits[r];
-                if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
-            }
-            if (done + GROUP == ROUNDS) break;
-            // Moving the second group up keeps it in registers.
-#pragma unroll
-            for (int r = GROUP; r < ROUNDS; r++) {
-                bits[r - GROUP] = bits[r];
-                origins[r - GROUP] = origins[r];
-                if (r - GROUP < WORDS) digits[r - GROUP] = digits[r - GROUP + WORDS];
-            }
+        for (int r = 0; r < ROUNDS; r++) {
+            const u32 slot = partition.claim(warp, byte_of(digits[r / 4], r % 4));
+            moved_bits[slot] = bits[r];
+            if constexpr (WITH_ORIGINS) moved_origins[slot] = origins[r];
         }
     }
     if (has_digit) {
@@ -138,13 +124,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     }
     __syncthreads();
 
-    const auto place_of = [&](int slot, Bits moved) {
+    const auto place_of = [&](u32 slot, Bits moved) {
         // It can be too large if a graph on another thread has written to the operand since the histogram was taken.
         return smaller(Count(shifts[digit_of(moved, p.pass)] + slot), Count(p.length - 1));
     };
     if (WITH_ORIGINS && route.after == 0) {
         i64* indices = route.indices(p) + row_start;
-        for_own_slots(count, [&](int slot) {
+        for_own_slots(count, [&](u32 slot) {
             const Bits moved = moved_bits[slot];
             const Count place = place_of(slot, moved);
             indices[place] = moved_origins[slot];
@@ -153,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) sort_sweep(const P
     } else {
         Bits* to = route.to(p) + row_start;
         Count* origins_to = WITH_ORIGINS ? route.origins_to(p) + row_start : nullptr;
-        for_own_slots(count, [&](int slot) {
+        for_own_slots(count, [&](u32 slot) {
             const Bits moved = moved_bits[slot];
             const Count place = place_of(slot, moved);
             to[place] = moved;
