@@ -29,7 +29,8 @@ impl Case {
         Self {
             shape,
             values: (0..shape[0] * shape[1]).map(|_| random.i32(0..100)).collect(),
-            amount: random.i32(0..100),
+            // A loop has another plan where a number is zero, and those would keep joining the cache.
+            amount: random.i32(1..100),
         }
     }
 
