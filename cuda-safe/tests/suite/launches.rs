@@ -83,7 +83,7 @@ fn attributes_and_occupancy_agree() -> Result<()> {
     let multiprocessors = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
     assert_eq!(blocks, count.occupancy(threads, 0)? * multiprocessors);
     let dynamic = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-    let bytes = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? - 1000;
+    let bytes = Device::auto()?.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
     count.set_attribute(dynamic, bytes)?;
     assert_eq!(count.attribute(dynamic)?, bytes);
     assert_fails!(count.set_attribute(dynamic, i32::MAX), Argument, "limit");

@@ -262,11 +262,11 @@ fn a_product_gives_the_same_with_its_epilogue() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn epilogues_agree_on_cublas() -> Result<()> {
     // Short matrices with one right factor are rectified by cuBLASLt, like the tall one that they make.
-    let (short, weights) = (GpuArray::<f32>::zeros([64, 4, 8])?, GpuArray::<f32>::zeros([8, 96])?);
+    let (short, weights) = (GpuArray::<f32>::zeros([512, 16, 64])?, GpuArray::<f32>::zeros([64, 256])?);
     let plan = short.matmul(&weights).maximum(0.0).explain()?.to_string();
     assert!(plan.contains("matmul_repair"), "{plan}");
     let singles = [[512, 256, 16], [33, 17, 9], [4096, 2048, 8]].map(|lengths| (&[][..], lengths));
-    for (batch, lengths) in singles.into_iter().chain([(&[3][..], [40, 24, 8]), (&[64], [4, 96, 8])]) {
+    for (batch, lengths) in singles.into_iter().chain([(&[3][..], [40, 24, 8]), (&[64], [16, 96, 32])]) {
         epilogues_agree::<f32>(batch, lengths)?;
         epilogues_agree::<f64>(batch, lengths)?;
         epilogues_agree::<gpuarray::f16>(batch, lengths)?;

@@ -82,10 +82,12 @@ impl Case {
         };
 
         let looped = self.looped(first().map(Expr::from));
+        let is_costly = looped[0].explain()?.to_string().contains("bound by its arithmetic");
         let means = match (self.reach, self.has_condition) {
             (Reach::Own, _) => "in registers",
             (_, true) => ["tested on the host", "conditional graph node"][usize::from(has_nodes)],
-            (Reach::Near, _) if !device.is_cpu() => "to each pass",
+            // The cost model may prefer single steps for a costly one.
+            (Reach::Near, _) if !device.is_cpu() && !is_costly => "to each pass",
             _ => "replayed",
         };
         runs_as(&looped[0], means)?;

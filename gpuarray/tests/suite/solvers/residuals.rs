@@ -140,7 +140,15 @@ impl<T: Kind> Trial<T> {
         self.orthonormal("the Q", &q);
         self.restores("qr", &q.times(&r.map(|[_, i, j], value| if j < i { C64::default() } else { value })));
         let alone = Host::of(&self.solver().qr_r().eval()?)?;
-        self.near("qr_r", &alone, &r.corner(m.min(n), n), |matrix| r.size(matrix));
+        // Other kernels may have made it, and a nearly singular matrix fixes its R only to fewer digits.
+        self.near("qr_r", &alone, &r.corner(m.min(n), n), |matrix| r.size(matrix) / T::EPSILON.powf(0.25));
+        let sizes: Vec<f64> = (0..count).map(|matrix| r.size(matrix).max(f64::MIN_POSITIVE)).collect();
+        let gram = |x: &Host| {
+            let scaled = x.map(|[matrix, ..], value| value.unscale(sizes[matrix]));
+            scaled.adjoint().times(&scaled)
+        };
+        let expected = gram(&self.a);
+        self.near("the Gram matrix of qr_r", &gram(&alone), &expected, |matrix| expected.size(matrix));
         Ok(())
     }
 
