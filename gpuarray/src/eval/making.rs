@@ -141,9 +141,9 @@ impl<T: Scalar> GpuArray<T> {
 
     /// The `n` by `n` identity matrix.
     #[doc(alias = "identity")]
+    #[track_caller]
     pub fn eye(n: usize) -> Result<Self> {
-        checked_shape("eye", &[n, n], size_of::<T>())?;
-        Expr::positions([n, 1]).equal(Expr::positions([n])).cast().eval()
+        Expr::eye(n).eval()
     }
 }
 

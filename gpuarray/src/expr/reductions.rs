@@ -391,31 +391,23 @@ array_methods! {
     }
 }
 
-array_methods! {
+reductions! {
     /// # Softmax and logsumexp
+    impl[T: Float];
+
+    /// The logarithm of the sum of the exponentials, with no overflow on the way; minus infinity if there are no values.
+    ///
+    /// ```
+    /// use gpuarray::prelude::*;
+    /// let x = GpuArray::from_slice(&[1000.0f32, 0.0])?;
+    /// assert_eq!(x.logsumexp().item()?, 1000.0);
+    /// # Ok::<(), gpuarray::Error>(())
+    /// ```
+    logsumexp logsumexp_axis logsumexp_axes -> T = Over::logsumexp;
+}
+
+array_methods! {
     impl[T: Float] for T {
-        /// The logarithm of the sum of the exponentials, with no overflow on the way; minus infinity if there are no values.
-        ///
-        /// ```
-        /// use gpuarray::prelude::*;
-        /// let x = GpuArray::from_slice(&[1000.0f32, 0.0])?;
-        /// assert_eq!(x.logsumexp().item()?, 1000.0);
-        /// # Ok::<(), gpuarray::Error>(())
-        /// ```
-        pub fn logsumexp(&self) -> Expr<'r, T> {
-            reduction("logsumexp", self.term(), None, Over::logsumexp)
-        }
-
-        /// [`logsumexp`](Self::logsumexp) along `axis`. The result lacks that axis.
-        pub fn logsumexp_axis(&self, axis: isize) -> Expr<'r, T> {
-            reduction("logsumexp_axis", self.term(), Some(&[axis]), Over::logsumexp)
-        }
-
-        /// [`logsumexp`](Self::logsumexp) over `axes`. The result lacks them.
-        pub fn logsumexp_axes(&self, axes: impl AsRef<[isize]>) -> Expr<'r, T> {
-            reduction("logsumexp_axes", self.term(), Some(axes.as_ref()), Over::logsumexp)
-        }
-
         /// The exponentials, scaled so that each line along `axis` adds up to 1, with no overflow on the way. Minus infinity
         /// gives 0. A line whose maximum is not finite gives NaN.
         pub fn softmax(&self, axis: isize) -> Expr<'r, T> {
