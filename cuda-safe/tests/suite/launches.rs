@@ -70,7 +70,9 @@ fn all_of_the_shared_memory_can_be_used() -> Result<()> {
     unsafe { reverse.launch(&Launch::new(1, 64).shared_memory(bytes as usize), (InOut(&mut values), bytes / 4)) }?;
     assert!(values.into_iter().eq((0..bytes / 4).rev()));
     // One block fills a multiprocessor, except on Pascal and where a card poses as a smaller one.
-    assert!((1..=4).contains(&reverse.occupancy(64, bytes as usize)?));
+    let is_posing = std::env::var_os("CUDA_SAFE_POSE_AS").is_some();
+    let most = if is_posing || bytes == 48 << 10 { 4 } else { 1 };
+    assert!((1..=most).contains(&reverse.occupancy(64, bytes as usize)?));
     Ok(())
 }
 
