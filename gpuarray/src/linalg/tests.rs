@@ -6,7 +6,7 @@ use super::{Matmul, built_in, problem::Problem};
 use crate::dispatch::{Callout, DeviceFacts, Dispatch, Place};
 use crate::dtype::DType::{self, *};
 use crate::eval::tests::{GPU, plan_for};
-use crate::expr::{Algorithm, Call, Epilogue, ExprOp, Recorder, Tensor, Term};
+use crate::expr::{Algorithm, Call, Epilogue, ExprOp, Recorder, Role, Tensor, Term};
 use crate::layout::broadcast_shapes;
 use crate::{Error, Expr, GpuArray, Result, s};
 use cuda_safe::sys::{CUDA_SUCCESS, CUstream};
@@ -300,18 +300,28 @@ impl Algorithm for Repaired {
         built_in::repair(plan, &Problem::new(call));
         Ok(())
     }
+
+    fn accepts(&self, _: DeviceFacts, role: Role<'_>, _: &Tensor) -> bool {
+        matches!(role, Role::Operand(..))
+    }
 }
 
 #[test]
 fn lines_with_a_nan_are_repaired_in_the_sanitizer_tour() -> Result<()> {
-    let left = numbers(&[2, 40, 37]).with_slice(s![1, 35, 36], f32::NAN).eval()?;
-    let right = numbers(&[37, 70]).with_slice(s![20, 33], f32::INFINITY).eval()?;
-    let repaired =
-        Expr::<f32>::new(Term::node(ExprOp::algorithm(Repaired), F32, &[2, 40, 70], [left.term(), right.term()]));
-    let [matrix, row, column] = [0, 1, 2].map(|axis| Expr::indices([2, 40, 70], axis));
-    let expected = (matrix.equal(1) & row.equal(35) | column.equal(33)).select(left.matmul(&right), 0.0).to_vec()?;
-    assert!(repaired.to_vec()?.iter().zip(&expected).all(|(a, b)| a == b || a.is_nan() && b.is_nan()));
-    assert!(expected.iter().filter(|value| value.is_nan()).count() >= 70);
+    // Lengths that allow packs and that do not, with each factor laid out both ways.
+    for ([m, n, k], is_transposed) in [[40, 70, 37], [44, 72, 264]].into_iter().flat_map(|l| [(l, false), (l, true)]) {
+        let laid = |x: Expr<'_, f32>| if is_transposed { x.swap_axes(-1, -2).eval() } else { x.eval() };
+        let left = laid(numbers(&[2, m, k]).with_slice(s![1, 35, -1], f32::NAN))?;
+        let right = laid(numbers(&[k, n]).with_slice(s![20, 33], f32::INFINITY))?;
+        let [left, right] = [&left, &right].map(|x| if is_transposed { x.expr().swap_axes(-1, -2) } else { x.expr() });
+        let repaired =
+            Expr::<f32>::new(Term::node(ExprOp::algorithm(Repaired), F32, &[2, m, n], [left.term(), right.term()]));
+        let [matrix, row, column] = [0, 1, 2].map(|axis| Expr::indices([2, m, n], axis));
+        let is_suspect = matrix.equal(1) & row.equal(35) | column.equal(33);
+        let expected = is_suspect.select(left.matmul(&right), 0.0).to_vec()?;
+        assert!(repaired.to_vec()?.iter().zip(&expected).all(|(a, b)| a == b || a.is_nan() && b.is_nan()));
+        assert!(expected.iter().filter(|value| value.is_nan()).count() >= n);
+    }
     Ok(())
 }
 

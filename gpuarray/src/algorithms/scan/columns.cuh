@@ -105,26 +105,39 @@ DEVICE Carry sweep(Shared& shared, i64 count, Carry carry, Load load, Store stor
     return carry;
 }
 
-// The total of the `count` states that `load` gives, from left to right. The threads of a column take turns.
+// What comes before a chunk of a NESTED scan. Chunks form groups of RUN, which keeps the chains of merges short.
+struct Before {
+    Carry in_group, groups;
+};
+
+// `load` gives the totals of the `count` chunks before. Both levels merge from left to right.
 template <class Load>
-DEVICE Carry total_in_order(Shared& shared, int count, Load load) {
-    Words& total = shared.totals[threadIdx.x];
-    for (int top = 0; top < count; top += blockDim.y * RUN) {
+DEVICE Before totals_before(Shared& shared, int count, Load load) {
+    const int height = blockDim.y, width = blockDim.x;
+    Before before = {{from_words({}), false}, {from_words({}), false}};
+    for (int top = 0; top < count; top += height * RUN) {
         const int first = top + threadIdx.y * RUN;
         State run[RUN];
 #pragma unroll
         for (int k = 0; k < RUN; k++) run[k] = load(smaller(first + k, count - 1));
-        for (int turn = top; turn < smaller(count, int(top + blockDim.y * RUN)); turn += RUN) {
-            if (turn == first) {
-                State state = first > 0 ? Scanner::merge(from_words(total), run[0]) : run[0];
 #pragma unroll
-                for (int k = 1; k < RUN; k++) state = first + k < count ? Scanner::merge(state, run[k]) : state;
-                total = to_words(state);
-            }
-            if constexpr (!ALONE) __syncthreads();
+        for (int k = 1; k < RUN; k++) run[0] = first + k < count ? Scanner::merge(run[0], run[k]) : run[0];
+        shared.totals[threadIdx.y * width + threadIdx.x] = to_words(run[0]);
+        if constexpr (!ALONE) __syncthreads();
+
+        const auto total = [&](int group) { return from_words(shared.totals[group * width + threadIdx.x]); };
+        const int whole = smaller((count - top) / RUN, height);
+        for (int group = 0; group < whole; group++) {
+            before.groups = {extend(before.groups.exists, before.groups.state, total(group)), true};
         }
+        if (whole < height && top + whole * RUN < count) before.in_group = {total(whole), true};
+        if constexpr (!ALONE) __syncthreads();
     }
-    return {from_words(count > 0 ? total : Words{}), count > 0};
+    return before;
+}
+
+DEVICE Carry join(const Carry& a, const Carry& b) {
+    return {b.exists ? extend(a.exists, a.state, b.state) : a.state, a.exists || b.exists};
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params p) {
@@ -141,16 +154,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) scan_columns(const Params 
 
     const auto load_total = [&](i64 chunk) { return from_words(chunk_totals[chunk * p.columns + column]); };
     const auto load = [&](i64 row) { return Scanner::lift(from[row * p.step]); };
-    Carry carry = {from_words({}), false}, chunks_before = carry;
+    Carry carry = {from_words({}), false};
+    Before before = {carry, carry};
     if constexpr (NESTED) {
-        chunks_before = total_in_order(shared, to ? blockIdx.y : 0, load_total);
+        before = totals_before(shared, to ? blockIdx.y : 0, load_total);
     } else {
         carry = sweep(shared, to ? blockIdx.y : 0, carry, load_total, [](i64, const State&) {}, false);
     }
     const auto store = [&](i64 row, const State& state) {
-        const bool is_only_those = EXCLUSIVE && row == 0 && chunks_before.exists;
-        const State whole = is_only_those ? chunks_before.state : extend(chunks_before.exists, chunks_before.state, state);
-        if (stores) to[first + row * p.step] = Scanner::result(whole);
+        // An exclusive scan's first state in a later chunk is only a stand-in.
+        const Carry own = {state, !(NESTED && EXCLUSIVE && row == 0 && blockIdx.y > 0)};
+        if (stores) to[first + row * p.step] = Scanner::result(join(before.groups, join(before.in_group, own)).state);
     };
     carry = sweep(shared, smaller(p.chunk, p.length - top), carry, load, store, to != nullptr);
     if (!to && wanted == column && threadIdx.y == 0) {
