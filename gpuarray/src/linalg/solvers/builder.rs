@@ -41,6 +41,8 @@ pub(super) struct Transfer {
     pub(super) sizes: Option<Pointer>,
     /// -1 scales by a power of 2 to a size near 1, and puts the identity for a matrix that has failed. 1 scales back.
     pub(super) power: i32,
+    /// With `power`: keeps cuSOLVER's `syevd` clear of underflow, as transfer.cuh describes.
+    pub(super) is_guarded: bool,
     /// An `i32` for each matrix. Where it is not 0, the matrix has failed, and becomes NaN.
     pub(super) status: Option<Pointer>,
     /// Reports the failures.
@@ -127,6 +129,7 @@ impl Builder<'_> {
         arguments.number("int power", how.power);
         arguments.number("bool conjugates", how.conjugates);
         arguments.number("bool is_hermitian", how.is_hermitian);
+        arguments.number("bool is_guarded", how.is_guarded);
         arguments.number("bool only_failures", how.only_failures);
         let blocks = to.count * to.rows.div_ceil(SIDE) * to.columns.div_ceil(SIDE);
         let code = [include_str!("device/transfer.cuh")];

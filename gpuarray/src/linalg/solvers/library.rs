@@ -149,7 +149,9 @@ impl OnLibrary<'_, '_> {
         let is_hermitian = matches!(routine, Routine::Eigh(_));
         let (sizes, part) =
             (Some(self.builder.measure(a, is_hermitian)), if is_hermitian { Part::Lower } else { Part::Whole });
-        let scaled = self.copied(Some(a), a, Transfer { sizes, power: -1, is_hermitian, ..Transfer::of(part) });
+        let is_guarded = is_hermitian;
+        let scaled =
+            self.copied(Some(a), a, Transfer { sizes, power: -1, is_hermitian, is_guarded, ..Transfer::of(part) });
         let values = self.builder.row_major(results[0].dtype, results[0].shape());
         let mut room = |rows: usize, columns: usize| self.builder.column_major(a.dtype, [a.count, rows, columns]);
         let factors = match routine {
@@ -170,7 +172,7 @@ impl OnLibrary<'_, '_> {
             }
         };
         let checked = Transfer { sizes, status: Some(self.status), ..Transfer::default() };
-        self.builder.transfer(Some(values), results[0], Transfer { power: 1, reports: true, ..checked });
+        self.builder.transfer(Some(values), results[0], Transfer { power: 1, reports: true, is_guarded, ..checked });
         for ((factor, conjugates), &result) in factors.into_iter().zip(&results[1..]) {
             self.builder.transfer(Some(factor), result, Transfer { conjugates, ..checked });
         }

@@ -10,7 +10,6 @@ use gpuarray::{Complex, Error, Generator, Inexact, Part, Result, cusolver_versio
 const N: usize = 200;
 /// What docs/linear-algebra.md states for cuSOLVER's iterations on hard matrices.
 const ITERATION_ERROR: f64 = 64.0;
-const SINGLE_EIGH_ERROR: f64 = 1024.0;
 
 #[track_caller]
 fn uses<T: gpuarray::Element>(value: &Expr<'_, T>, routine: &str) -> Result<()> {
@@ -75,17 +74,21 @@ fn one_by_one<T: Kind>(batch: &Host) -> impl Iterator<Item = Trial<T>> {
     (0..count).map(move |matrix| Trial::new(Host::from_fn([1, m, n], |[_, i, j]| batch.at([matrix, i, j])), false))
 }
 
+fn decomposes_hard_matrices<T: Kind>() -> Result<()> {
+    // Whether a column's squares turn subnormal depends on the order.
+    for n in [50, 64, 97] {
+        one_by_one::<T>(&hard::<T>(9, n, n)).try_for_each(|trial| trial.eigh())?;
+    }
+    one_by_one::<T>(&hard::<T>(9, 130, 130)).try_for_each(|trial| trial.allowing(ITERATION_ERROR).decompositions(false))
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn cusolver_takes_hard_matrices() -> Result<()> {
     one_by_one::<f32>(&hard_to_solve::<f32>(4, 130)).try_for_each(|trial| trial.solve(2))?;
-    for trial in one_by_one::<f32>(&hard::<f32>(9, 130, 130)) {
-        let trial = trial.allowing(ITERATION_ERROR);
-        trial.qr(false).and(trial.svd(false))?;
-        trial.allowing(SINGLE_EIGH_ERROR).eigh()?;
-    }
-    one_by_one::<f64>(&hard::<f64>(9, 130, 130))
-        .try_for_each(|trial| trial.allowing(ITERATION_ERROR).decompositions(false))
+    decomposes_hard_matrices::<f32>()?;
+    decomposes_hard_matrices::<f64>()?;
+    decomposes_hard_matrices::<C32>()
 }
 
 #[test]

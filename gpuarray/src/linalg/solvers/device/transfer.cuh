@@ -2,6 +2,23 @@
 
 constexpr int DEPTH = THREADS / SIDE;
 
+// The reflections of cuSOLVER's `syevd` are not orthogonal where a column's squares are subnormal. Columns get that small
+// in a graded matrix, and where equal elements round alike, as in a matrix of ones. So a guarded matrix is scaled up by
+// LIFT and gets noise beside the diagonal: in the last bit, and of size FLOOR in place of what is smaller. Zeros stay.
+constexpr R LIFT = 0x1p24, FLOOR = R(IS_SINGLE ? 0x1p-34 : 0x1p-453);
+
+DEVICE R guarded(R x, u32 bit) {
+    auto words = bit_cast<Pack<u32, sizeof(R) / 4>>(x);
+    words.lane[0] ^= bit;
+    return x == 0 ? x : fabs(x) >= FLOOR ? bit_cast<R>(words) : bit ? -FLOOR : FLOOR;
+}
+DEVICE C guarded(C x, u32 bit) { return C(guarded(x.re, bit), guarded(x.im, bit)); }
+
+DEVICE u32 random_bit(u32 i, u32 j) {
+    const u32 mixed = (i * 0x9e3779b1 + j) * 0x85ebca6b;
+    return (mixed ^ mixed >> 15) * 0xc2b2ae35 >> 31;
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS) transfer_matrices(const Params p) {
     __shared__ T tile[SIDE][SIDE + 1];
     const u32 across = (p.n + SIDE - 1) / SIDE, down = (p.m + SIDE - 1) / SIDE;
@@ -30,7 +47,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) transfer_matrices(const Pa
 #pragma unroll
     for (int turn = 0; turn < SIDE / DEPTH; turn++) {
         const int line = slow + turn * DEPTH;
-        (reads_down ? tile[fast][line] : tile[line][fast]) = reads ? values[turn] * factor : values[turn];
+        const T value = p.is_guarded && p.power > 0 ? values[turn] * (1 / LIFT) : values[turn];
+        (reads_down ? tile[fast][line] : tile[line][fast]) = reads ? value * factor : value;
     }
     __syncthreads();
     const bool writes_down = p.to_strides.row == 1 && p.to_strides.column != 1;
@@ -40,6 +58,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) transfer_matrices(const Pa
         if (top + i >= p.m || left + j >= p.n) continue;
         T x = p.conjugates ? conj(tile[i][j]) : tile[i][j];
         if (p.is_hermitian && top + i == left + j) x = T(real(x));
+        if (p.is_guarded && p.power < 0) x = top + i == left + j ? x * LIFT : guarded(x * LIFT, random_bit(top + i, left + j));
         p.to_strides.of(p.to, matrix)(top + i, left + j) = nan_if(failed && p.power >= 0, x);
     }
 }
