@@ -69,7 +69,7 @@ DEVICE Carry sweep(Shared& shared, i64 count, Carry carry, Load load, Store stor
                 if (!(y & half)) continue;
                 const State upper_half = from_words(totals[slot - ((y & (half - 1)) + 1) * width]);
                 total = Scanner::merge(upper_half, total);
-                if constexpr (NESTED) {
+                if (NESTED && has_results) {
 #pragma unroll
                     for (int k = 0; k < RUN; k++) run[k] = Scanner::merge(upper_half, run[k]);
                 }

@@ -40,7 +40,7 @@ pub(crate) struct Scan {
     pub(crate) exclusive: bool,
     /// From the last element to the first.
     pub(crate) reverse: bool,
-    /// For a merge that rounds. Each result is merged with the totals before it one at a time, nearest first, and each
+    /// For sums of floats, which round. Each result is merged with the totals before it one at a time, nearest first, and each
     /// total is the last result of its group. So a sum never falls at a positive value, or moves at a zero.
     pub(crate) nested: bool,
 }

@@ -116,13 +116,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS) scan_rows(const Pa
 
     const i64 depth = start < p.padding ? 0 : u64(start - p.padding) % u64(p.length);
     if constexpr (NESTED) {
-        // A short vector takes as long as its first and last tiles do, so those get the quick path too.
-        const bool is_in_last_row = start - p.padding - depth + p.length == p.count;
-        if (start >= p.padding && (depth + TILE <= p.length || is_in_last_row)) {
-            scan_nested<true>(p, shared, values, depth);
-        } else {
-            scan_nested<false>(p, shared, values, depth);
-        }
+        scan_nested(p, shared, values, depth);
     } else if (depth > 0 && depth + TILE <= p.length) {
         scan_tile<true>(p, shared, values, depth);
     } else {
