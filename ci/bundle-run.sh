@@ -147,7 +147,7 @@ sanitizer=(env "PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin" compute-sanitizer 
 
 # These tests reach every kernel family, at sizes that the sanitizer can bear.
 tour_tests=(sanitizer_tour any_choice_of_bytes packs:: few_bins strip in_pairs two_packs an_operation_at_a_time
-    voting_and_wide large_tiles_agree_with_the_host split_sums_agree_with_the_host first::of_scans)
+    voting_and_wide large_tiles_agree_with_the_host split_sums_agree_with_the_host first::of_scans each_means_agrees)
 
 # tour PART TOOL
 tour() {
@@ -220,7 +220,8 @@ lane() {
         numpy) tests_among gpuarray-numpy,gpuarray-nvrtc ;;
         driver) tests_among '*' 'gpuarray-*,cuda-safe-stress,root-soak' ;;
         examples) run_examples; two_ranks; sanitize_examples; sanitize_rust_kernels ;;
-        tour) run_races; tour sanitize memcheck ;;
+        races) run_races ;;
+        memcheck) tour sanitize memcheck ;;
     esac
 }
 
@@ -240,7 +241,7 @@ run_release() {
     # These two may read the memory of the whole card.
     attempt test cuda-safe-stress "$scratch/test/cuda-safe-stress" --include-ignored
     attempt test root-soak "$scratch/test/root-soak" --seconds 180
-    side_by_side lane large arrays numpy driver examples tour
+    side_by_side lane large arrays numpy driver examples races memcheck
 }
 
 # as_older SETTING NAME PROGRAM ARGUMENT...
