@@ -25,7 +25,7 @@ pub(crate) struct Scan {
     ///     typedef .. Out;    // an element of the result
     ///     static DEVICE State lift(In value);
     ///     static DEVICE State merge(State a, State b);  // associative; `a` comes first in the scan's direction
-    ///     static DEVICE State identity();               // only ever the first result of an exclusive scan
+    ///     static DEVICE State identity();               // the first result of an exclusive scan; zero if `nested`
     ///     static DEVICE Out result(State state);
     /// };
     /// ```
@@ -40,8 +40,8 @@ pub(crate) struct Scan {
     pub(crate) exclusive: bool,
     /// From the last element to the first.
     pub(crate) reverse: bool,
-    /// For sums of floats, which round. Each result is merged with the totals before it one at a time, nearest first, and each
-    /// total is the last result of its group. So a sum never falls at a positive value, or moves at a zero.
+    /// For sums of floats, which round. Each result is merged with the totals before it one at a time, nearest first,
+    /// and each total is the last result of its group. So a sum never falls at a positive value, or moves at a zero.
     pub(crate) nested: bool,
 }
 

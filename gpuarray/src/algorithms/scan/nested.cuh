@@ -67,7 +67,7 @@ DEVICE void scan_nested(const Params& p, Shared& shared, const Pack<In, LANES>* 
     const int lane = threadIdx.x % 32, warp = threadIdx.x / 32, offset = warp * SPAN + lane * LANES;
     const i64 start = i64(blockIdx.x) * TILE;
     const u32 first_tile = (start - true_depth) / TILE, first_depth = depth_in_tile(p, true_depth, offset);
-    // A short vector takes as long as its last tile does, so what lies past the end starts no row.
+    // Row starts past the end are ignored, so that the last tile, which sets a short vector's time, is quick.
     const bool is_in_last_row = start >= p.padding && start - p.padding - true_depth + p.length == p.count;
     const u32 warp_depth = __shfl_sync(ALL, first_depth, 0);
     const bool is_one_row = is_in_last_row || warp_depth + SPAN <= p.period;

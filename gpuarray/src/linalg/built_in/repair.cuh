@@ -12,7 +12,7 @@ struct Lines {
     int count, terms;
 };
 
-// These two give a bit for each line in which the thread has found a suspect. It loads V adjacent elements at a time.
+// These two give a bit for each line in which the thread has found a suspect. Each load takes V adjacent elements.
 template <int V>
 DEVICE u32 search_along(const Lines& lines) {
     u32 found = 0;

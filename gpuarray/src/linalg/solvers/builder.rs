@@ -41,7 +41,7 @@ pub(super) struct Transfer {
     pub(super) sizes: Option<Pointer>,
     /// -1 scales by a power of 2 to a size near 1, and puts the identity for a matrix that has failed. 1 scales back.
     pub(super) power: i32,
-    /// With `power`: keeps cuSOLVER's `syevd` clear of underflow, as transfer.cuh describes.
+    /// With `power`: scales further and adds noise, which keeps cuSOLVER's `syevd` clear of underflow.
     pub(super) is_guarded: bool,
     /// An `i32` for each matrix. Where it is not 0, the matrix has failed, and becomes NaN.
     pub(super) status: Option<Pointer>,

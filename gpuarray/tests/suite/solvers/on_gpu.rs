@@ -79,6 +79,13 @@ fn decomposes_hard_matrices<T: Kind>() -> Result<()> {
     for n in [50, 64, 97] {
         one_by_one::<T>(&hard::<T>(9, n, n)).try_for_each(|trial| trial.eigh())?;
     }
+    // The first reflection spreads an arrowhead's tiny diagonal over its zeros.
+    let subnormal_square = if T::EPSILON > 1e-10 { 1e-21 } else { 1e-160 };
+    for tiny in [subnormal_square, subnormal_square * 1e-7] {
+        let element =
+            |i: usize, j: usize| if i.min(j) == 0 { 1.0 } else { f64::from(i == j) * tiny * (1.0 + i as f64 / 64.0) };
+        Trial::<T>::new(Host::from_fn([1, 64, 64], |[_, i, j]| element(i, j).into()), false).eigh()?;
+    }
     one_by_one::<T>(&hard::<T>(9, 130, 130)).try_for_each(|trial| trial.allowing(ITERATION_ERROR).decompositions(false))
 }
 

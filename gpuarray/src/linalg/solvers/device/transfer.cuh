@@ -4,15 +4,18 @@ constexpr int DEPTH = THREADS / SIDE;
 
 // The reflections of cuSOLVER's `syevd` are not orthogonal where a column's squares are subnormal. Columns get that small
 // in a graded matrix, and where equal elements round alike, as in a matrix of ones. So a guarded matrix is scaled up by
-// LIFT and gets noise beside the diagonal: in the last bit, and of size FLOOR in place of what is smaller. Zeros stay.
+// LIFT and gets noise: off the diagonal in the last bit, and of size FLOOR in place of what is smaller. Zeros stay, and
+// so do the diagonal's signs.
 constexpr R LIFT = 0x1p24, FLOOR = R(IS_SINGLE ? 0x1p-34 : 0x1p-453);
 
-DEVICE R guarded(R x, u32 bit) {
+DEVICE R guarded(R x, bool is_diagonal, u32 bit) {
+    if (x == 0) return x;
+    if (fabs(x) < FLOOR) return is_diagonal ? copysign(FLOOR * R(1 + bit), x) : bit ? -FLOOR : FLOOR;
     auto words = bit_cast<Pack<u32, sizeof(R) / 4>>(x);
-    words.lane[0] ^= bit;
-    return x == 0 ? x : fabs(x) >= FLOOR ? bit_cast<R>(words) : bit ? -FLOOR : FLOOR;
+    if (!is_diagonal) words.lane[0] ^= bit;
+    return bit_cast<R>(words);
 }
-DEVICE C guarded(C x, u32 bit) { return C(guarded(x.re, bit), guarded(x.im, bit)); }
+DEVICE C guarded(C x, bool is_diagonal, u32 bit) { return C(guarded(x.re, is_diagonal, bit), guarded(x.im, is_diagonal, bit)); }
 
 DEVICE u32 random_bit(u32 i, u32 j) {
     const u32 mixed = (i * 0x9e3779b1 + j) * 0x85ebca6b;
@@ -58,7 +61,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) transfer_matrices(const Pa
         if (top + i >= p.m || left + j >= p.n) continue;
         T x = p.conjugates ? conj(tile[i][j]) : tile[i][j];
         if (p.is_hermitian && top + i == left + j) x = T(real(x));
-        if (p.is_guarded && p.power < 0) x = top + i == left + j ? x * LIFT : guarded(x * LIFT, random_bit(top + i, left + j));
+        if (p.is_guarded && p.power < 0) x = guarded(x * LIFT, top + i == left + j, random_bit(top + i, left + j));
         p.to_strides.of(p.to, matrix)(top + i, left + j) = nan_if(failed && p.power >= 0, x);
     }
 }
