@@ -14,6 +14,9 @@ for line in sys.stdin:
     if not message.get("executable"):
         continue
     kind, name = message["target"]["kind"][0], message["target"]["name"]
+    # Its tests use no GPU, and link to the toolchain's own libraries.
+    if kind == "proc-macro":
+        continue
     if kind in ("example", "bench"):
         print("examples" if kind == "example" else "bench", name, message["executable"])
     else:
