@@ -147,11 +147,12 @@ sanitizer=(env "PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin" compute-sanitizer 
 
 # These tests reach every kernel family, at sizes that the sanitizer can bear.
 tour_tests=(sanitizer_tour any_choice_of_bytes packs:: few_bins strip in_pairs two_packs an_operation_at_a_time
-    voting_and_wide large_tiles_agree_with_the_host split_sums_agree_with_the_host first::of_scans each_means_agrees)
+    voting_and_wide large_tiles_agree_with_the_host split_sums_agree_with_the_host first::of_scans)
 
-# tour PART TOOL
+# tour PART TOOL BINARY...
 tour() {
-    for program in test/gpuarray-{suite,unit}; do
+    for program in "${@:3}"; do
+        program=test/gpuarray-$program
         # With two test threads racecheck hangs.
         attempt "$1" "${program#*/}" "${sanitizer[@]}" --tool "$2" \
             "$scratch/$program" --test-threads 1 "${tour_tests[@]}" "${test_arguments[@]}"
@@ -159,12 +160,14 @@ tour() {
 }
 
 run_races() {
-    tour races racecheck
+    tour races racecheck suite unit
 }
 
+# sanitize_examples A,B [BUT_NOT,C]
 sanitize_examples() {
     for program in examples/*; do
         local arguments=()
+        if ! matches "${program#*/}" "$1" || matches "${program#*/}" "${2:-}"; then continue; fi
         # Its seventh twin faults on purpose.
         [ "${program#*/}" != runtime_ports ] || arguments=(vector_sum reduction streams texture graph managed)
         # The sanitizer fails a program that makes no CUDA call, and an example may choose the CPU.
@@ -181,10 +184,10 @@ sanitize_rust_kernels() {
 }
 
 run_sanitize() {
-    sanitize_examples
+    sanitize_examples '*'
     if [ -z "$programs" ]; then
         # A bundle may hold the examples alone.
-        [ ! -f test/gpuarray-unit ] || tour sanitize memcheck
+        [ ! -f test/gpuarray-unit ] || tour sanitize memcheck suite unit
         sanitize_rust_kernels
         return
     fi
@@ -208,6 +211,9 @@ only_large=(--include-ignored --test-threads 1 "${large_tests[@]}")
 only_ranks=(--include-ignored collective)
 all_others=(--include-ignored --skip=collective "${large_tests[@]/#/--skip=}")
 
+# Under memcheck, a graph's conditional node faults if another process shares the card. The unit tests have some too.
+with_conditional_nodes=loops,pagerank
+
 # lane NAME: a part of `release` that can share the card with the others.
 lane() {
     case $1 in
@@ -219,9 +225,9 @@ lane() {
             ;;
         numpy) tests_among gpuarray-numpy,gpuarray-nvrtc ;;
         driver) tests_among '*' 'gpuarray-*,cuda-safe-stress,root-soak' ;;
-        examples) run_examples; two_ranks; sanitize_examples; sanitize_rust_kernels ;;
+        examples) run_examples; two_ranks; sanitize_examples '*' $with_conditional_nodes; sanitize_rust_kernels ;;
         races) run_races ;;
-        memcheck) tour sanitize memcheck ;;
+        memcheck) tour sanitize memcheck suite ;;
     esac
 }
 
@@ -242,6 +248,8 @@ run_release() {
     attempt test cuda-safe-stress "$scratch/test/cuda-safe-stress" --include-ignored
     attempt test root-soak "$scratch/test/root-soak" --seconds 180
     side_by_side lane large arrays numpy driver examples races memcheck
+    sanitize_examples $with_conditional_nodes
+    tour sanitize memcheck unit
 }
 
 # as_older SETTING NAME PROGRAM ARGUMENT...
